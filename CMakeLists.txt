@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.18)
+project(cudashim VERSION 0.1.0 LANGUAGES C CXX ASM)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  message(FATAL_ERROR "cudashim runs on x86-64 Linux with glibc (WSL2 included).")
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+option(BUILD_TESTING "Build the tests, the benchmarks and the examples" ON)
+option(CUDASHIM_WERROR "Treat compiler warnings as errors" OFF)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(CUDASHIM_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+include(cmake/dependencies.cmake)
+
+# The build tree has the installed layout (bin, lib, libexec), and each part finds the others by a
+# relative path. That is why the folders are fixed and do not follow GNUInstallDirs.
+add_subdirectory(shim)
+add_subdirectory(tools)
+
+if(BUILD_TESTING)
+  find_package(CUDAToolkit QUIET)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,62 @@
+# Every dependency is used as headers only, so that cudashim needs no shared library of theirs.
+# An installed package is preferred; otherwise a pinned release is downloaded.
+include(FetchContent)
+if(POLICY CMP0135)
+  cmake_policy(SET CMP0135 NEW)
+endif()
+
+function(cudashim_download name include_dir url sha256)
+  message(STATUS "${name} is not installed: using ${url}")
+  FetchContent_Declare(${name} URL ${url} URL_HASH SHA256=${sha256} SOURCE_SUBDIR headers-only)
+  FetchContent_MakeAvailable(${name})
+  target_include_directories(dep_${name} SYSTEM INTERFACE ${${name}_SOURCE_DIR}/${include_dir})
+endfunction()
+
+add_library(dep_spdlog INTERFACE)
+find_package(spdlog 1.5 QUIET)
+if(spdlog_FOUND)
+  # The imported targets would link a shared libfmt; take their include paths and definitions alone.
+  target_include_directories(dep_spdlog SYSTEM INTERFACE
+    $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
+  if(TARGET fmt::fmt)
+    target_compile_definitions(dep_spdlog INTERFACE SPDLOG_FMT_EXTERNAL FMT_HEADER_ONLY=1)
+  endif()
+else()
+  cudashim_download(spdlog include https://github.com/gabime/spdlog/archive/v1.12.0.tar.gz
+    4dccf2d10f410c1e2feaff89966bfc49a1abb29ef6f08246335b110e001e09a9)
+endif()
+
+add_library(dep_cli11 INTERFACE)
+find_package(CLI11 2.1 QUIET)
+if(CLI11_FOUND)
+  target_link_libraries(dep_cli11 INTERFACE CLI11::CLI11)
+else()
+  cudashim_download(cli11 include https://github.com/CLIUtils/CLI11/archive/v2.3.2.tar.gz
+    aac0ab42108131ac5d3344a9db0fdf25c4db652296641955720a4fbe52334e22)
+endif()
+
+add_library(dep_json INTERFACE)
+find_package(nlohmann_json 3.9 QUIET)
+if(nlohmann_json_FOUND)
+  target_link_libraries(dep_json INTERFACE nlohmann_json::nlohmann_json)
+else()
+  cudashim_download(json include https://github.com/nlohmann/json/archive/v3.11.2.tar.gz
+    d69f9deb6a75e2580465c6c4c5111b89c4dc2fa94e3a85fcd2ffcd9a143d9273)
+endif()
+
+if(BUILD_TESTING)
+  add_library(dep_catch2 INTERFACE)
+  find_package(Catch2 QUIET)
+  if(Catch2_FOUND AND Catch2_VERSION VERSION_GREATER_EQUAL 2.13)
+    target_link_libraries(dep_catch2 INTERFACE Catch2::Catch2)
+    include(${Catch2_DIR}/Catch.cmake)
+    if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+      target_compile_definitions(dep_catch2 INTERFACE CUDASHIM_CATCH3)
+    endif()
+  else()
+    cudashim_download(catch2 single_include https://github.com/catchorg/Catch2/archive/v2.13.8.tar.gz
+      b9b592bd743c09f13ee4bf35fc30eeee2748963184f6bea836b146e6cc2a585a)
+    FetchContent_GetProperties(catch2)
+    include(${catch2_SOURCE_DIR}/contrib/Catch.cmake)
+  endif()
+endif()

@@ -1,0 +1,17 @@
+# Tests spend their time in other processes, so their own code is built for a quick compile.
+add_compile_options(-O0)
+
+add_library(test_support STATIC support/main.cc support/records.cc support/sandbox.cc)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC cudashim_base dep_catch2 PRIVATE dep_json)
+target_compile_definitions(test_support PRIVATE
+  CUDASHIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CUDASHIM_C_COMPILER="${CMAKE_C_COMPILER}")
+
+# One program for the .cc files of a folder. Each of its cases is a CTest test with that label.
+function(cudashim_suite folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_executable(${folder}-tests ${sources})
+  target_link_libraries(${folder}-tests PRIVATE test_support ${ARGN})
+  catch_discover_tests(${folder}-tests TEST_PREFIX "${folder}: "
+    PROPERTIES LABELS ${folder} SKIP_REGULAR_EXPRESSION "TEST.SKIPPED:" TIMEOUT 600)
+endfunction()

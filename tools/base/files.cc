@@ -1,0 +1,179 @@
+#include "base/files.h"
+
+#include "shared/characters.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <dirent.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace cudashim {
+
+std::string base_name(std::string_view path) {
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
+std::string dir_name(std::string_view path) {
+  size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos)
+    return ".";
+  return std::string(path.substr(0, std::max<size_t>(slash, 1)));
+}
+
+std::string absolute_path(const std::string& path, const std::string& base) {
+  if (path.starts_with('/'))
+    return path;
+  std::string folder = base.empty() ? real_path(".") : base;
+  return cat(folder == "/" ? "" : folder, '/', path.substr(path.starts_with("./") ? 2 : 0));
+}
+
+std::string real_path(const std::string& path) {
+  char resolved[PATH_MAX];
+  return realpath(path.c_str(), resolved) ? resolved : "";
+}
+
+bool is_folder(const std::string& path) {
+  struct stat status;
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool is_file(const std::string& path) {
+  struct stat status;
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool is_executable(const std::string& path) {
+  return is_file(path) && access(path.c_str(), X_OK) == 0;
+}
+
+bool is_dangling_link(const std::string& path) {
+  struct stat status;
+  return lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode) &&
+         stat(path.c_str(), &status) != 0 && errno != EACCES;
+}
+
+bool same_file(const std::string& a, const std::string& b) {
+  struct stat first, second;
+  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+std::string file_identity(const std::string& path) {
+  struct stat status;
+  if (stat(path.c_str(), &status) != 0)
+    return cat(path, " absent");
+  return cat(real_path(path), ' ', status.st_ino, ' ', status.st_size, ' ', status.st_mtim.tv_sec,
+             '.', status.st_mtim.tv_nsec);
+}
+
+Strings list_folder(const std::string& path) {
+  Strings names;
+  DIR* folder = opendir(path.c_str());
+  if (!folder)
+    return names;
+  while (const dirent* entry = readdir(folder))
+    if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+      names.emplace_back(entry->d_name);
+  closedir(folder);
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+Strings expand_pattern(const std::string& root, std::string_view pattern) {
+  Strings paths{root == "/" ? "" : root};
+  for (const std::string& part : split(pattern, '/')) {
+    Strings below;
+    for (const std::string& path : paths) {
+      if (part == ".") {
+        below.push_back(path);
+      } else if (part.find_first_of("*?") == std::string::npos) {
+        if (std::string next = cat(path, '/', part); access(next.c_str(), F_OK) == 0)
+          below.push_back(next);
+      } else {
+        for (const std::string& name : list_folder(path + "/"))
+          if (glob_matches(part.data(), part.data() + part.size(), name.c_str()))
+            below.push_back(cat(path, '/', name));
+      }
+    }
+    paths = std::move(below);
+  }
+  return paths;
+}
+
+std::optional<std::string> read_file(const std::string& path, size_t limit) {
+  // Without O_NONBLOCK, opening a FIFO would wait for a writer.
+  Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file)
+    return std::nullopt;
+  std::string content;
+  char block[16384];
+  while (content.size() < limit) {
+    ssize_t got = read(file.get(), block, std::min(sizeof block, limit - content.size()));
+    if (got < 0)
+      return std::nullopt;
+    if (got == 0)
+      break;
+    content.append(block, got);
+  }
+  return content;
+}
+
+bool write_all(int fd, std::string_view content) {
+  while (!content.empty()) {
+    ssize_t written = write(fd, content.data(), content.size());
+    if (written < 0 && errno != EINTR)
+      return false;
+    content.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return true;
+}
+
+bool write_file_atomically(const std::string& path, std::string_view content, int mode) {
+  std::string draft = path + ".draft-XXXXXX";
+  int fd = mkostemp(draft.data(), O_CLOEXEC);
+  if (fd < 0)
+    return false;
+  bool written = write_all(fd, content) && fchmod(fd, mode) == 0;
+  // A network file system may report a full disk only at close.
+  written = close(fd) == 0 && written;
+  if (written && rename(draft.c_str(), path.c_str()) == 0)
+    return true;
+  int error = errno;
+  unlink(draft.c_str());
+  errno = error;
+  return false;
+}
+
+bool make_folders(const std::string& path, int mode) {
+  if (is_folder(path))
+    return true;
+  std::string parent = dir_name(path);
+  if (parent != path && !make_folders(parent, mode))
+    return false;
+  return mkdir(path.c_str(), mode) == 0 || (errno == EEXIST && is_folder(path));
+}
+
+void remove_tree(const std::string& path) {
+  auto remove_one = [](const char* entry, const struct stat*, int, FTW*) {
+    remove(entry);
+    return 0;
+  };
+  nftw(path.c_str(), remove_one, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+std::string error_text(int error) {
+  return strerror(error);
+}
+
+Fd::~Fd() {
+  int error = errno;
+  if (fd_ >= 0)
+    close(fd_);
+  errno = error;
+}
+
+} // namespace cudashim

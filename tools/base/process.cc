@@ -1,0 +1,138 @@
+#include "base/process.h"
+
+#include "base/files.h"
+
+#include <csignal>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace cudashim {
+namespace {
+
+constexpr size_t output_limit = size_t{256} << 20;
+
+struct Pipe {
+  Pipe() {
+    int ends[2] = {-1, -1};
+    if (pipe2(ends, O_CLOEXEC) == 0) {
+      reader = Fd(ends[0]);
+      writer = Fd(ends[1]);
+      fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    }
+  }
+
+  void drain_into(std::string& text) {
+    char block[16384];
+    for (int round = 0; reader && round < 256; ++round) {
+      ssize_t got = read(reader.get(), block, sizeof block);
+      if (got == 0)
+        reader = Fd();
+      if (got <= 0)
+        return;
+      if (text.size() < output_limit)
+        text.append(block, got);
+    }
+  }
+
+  Fd reader, writer;
+};
+
+[[noreturn]] void become(const Command& command, int out, int err, int report) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  signal(SIGPIPE, SIG_DFL);
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  dup2(out, STDOUT_FILENO);
+  dup2(err, STDERR_FILENO);
+  Strings entries = environment_entries(command.environment);
+  if (command.folder.empty() || chdir(command.folder.c_str()) == 0)
+    execve(command.arguments[0].c_str(), c_array(command.arguments).data(),
+           c_array(entries).data());
+  write_all(report, cat(errno));
+  _exit(127);
+}
+
+} // namespace
+
+Environment parse_environment(const Strings& entries) {
+  Environment environment;
+  for (const std::string& entry : entries)
+    if (size_t equals = entry.find('='); equals != std::string::npos)
+      environment.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+  return environment;
+}
+
+Environment current_environment() {
+  Strings entries;
+  for (char** entry = environ; entry && *entry; ++entry)
+    entries.emplace_back(*entry);
+  return parse_environment(entries);
+}
+
+Strings environment_entries(const Environment& environment) {
+  Strings entries;
+  for (const auto& [name, value] : environment)
+    entries.push_back(cat(name, '=', value));
+  return entries;
+}
+
+std::string value_of(const Environment& environment, std::string_view name) {
+  auto found = environment.find(name);
+  return found == environment.end() ? "" : found->second;
+}
+
+std::vector<char*> c_array(const Strings& strings) {
+  std::vector<char*> array;
+  for (const std::string& text : strings)
+    array.push_back(const_cast<char*>(text.c_str()));
+  array.push_back(nullptr);
+  return array;
+}
+
+Outcome run_to_end(const Command& command) {
+  using Clock = std::chrono::steady_clock;
+  Outcome outcome;
+  Pipe out, err, report;
+  pid_t child = out.reader && err.reader && report.reader ? fork() : -1;
+  if (child < 0) {
+    outcome.start_error = errno;
+    return outcome;
+  }
+  if (child == 0)
+    become(command, out.writer.get(), err.writer.get(), report.writer.get());
+  for (Pipe* pipe : {&out, &err, &report})
+    pipe->writer = Fd();
+
+  // The end of the process decides, not the end of its pipes: a descendant may keep those open.
+  auto deadline = Clock::now() + command.time_limit;
+  for (bool ended = false; !ended;) {
+    pollfd pipes[] = {{out.reader.get(), POLLIN, 0}, {err.reader.get(), POLLIN, 0}};
+    poll(pipes, 2, out.reader || err.reader ? 100 : 1);
+    int status = 0;
+    ended = waitpid(child, &status, WNOHANG) != 0;
+    if (ended) {
+      outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+      outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    } else if (Clock::now() > deadline) {
+      kill(child, SIGKILL);
+      // A process stuck inside a driver may outlive SIGKILL, so the wait for it is bounded too.
+      ended = std::exchange(outcome.timed_out, true);
+      deadline = Clock::now() + std::chrono::seconds(2);
+    }
+    out.drain_into(outcome.out);
+    err.drain_into(outcome.err);
+    if (!ended && command.while_waiting)
+      command.while_waiting();
+  }
+  std::string start_error;
+  report.drain_into(start_error);
+  outcome.start_error = parse_number(start_error).value_or(0);
+  return outcome;
+}
+
+} // namespace cudashim

@@ -1,0 +1,42 @@
+// This process's environment, and running another program to its end.
+#pragma once
+
+#include "base/strings.h"
+
+#include <chrono>
+#include <functional>
+#include <map>
+
+namespace cudashim {
+
+using Environment = std::map<std::string, std::string, std::less<>>;
+
+// From NAME=VALUE entries. The first of two equal names wins, as in getenv.
+Environment parse_environment(const Strings& entries);
+Environment current_environment();
+Strings environment_entries(const Environment& environment);
+// "" if unset.
+std::string value_of(const Environment& environment, std::string_view name);
+// A NULL-ended array for exec, pointing into `strings`.
+std::vector<char*> c_array(const Strings& strings);
+
+struct Command {
+  Strings arguments; // The first is the program's path; PATH is not searched.
+  Environment environment;
+  std::chrono::milliseconds time_limit{60000};
+  std::string folder;                  // "" keeps the current one.
+  std::function<void()> while_waiting; // Called a few times a second.
+};
+
+struct Outcome {
+  int status = -1; // The exit status, or -1 if it did not exit.
+  int signal = 0;  // What killed it, or 0.
+  int start_error = 0;
+  bool timed_out = false;
+  std::string out, err;
+};
+
+// The program reads an empty stdin, and is killed at the time limit or when this process dies.
+Outcome run_to_end(const Command& command);
+
+} // namespace cudashim

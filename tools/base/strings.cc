@@ -1,0 +1,112 @@
+#include "base/strings.h"
+
+#include "shared/characters.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+namespace cudashim {
+
+Strings split(std::string_view text, char separator) {
+  Strings pieces;
+  if (text.empty())
+    return pieces;
+  for (size_t start = 0;;) {
+    size_t end = text.find(separator, start);
+    pieces.emplace_back(text.substr(start, end - start));
+    if (end == std::string_view::npos)
+      return pieces;
+    start = end + 1;
+  }
+}
+
+std::string join(const Strings& pieces, std::string_view separator) {
+  std::string result;
+  for (const std::string& piece : pieces) {
+    if (&piece != pieces.data())
+      result += separator;
+    result += piece;
+  }
+  return result;
+}
+
+std::string join_some(const Strings& pieces, size_t limit) {
+  if (pieces.size() <= limit)
+    return join(pieces, ", ");
+  return cat(join({pieces.begin(), pieces.begin() + limit}, ", "), " and ", pieces.size() - limit,
+             " more");
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  size_t start = text.find_first_not_of(blanks);
+  if (start == std::string_view::npos)
+    return {};
+  return text.substr(start, text.find_last_not_of(blanks) - start + 1);
+}
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result)
+    c = ascii_lower(c);
+  return result;
+}
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+bool has(const Strings& list, std::string_view item) {
+  return std::find(list.begin(), list.end(), item) != list.end();
+}
+
+void add_unique(Strings& list, const std::string& item) {
+  if (!has(list, item))
+    list.push_back(item);
+}
+
+std::optional<long> parse_number(std::string_view text) {
+  long value = 0;
+  auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size())
+    return std::nullopt;
+  return value;
+}
+
+std::string counted(size_t count, std::string_view noun) {
+  return cat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+std::string shell_quote(std::string_view text) {
+  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain_in_shell))
+    return std::string(text);
+  std::string result = "'";
+  for (char c : text)
+    result += c == '\'' ? "'\\''" : std::string(1, c);
+  return result + "'";
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (size_t at = 0; at < text.size();) {
+    size_t size = printable_size(text.data() + at, text.size() - at);
+    auto byte = static_cast<unsigned char>(text[at]);
+    if (size == 0)
+      result += cat("\\x", hex_digits[byte >> 4], hex_digits[byte & 15]);
+    else
+      result += text.substr(at, size);
+    at += std::max<size_t>(size, 1);
+  }
+  return result;
+}
+
+std::string digest(std::string_view text) {
+  uint64_t hash = hash_bytes(text.data(), text.size());
+  std::string result;
+  for (int shift = 60; shift >= 0; shift -= 4)
+    result += hex_digits[(hash >> shift) & 15];
+  return result;
+}
+
+} // namespace cudashim

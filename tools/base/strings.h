@@ -1,0 +1,49 @@
+#pragma once
+
+#include <concepts>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cudashim {
+
+using Strings = std::vector<std::string>;
+
+// Joins strings, characters and integers into one string.
+template <typename... Parts>
+std::string cat(const Parts&... parts) {
+  std::string result;
+  auto append = [&result]<typename Part>(const Part& part) {
+    if constexpr (std::integral<Part> && !std::same_as<Part, char>)
+      result += std::to_string(part);
+    else
+      result += part;
+  };
+  (append(parts), ...);
+  return result;
+}
+
+// Keeps empty pieces, since an empty entry of PATH means the current folder. "" has no pieces.
+Strings split(std::string_view text, char separator);
+std::string join(const Strings& pieces, std::string_view separator);
+// Joins with commas, and ends in "and N more" after `limit` pieces.
+std::string join_some(const Strings& pieces, size_t limit);
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+bool contains(std::string_view text, std::string_view part);
+bool has(const Strings& list, std::string_view item);
+void add_unique(Strings& list, const std::string& item);
+std::optional<long> parse_number(std::string_view text);
+
+// "1 function", "2 functions".
+std::string counted(size_t count, std::string_view noun);
+// One word that a POSIX shell reads back as `text`.
+std::string shell_quote(std::string_view text);
+// Control characters and bytes that are not UTF-8 become \xNN.
+std::string printable(std::string_view text);
+// 16 hexadecimal digits that name `text`. Not cryptographic.
+std::string digest(std::string_view text);
+
+} // namespace cudashim
