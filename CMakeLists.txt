@@ -22,6 +22,8 @@ if(CUDASHIM_WERROR)
   add_compile_options(-Werror)
 endif()
 
+add_compile_definitions(CUDASHIM_VERSION="${PROJECT_VERSION}")
+
 include(cmake/dependencies.cmake)
 
 # The build tree has the installed layout (bin, lib, libexec), and each part finds the others by a

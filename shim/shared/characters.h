@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace cudashim {
 
@@ -23,6 +24,15 @@ constexpr bool is_identifier_char(char c) {
 constexpr bool is_plain_in_shell(char c) {
   return is_identifier_char(c) || c == '/' || c == '.' || c == '-' || c == '+' || c == ':' ||
          c == ',' || c == '@' || c == '%';
+}
+
+constexpr std::string_view trim(std::string_view text) {
+  auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && blank(text.front()))
+    text.remove_prefix(1);
+  while (!text.empty() && blank(text.back()))
+    text.remove_suffix(1);
+  return text;
 }
 
 // The size of the character at `text`, or 0 if it is a control character (C0 or C1) or not UTF-8.

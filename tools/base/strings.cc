@@ -1,9 +1,6 @@
 #include "base/strings.h"
 
-#include "shared/characters.h"
-
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
 namespace cudashim {
@@ -36,14 +33,6 @@ std::string join_some(const Strings& pieces, size_t limit) {
     return join(pieces, ", ");
   return cat(join({pieces.begin(), pieces.begin() + limit}, ", "), " and ", pieces.size() - limit,
              " more");
-}
-
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  size_t start = text.find_first_not_of(blanks);
-  if (start == std::string_view::npos)
-    return {};
-  return text.substr(start, text.find_last_not_of(blanks) - start + 1);
 }
 
 std::string lower(std::string_view text) {

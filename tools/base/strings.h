@@ -1,5 +1,7 @@
 #pragma once
 
+#include "shared/characters.h"
+
 #include <concepts>
 #include <optional>
 #include <string>
@@ -30,7 +32,6 @@ std::string join(const Strings& pieces, std::string_view separator);
 // Joins with commas, and ends in "and N more" after `limit` pieces.
 std::string join_some(const Strings& pieces, size_t limit);
 
-std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
 bool has(const Strings& list, std::string_view item);

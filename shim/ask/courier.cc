@@ -1,0 +1,150 @@
+// The program must not notice the helper: no SIGCHLD, no child for wait(-1), no new descriptor.
+//
+// A child cloned with no exit signal is that quiet, but only until it calls exec. So such a child,
+// the courier, starts the helper as its own child, talks to it and reaps it. The courier shares the
+// caller's memory, which makes it cheap in a large process, and the calling thread sleeps
+// meanwhile. It runs with the caller's thread pointer, so it may make raw system calls only.
+#include "ask/courier.h"
+
+#include "base/sys.h"
+#include "shared/protocol.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+// In clone.S. Runs `function(argument)` in a new process on `stack_top`, and returns its pid.
+extern "C" long cudashim_clone(long flags, char* stack_top, void (*function)(void*),
+                               void* argument);
+
+namespace cudashim::shim {
+namespace {
+
+constexpr size_t stack_size = 32 << 10;
+constexpr long close_range_call = 436;
+
+// Mapped shared, because valgrind turns the clone into a fork.
+struct Errand {
+  const char* helper;
+  View question;
+  long silence_ms;
+  char* helper_stack;
+  int ends[2];
+  Reply reply;
+  size_t size;
+  char answer[protocol::answer_limit];
+};
+
+// The courier's copies would hold the program's pipes open, and may leave no free descriptor.
+void close_everything() {
+  if (sys(close_range_call, 0, ~0U, 0) == 0)
+    return;
+  rlimit limit{};
+  sys(SYS_getrlimit, RLIMIT_NOFILE, &limit);
+  for (rlim_t fd = 0; fd < limit.rlim_cur && fd < 4096; ++fd)
+    sys(SYS_close, fd);
+}
+
+void become_helper(void* argument) {
+  Errand& errand = *static_cast<Errand*>(argument);
+  sys(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+  // The socket pair is 0 and 1. This replaces the courier's end.
+  sys(SYS_dup2, errand.ends[1], errand.ends[0]);
+  const char* arguments[] = {errand.helper, protocol::option, nullptr};
+  errand.reply.start_error = -sys(SYS_execve, errand.helper, arguments, environ);
+}
+
+// False if the helper fell silent.
+bool converse(Errand& errand) {
+  int socket = errand.ends[0];
+  for (View rest = errand.question; !rest.empty();) {
+    if (!wait_until_ready(socket, POLLOUT, errand.silence_ms))
+      return false;
+    long sent =
+        sys(SYS_sendto, socket, rest.data(), rest.size(), MSG_NOSIGNAL | MSG_DONTWAIT, 0, 0);
+    if (sent < 0 && sent != -EAGAIN)
+      break;
+    rest.remove_prefix(sent > 0 ? sent : 0);
+  }
+  sys(SYS_shutdown, socket, SHUT_WR);
+  while (wait_until_ready(socket, POLLIN, errand.silence_ms)) {
+    char* start = errand.answer + errand.size;
+    long got = sys(SYS_read, socket, start, sizeof errand.answer - errand.size);
+    if (got <= 0)
+      return true;
+    for (long at = 0; at < got; ++at)
+      if (start[at] != '\0' || errand.size > 0)
+        errand.answer[errand.size++] = start[at];
+  }
+  return false;
+}
+
+void run_courier(void* argument) {
+  Errand& errand = *static_cast<Errand*>(argument);
+  sys(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+  close_everything();
+  long helper = sys(SYS_socketpair, AF_UNIX, SOCK_STREAM, 0, errand.ends);
+  if (helper == 0)
+    helper = cudashim_clone(CLONE_VM | CLONE_VFORK | SIGCHLD, errand.helper_stack, become_helper,
+                            argument);
+  if (helper < 0) {
+    errand.reply.start_error = -helper;
+    return;
+  }
+  sys(SYS_close, errand.ends[1]);
+  errand.reply.timed_out = !converse(errand);
+  // It has finished, died or hung. One that is stuck in the kernel may outlive even this.
+  sys(SYS_kill, helper, SIGKILL);
+  int status = 0;
+  timespec nap{0, 100000};
+  for (int naps = 0; naps < 10000 && sys(SYS_wait4, helper, &status, WNOHANG, 0) == 0; ++naps)
+    sys(SYS_nanosleep, &nap, 0);
+  errand.reply.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+}
+
+// No handler of the program's may run in the courier. Requests to stop that have no handler stay
+// unblocked, so that they still end the job at once.
+uint64_t signals_to_block() {
+  uint64_t signals = ~uint64_t{0};
+  for (int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) {
+    struct {
+      void (*handler)(int);
+      uint64_t rest[3];
+    } action{};
+    if (sys(SYS_rt_sigaction, number, 0, &action, sizeof signals) == 0 && action.handler == SIG_DFL)
+      signals &= ~signal_bit(number);
+  }
+  return signals;
+}
+
+} // namespace
+
+Reply exchange(Scratch& scratch, const char* helper, View question, long silence_ms) {
+  char* stacks = scratch.bytes(2 * stack_size);
+  auto* errand = stacks && !question.empty()
+                     ? reinterpret_cast<Errand*>(map_memory(sizeof(Errand), MAP_SHARED))
+                     : nullptr;
+  if (!errand)
+    return {.start_error = ENOMEM};
+  errand->helper = helper;
+  errand->question = question;
+  errand->silence_ms = silence_ms;
+  errand->helper_stack = stacks + stack_size;
+  {
+    BlockedSignals blocked(signals_to_block());
+    long courier =
+        cudashim_clone(CLONE_VM | CLONE_VFORK, stacks + 2 * stack_size, run_courier, errand);
+    if (courier < 0)
+      errand->reply.start_error = -courier;
+    else
+      sys(SYS_wait4, courier, 0, __WALL, 0);
+  }
+  Reply reply = errand->reply;
+  reply.text = (scratch.text(errand->size + 1) << View(errand->answer, errand->size)).str();
+  sys(SYS_munmap, errand, sizeof(Errand));
+  return reply;
+}
+
+} // namespace cudashim::shim

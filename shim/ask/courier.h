@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/scratch.h"
+
+namespace cudashim::shim {
+
+struct Reply {
+  View text = ""; // Followed by a NUL.
+  long start_error = 0;
+  long signal = 0;
+  bool timed_out = false;
+};
+
+// Runs `helper` with `question` as its input, unseen by the program, and returns its output. It is
+// killed once it has been silent for `silence_ms`.
+Reply exchange(Scratch& scratch, const char* helper, View question, long silence_ms);
+
+} // namespace cudashim::shim

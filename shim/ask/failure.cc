@@ -1,0 +1,120 @@
+#include "ask/failure.h"
+
+#include "base/process.h"
+#include "log/ledger.h"
+
+namespace cudashim::shim {
+namespace {
+
+// What the ledger remembers of a failure, each under a key of its own.
+enum Fact : uint64_t { seen, redirected, harmless };
+
+// Fewer repeats than this are no storm, and not worth a line.
+constexpr uint64_t storm_size = 100;
+
+// Stems are parts of the names that a rule is meant for. They let a redirect through in a storm.
+void keep_stems(const Answer& answer) {
+  const char* stems = answer.find("stems");
+  Ledger* book = ledger();
+  int unknown = 0;
+  if (!stems || !book || !book->stems_stage.compare_exchange_strong(unknown, 1))
+    return;
+  Text(book->stems, sizeof book->stems) << stems;
+  book->stems_stage = 2;
+}
+
+bool has_stem(const Ledger& book, View name, View error) {
+  if (book.stems_stage != 2 || book.helper_given_up)
+    return false;
+  for (View stems = book.stems; !stems.empty();)
+    if (View stem = take_until(stems, "\n");
+        contains(base_name(name), stem) || contains(error, stem))
+      return true;
+  return false;
+}
+
+void log_count(Call& call, uint64_t count, View what) {
+  if (count == 0)
+    return;
+  Record record(call, Level::warn, "suppressed", what);
+  record.field("count", static_cast<long>(count));
+  (record << static_cast<long>(count) << " more " << what << " were not logged").send();
+}
+
+} // namespace
+
+Failure::Failure(Call& call, const char* name, View error, uint64_t circumstances)
+    : call_(call), name_(name), error_(error),
+      key_(hash(name, hash(error, circumstances + owner_of(call)))),
+      repeat_(remembered(key_ + seen)) {}
+
+bool Failure::worth_asking() {
+  Ledger* book = logs(Level::warn) || process.redirects ? ledger() : nullptr;
+  if (!book)
+    return false;
+  if (remembered(key_ + redirected))
+    return true;
+  if (repeat_) {
+    bool logged = logs(Level::debug) && spend_budget(true);
+    book->unlogged_repeats += !logged && !remembered(key_ + harmless);
+    return logged;
+  }
+  if (spend_budget(false)) {
+    log_unlogged_counts(call_, false);
+    return true;
+  }
+  over_budget_ = true;
+  if (has_stem(*book, name_, error_))
+    return true;
+  book->unlogged += own_level() == Level::warn;
+  return false;
+}
+
+Answer Failure::put(Question& question) {
+  Answer answer = ask(call_, question);
+  repeat_ = !remember(key_ + seen);
+  keep_stems(answer);
+  if (answer.redirects())
+    remember(key_ + redirected);
+  if (answer ? answer.find("harmless") != nullptr : is_ignored(setting("CUDASHIM_IGNORE"), name_))
+    remember(key_ + harmless);
+  if (over_budget_ && answer && !answer.redirects())
+    ++ledger()->unlogged;
+  else
+    log_answer(call_, answer);
+  return answer;
+}
+
+Level Failure::own_level() const {
+  return repeat_ || is_ignored(setting("CUDASHIM_IGNORE"), name_) ? Level::debug : Level::warn;
+}
+
+void log_answer(Call& call, const Answer& answer) {
+  bool is_new = false;
+  answer.for_each([&](View key, View value) {
+    if (key == "record")
+      is_new = remember(hash(value, owner_of(call)));
+    else if (key == (is_new ? "first" : "again"))
+      deliver(call, value);
+  });
+}
+
+void check_settings() {
+  if (!process.bad_setting || in_vfork_child())
+    return;
+  process.bad_setting = false;
+  Call call;
+  Question question(call, "settings");
+  log_answer(call, ask(call, question));
+}
+
+void log_unlogged_counts(Call& call, bool at_exit) {
+  Ledger* book = existing_ledger();
+  if (!book)
+    return;
+  log_count(call, book->unlogged.exchange(0), "failures");
+  if (at_exit && book->unlogged_repeats >= storm_size)
+    log_count(call, book->unlogged_repeats.exchange(0), "repeats");
+}
+
+} // namespace cudashim::shim

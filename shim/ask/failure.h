@@ -1,0 +1,38 @@
+// What every failure goes through: is it worth a question, and what of the answer is news?
+#pragma once
+
+#include "ask/helper.h"
+#include "log/record.h"
+
+namespace cudashim::shim {
+
+class Failure {
+public:
+  // Two failures are the same if `name`, the loader's `error` and `circumstances` all are.
+  Failure(Call& call, const char* name, View error, uint64_t circumstances);
+
+  // False for a repeat that has nothing new to give, and in a storm. Those are counted.
+  bool worth_asking();
+  // Asks, and logs the answer's records. Without an answer, the caller logs at own_level().
+  Answer put(Question& question);
+  Level own_level() const;
+
+private:
+  Call& call_;
+  const char* name_;
+  View error_;
+  uint64_t key_;
+  bool repeat_;
+  bool over_budget_ = false;
+};
+
+// Logs the records of `answer`. One that this process has logged before comes at debug, if at all.
+void log_answer(Call& call, const Answer& answer);
+
+// Has the helper name a bad log setting, once. Rules are checked when they are first needed.
+void check_settings();
+
+// Says how many failures the rate limit kept out of the log.
+void log_unlogged_counts(Call& call, bool at_exit);
+
+} // namespace cudashim::shim

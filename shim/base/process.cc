@@ -1,0 +1,130 @@
+#include "base/process.h"
+
+#include "shared/protocol.h"
+
+#include <atomic>
+#include <sys/auxv.h>
+
+namespace cudashim::shim {
+
+Process process;
+
+namespace {
+
+enum class Stage { fresh, inert, active };
+std::atomic<Stage> stage;
+
+// Enough for most processes, within the page that the loader has written to already.
+alignas(char*) char small_store[1280];
+
+bool is_kept(const char* entry) {
+  if (after(entry, "CUDASHIM_") || after(entry, "LD_LIBRARY_PATH="))
+    return true;
+  for (const char* name : rank_variables)
+    if (const char* rest = *entry == *name ? after(entry, name) : nullptr; rest && *rest == '=')
+      return true;
+  return false;
+}
+
+// Lays out the pointers, the entries and the current folder. False if `capacity` is too small.
+bool copy_settings(char* store, size_t capacity, size_t count) {
+  auto** pointers = reinterpret_cast<char**>(store);
+  size_t used = (count + 1) * sizeof(char*);
+  size_t copied = 0;
+  for (char** entry = environ; copied < count && *entry; ++entry) {
+    if (!is_kept(*entry))
+      continue;
+    size_t size = View(*entry).size() + 1;
+    if (used + size >= capacity)
+      return false;
+    pointers[copied++] = static_cast<char*>(__builtin_memcpy(store + used, *entry, size));
+    used += size;
+  }
+  pointers[copied] = nullptr;
+  long result = sys(SYS_getcwd, store + used, capacity - used);
+  process.settings = pointers;
+  process.start_folder = result > 0 ? store + used : "";
+  return result != -ERANGE;
+}
+
+void read_settings() {
+  View level = trim(setting("CUDASHIM_LOG"));
+  View format = trim(setting("CUDASHIM_LOG_FORMAT"));
+  View follow = trim(setting("CUDASHIM_FOLLOW"));
+  View rules = trim(setting("CUDASHIM_REDIRECT"));
+  process.json = is_word(format, "json");
+  process.follow = follow == "1";
+  process.redirects =
+      !is_word(rules, "off") && (!rules.empty() || !setting("CUDASHIM_RULES").empty());
+  process.bad_setting = (!level.empty() && !parse_level(level, process.level)) ||
+                        (!format.empty() && !process.json && !is_word(format, "text")) ||
+                        (!follow.empty() && !process.follow && follow != "0");
+  if (View session = setting(protocol::session_variable); !session.empty())
+    process.session = session.data();
+}
+
+bool start() {
+  if (getauxval(AT_SECURE) != 0)
+    return false;
+  process.pid = sys(SYS_getpid);
+  process.stderr_id = current_stderr();
+  process.level = Level::info;
+
+  size_t count = 0;
+  size_t needed = sizeof(char*) + 4096;
+  for (char** entry = environ; *entry; ++entry) {
+    if (is_kept(*entry)) {
+      ++count;
+      needed += sizeof(char*) + View(*entry).size() + 1;
+    }
+  }
+  if (!copy_settings(small_store, sizeof small_store, count)) {
+    char* store = map_memory(needed, MAP_PRIVATE);
+    if (!store || !copy_settings(store, needed, count))
+      return false;
+  }
+  if (count > 0)
+    read_settings();
+  return true;
+}
+
+} // namespace
+
+bool active() {
+  Stage seen = stage.load(std::memory_order_acquire);
+  if (seen == Stage::fresh && environ && stage.compare_exchange_strong(seen, Stage::inert))
+    stage = seen = start() ? Stage::active : Stage::inert;
+  return seen == Stage::active;
+}
+
+FileId current_stderr() {
+  struct stat status;
+  return sys(SYS_fstat, STDERR_FILENO, &status) == 0 ? FileId{status.st_dev, status.st_ino}
+                                                     : FileId{};
+}
+
+bool in_vfork_child() {
+  pid_t pid = sys(SYS_getpid);
+  if (pid == process.pid)
+    return false;
+  if (sys(SYS_getppid) == process.pid)
+    return true;
+  // daemon() and its like fork behind the hooks' back, and their parent is gone.
+  process.pid = pid;
+  process.forked_from = 0;
+  return false;
+}
+
+void note_fork_child() {
+  process.forked_from = process.pid;
+  process.pid = sys(SYS_getpid);
+  process.parents_stderr_id = process.stderr_id;
+}
+
+void append_absolute(Text& text, View path) {
+  if (!path.starts_with('/') && *process.start_folder)
+    text << process.start_folder << '/';
+  text << path;
+}
+
+} // namespace cudashim::shim

@@ -1,0 +1,56 @@
+// What the shim knows about its process. Variables are copied once, at start: later a program may
+// clear its environment, overwrite it to set its title, or change it in another thread.
+#pragma once
+
+#include "base/sys.h"
+#include "base/text.h"
+#include "shared/logging.h"
+
+namespace cudashim::shim {
+
+struct FileId {
+  uint64_t device, inode;
+  bool operator==(const FileId&) const = default;
+};
+
+struct Process {
+  pid_t pid;
+  pid_t forked_from; // 0 unless this process is a fork that has not called exec.
+  FileId stderr_id;  // The file that the program means by stderr. Zero if none.
+  FileId parents_stderr_id;
+
+  char** settings; // NAME=VALUE for CUDASHIM_*, LD_LIBRARY_PATH and ranks. Null-ended.
+  const char* start_folder;
+  const char* session; // The folder of `cudashim run`, or null.
+  Level level;
+  bool json;
+  bool follow;
+  bool redirects; // Whether any rule may be in force. The helper reads them.
+  bool bad_setting;
+  bool launch_explained; // This is a shell, and its command is already reported as missing.
+};
+
+extern Process process;
+
+// False while the shim must only pass calls on: in secure-execution mode, or before libc is ready.
+// Hooks can run before the shim's constructor, so the first call does the setting up.
+bool active();
+
+inline bool logs(Level level) {
+  return process.level >= level;
+}
+
+// "" if unset.
+inline View setting(View name) {
+  return view(find_variable(process.settings, name));
+}
+
+// Zero if descriptor 2 is closed.
+FileId current_stderr();
+// True in a child that still shares its parent's memory, where `process` describes the parent.
+bool in_vfork_child();
+void note_fork_child();
+// A relative `path` is taken from the folder that the process started in.
+void append_absolute(Text& text, View path);
+
+} // namespace cudashim::shim

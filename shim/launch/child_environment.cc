@@ -1,0 +1,125 @@
+#include "launch/child_environment.h"
+
+#include "ask/failure.h"
+#include "base/process.h"
+#include "launch/path.h"
+#include "shared/protocol.h"
+
+namespace cudashim::shim {
+namespace {
+
+constexpr View preload_variable = "LD_PRELOAD";
+
+View name_of(View entry) {
+  return take_until(entry, "=");
+}
+
+// `list` has room for one more.
+void put_entry(char** list, const char* entry) {
+  bool replaced = false;
+  for (; *list; ++list) {
+    if (name_of(*list) == name_of(entry)) {
+      *list = const_cast<char*>(entry);
+      replaced = true;
+    }
+  }
+  if (!replaced)
+    *list = const_cast<char*>(entry);
+}
+
+bool preloads_shim(char* const* envp) {
+  for (View rest = view(find_variable(envp, preload_variable)); !rest.empty();)
+    if (base_name(take_until(rest, ": ")) == "libcudashim.so")
+      return true;
+  return false;
+}
+
+bool is_missing_setting(char* const* envp, const char* entry) {
+  return after(entry, "CUDASHIM_") && !find_variable(envp, name_of(entry));
+}
+
+Text preload_entry(Scratch& scratch, char* const* envp) {
+  View earlier = view(find_variable(envp, preload_variable));
+  Text entry = scratch.text(earlier.size() + 16 * path_limit);
+  entry << preload_variable << '=' << earlier;
+  return entry;
+}
+
+// Whether a program starts depends on its file and on what the loader reads from its environment.
+uint64_t startup_key(const char* program, char* const* envp) {
+  struct stat status {};
+  sys(SYS_stat, program, &status);
+  uint64_t facts[] = {status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_ctim.tv_sec),
+                      static_cast<uint64_t>(status.st_ctim.tv_nsec)};
+  uint64_t key = hash({reinterpret_cast<const char*>(facts), sizeof facts});
+  key = hash(view(find_variable(envp, "LD_LIBRARY_PATH")), key);
+  return hash(view(find_variable(envp, preload_variable)), key);
+}
+
+} // namespace
+
+char* const* with_shim(Scratch& scratch, char* const* envp) {
+  bool lacks_shim = !preloads_shim(envp);
+  size_t missing = lacks_shim;
+  for (char** entry = process.settings; *entry; ++entry)
+    missing += is_missing_setting(envp, *entry);
+  char** list = missing ? copy_list(scratch, envp, missing) : nullptr;
+  if (!list)
+    return envp;
+  for (char** entry = process.settings; *entry; ++entry)
+    if (is_missing_setting(envp, *entry))
+      put_entry(list, *entry);
+  if (lacks_shim) {
+    Text entry = preload_entry(scratch, envp);
+    entry << (entry.str().ends_with('=') ? "" : ":");
+    size_t start = entry.size();
+    append_own_path(entry);
+    // The loader would split such a path, and complain in every child.
+    if (entry.whole() && entry.str().find_first_of(": ", start) == View::npos)
+      put_entry(list, entry.c_str());
+  }
+  return list;
+}
+
+char* const* with_startup_repair(Call& call, const Launch& launch) {
+  const char* program = why_not_runnable(launch.file) == 0 ? launch.file : nullptr;
+  if (launch.search)
+    program = find_program(call.scratch.bytes(path_limit), launch.file, own_search_path()).path;
+  if (!program)
+    return launch.envp;
+
+  // The helper leaves a mark for a program that starts, so each is examined once in a whole job.
+  uint64_t key = startup_key(program, launch.envp);
+  char buffer[256];
+  Text mark(buffer, sizeof buffer);
+  (mark << process.session << '/').number(key, 16, 16);
+  if (sys(SYS_access, mark.c_str(), F_OK) == 0 || sys(SYS_access, process.session, W_OK) != 0)
+    return launch.envp;
+
+  Question question(call, "start");
+  question.add("name", program).add("mark", mark.str());
+  question.add("library-path", view(find_variable(launch.envp, "LD_LIBRARY_PATH")));
+  question.add("preloads", view(find_variable(launch.envp, preload_variable)));
+  Answer answer = ask(call, question);
+  log_answer(call, answer);
+  char** list = answer.redirects() ? copy_list(call.scratch, launch.envp, 1) : nullptr;
+  if (!list)
+    return launch.envp;
+  Text entry = preload_entry(call.scratch, launch.envp);
+  entry << protocol::own_preloads_mark;
+  answer.for_each([&entry](View field, View path) {
+    if (field == "preload" || field == "keep")
+      entry << path << ':';
+  });
+  if (entry.whole())
+    put_entry(list, entry.c_str());
+  return list;
+}
+
+void drop_own_preloads() {
+  View preloads = view(find_variable(environ, preload_variable));
+  if (size_t mark = preloads.find(protocol::own_preloads_mark); mark != View::npos)
+    const_cast<char*>(preloads.data())[mark] = '\0';
+}
+
+} // namespace cudashim::shim

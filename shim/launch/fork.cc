@@ -1,0 +1,50 @@
+#include "base/next.h"
+#include "base/objects.h"
+#include "base/process.h"
+#include "log/ledger.h"
+#include "log/record.h"
+
+namespace cudashim::shim {
+namespace {
+
+// `child` is 0 if it is not known yet.
+void trace_fork(const char* function, pid_t child) {
+  if (!logs(Level::trace))
+    return;
+  Call call;
+  const char* requester = program_path(call.scratch);
+  Record record(call, Level::trace, "fork", function);
+  record.field("requester", requester) << base_name(requester) << " calls " << function;
+  if (child > 0)
+    record.field("child", child) << ": child " << child;
+  record.send();
+}
+
+} // namespace
+
+// Called by vfork.S, which then jumps to what this returns.
+extern "C" void* cudashim_before_vfork() {
+  if (active()) {
+    ledger();
+    trace_fork("vfork", 0);
+  }
+  return reinterpret_cast<void*>(NEXT(vfork));
+}
+
+} // namespace cudashim::shim
+
+using namespace cudashim::shim;
+
+HOOK pid_t fork() noexcept {
+  if (!active() || in_vfork_child())
+    return NEXT(fork)();
+  ledger(); // The child can share it only if it exists now.
+  begin_fork();
+  pid_t child = NEXT(fork)();
+  end_fork(child == 0);
+  if (child == 0)
+    note_fork_child();
+  else if (child > 0)
+    trace_fork("fork", child);
+  return child;
+}

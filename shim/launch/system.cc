@@ -1,0 +1,56 @@
+// system and popen start their shell past the exec and spawn hooks.
+#include "ask/failure.h"
+#include "base/next.h"
+#include "base/process.h"
+#include "launch/child_environment.h"
+#include "launch/launch.h"
+#include "launch/shell.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace cudashim::shim {
+namespace {
+
+// These two take the program's own environment, which is not the shim's to change. So what
+// CUDASHIM_FOLLOW would add is exported by the command itself.
+const char* with_exports(Scratch& scratch, const char* command) {
+  char* const* given = environ;
+  char* const* wanted = with_shim(scratch, given);
+  if (wanted == given)
+    return command;
+  Text text = scratch.text(128 << 10);
+  text << "export";
+  for (bool within = given != nullptr; *wanted; ++wanted) {
+    within = within && *given;
+    if (!within || *given++ != *wanted)
+      (text << ' ').shell_quoted(*wanted);
+  }
+  return text.size() > View("export").size() && (text << "; " << command).whole() ? text.c_str()
+                                                                                  : command;
+}
+
+const char* prepare(Call& call, const char* function, const char* command, const void* caller) {
+  if (!command || !active())
+    return command;
+  check_settings();
+  const char* argv[] = {"sh", "-c", command, nullptr};
+  trace_launch(call, function, "/bin/sh", const_cast<char**>(argv));
+  command = check_shell_command(call, "sh", command, environ, caller);
+  return process.follow ? with_exports(call.scratch, command) : command;
+}
+
+} // namespace
+} // namespace cudashim::shim
+
+using namespace cudashim::shim;
+
+HOOK int system(const char* command) {
+  Call call;
+  return NEXT(system)(prepare(call, "system", command, __builtin_return_address(0)));
+}
+
+HOOK FILE* popen(const char* command, const char* mode) {
+  Call call;
+  return NEXT(popen)(prepare(call, "popen", command, __builtin_return_address(0)), mode);
+}

@@ -1,0 +1,80 @@
+#include "ask/failure.h"
+#include "base/next.h"
+#include "base/process.h"
+#include "load/caller.h"
+#include "load/load.h"
+
+namespace cudashim::shim {
+namespace {
+
+void* real_function(bool has_namespace) {
+  return has_namespace ? reinterpret_cast<void*>(NEXT(dlmopen))
+                       : reinterpret_cast<void*>(NEXT(dlopen));
+}
+
+void* observe(const Load& load) {
+  Call call;
+  uint64_t loads_before = logs(Level::trace) ? count_loads() : 0;
+  void* handle = open_for_real(load);
+  if (!handle)
+    handle = explain_and_repair(call, load);
+  if (handle && logs(Level::trace))
+    trace_load(call, load, handle, loads_before);
+  return handle;
+}
+
+void* observed_dlopen(const char* name, int mode, long, const void* ret_instruction) {
+  return observe(
+      {name, mode, false, LM_ID_BASE, __builtin_return_address(0), ret_instruction, errno});
+}
+
+void* observed_dlmopen(Lmid_t name_space, const char* name, int mode, const void* ret_instruction) {
+  return observe(
+      {name, mode, true, name_space, __builtin_return_address(0), ret_instruction, errno});
+}
+
+// Before glibc 2.34 a program that never loaded libdl has no dlopen, yet may find the hook.
+void* no_dlopen() {
+  return nullptr;
+}
+
+struct Route {
+  void* function;
+  const void* ret_instruction;
+};
+
+} // namespace
+
+// Called by entry.S. Going straight to the real function is always right, but sees nothing.
+extern "C" Route cudashim_route_load(const char* first, const char* second, bool has_namespace,
+                                     const void* caller) {
+  const char* name = has_namespace ? second : first;
+  Route unobserved{real_function(has_namespace), nullptr};
+  if (!unobserved.function)
+    return {reinterpret_cast<void*>(no_dlopen), nullptr};
+  if (!active())
+    return unobserved;
+  check_settings();
+  if (!name || (!logs(Level::warn) && !process.redirects))
+    return unobserved;
+  const void* ret_instruction = nullptr;
+  if (depends_on_caller(name) && !(ret_instruction = find_ret_instruction(caller)))
+    return unobserved;
+  return {has_namespace ? reinterpret_cast<void*>(observed_dlmopen)
+                        : reinterpret_cast<void*>(observed_dlopen),
+          ret_instruction};
+}
+
+void* open_for_real(const Load& load) {
+  errno = load.errno_before;
+  if (!load.ret_instruction)
+    return load.has_namespace ? NEXT(dlmopen)(load.name_space, load.name, load.mode)
+                              : NEXT(dlopen)(load.name, load.mode);
+  long name = reinterpret_cast<long>(load.name);
+  return load.has_namespace
+             ? cudashim_call_from(load.name_space, name, load.mode, real_function(true),
+                                  load.ret_instruction)
+             : cudashim_call_from(name, load.mode, 0, real_function(false), load.ret_instruction);
+}
+
+} // namespace cudashim::shim

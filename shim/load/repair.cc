@@ -1,0 +1,102 @@
+// Reading dlerror() consumes the text, and nothing can put it back. So a load that is not repaired
+// is made once more, last of all, and the loader itself leaves the error as it would have.
+#include "ask/failure.h"
+#include "base/next.h"
+#include "base/objects.h"
+#include "base/process.h"
+#include "load/load.h"
+#include "log/ledger.h"
+
+namespace cudashim::shim {
+namespace {
+
+constexpr size_t most_preloads = 64;
+
+const char* take_error(Scratch& scratch) {
+  return scratch.copy(view(NEXT(dlerror)()));
+}
+
+void log_probe(Call& call, const Load& load) {
+  if (!logs(Level::debug))
+    return;
+  const char* requester = path_holding(call.scratch, load.caller);
+  Record record(call, Level::debug, "probe", load.name);
+  record.field("requester", requester);
+  (record << base_name(requester) << " asked whether " << load.name << " is loaded: no").send();
+}
+
+Answer explain(Call& call, const Load& load) {
+  const char* error = take_error(call.scratch);
+  const char* requester = path_holding(call.scratch, load.caller);
+  Failure failure(call, load.name, error, hash(requester));
+  if (!failure.worth_asking())
+    return {};
+
+  Question question(call, "load");
+  question.add("name", load.name).add("error", error).add("caller", requester);
+  question.add("isolated", load.name_space != LM_ID_BASE);
+  for_each_object([&question](const dl_phdr_info& object) {
+    question.add("loaded", view(object.dlpi_name));
+    return false;
+  });
+  Answer answer = failure.put(question);
+  if (!answer) {
+    Record record(call, failure.own_level(), "load-failed", load.name);
+    record.field("requester", requester).field("cause", "unknown");
+    (record << base_name(requester) << " could not load " << load.name << ": " << error).send();
+  }
+  return answer;
+}
+
+// Loads what the answer names, so that the loader finds each by its soname, and tries again. The
+// shim then lets go of those, and they stay exactly as long as the program's own handle does. Only
+// a "keep" stays for good: a library that its family opens later, and so nothing holds yet.
+void* retry(Call& call, Load load, const Answer& answer) {
+  char** held = call.scratch.pointers(most_preloads);
+  size_t count = 0;
+  bool ready = held != nullptr;
+  answer.for_each([&](View key, View path) {
+    if ((key != "preload" && key != "keep") || !ready || count == most_preloads)
+      return;
+    Load preload = load;
+    preload.name = path.data();
+    preload.mode = RTLD_LAZY | (load.mode & RTLD_DEEPBIND);
+    void* handle = open_for_real(preload);
+    ready = handle != nullptr;
+    if (ready && key == "preload")
+      held[count++] = static_cast<char*>(handle);
+    if (ready && load.name_space == LM_ID_NEWLM)
+      NEXT(dlinfo)(handle, RTLD_DI_LMID, &load.name_space);
+  });
+
+  const char* wanted = load.name;
+  if (const char* instead = answer.find("use"))
+    load.name = instead;
+  void* handle = ready ? open_for_real(load) : nullptr;
+  int errno_after = errno;
+  if (const char* error = handle ? nullptr : take_error(call.scratch);
+      error && remember(hash(error, owner_of(call)))) {
+    Record record(call, Level::warn, "load-failed", wanted);
+    record.field("requester", path_holding(call.scratch, load.caller));
+    record.field("cause", "redirect-not-enough");
+    (record << wanted << " fails to load even with the redirect: " << error).send();
+  }
+  while (count > 0)
+    NEXT(dlclose)(held[--count]);
+  errno = errno_after;
+  return handle;
+}
+
+} // namespace
+
+void* explain_and_repair(Call& call, const Load& load) {
+  if (load.mode & RTLD_NOLOAD) {
+    log_probe(call, load);
+    return nullptr;
+  }
+  Answer answer = explain(call, load);
+  void* handle = answer.redirects() ? retry(call, load, answer) : nullptr;
+  return handle ? handle : open_for_real(load);
+}
+
+} // namespace cudashim::shim

@@ -1,0 +1,26 @@
+// Gets a finished record to the user's log.
+#pragma once
+
+#include "base/scratch.h"
+#include "base/sys.h"
+
+namespace cudashim::shim {
+
+// What one hook call needs in order to log.
+struct Call {
+  Scratch scratch;
+  // Set by the exec hooks. A child that calls exec acts for its parent, and may have swapped its
+  // stderr for a pipe that the parent captures.
+  bool is_exec = false;
+};
+
+// The process whose failure this is.
+pid_t owner_of(const Call& call);
+
+// To the log file, else to `cudashim run`, else to stderr, in one write.
+void deliver(Call& call, View record);
+
+// Writes the records that children left for this process.
+void deliver_letters();
+
+} // namespace cudashim::shim

@@ -1,0 +1,23 @@
+// What the shim and the tool say to each other.
+//
+// The shim starts `cudashim --answer`, writes one question to its stdin, and reads one answer from
+// its stdout. Each is a run of NUL-ended "key=value" fields that opens with `greeting` and closes
+// with "end=". Empty fields mean nothing: a helper that is busy sends them to show that it lives.
+// docs/architecture.md lists the fields.
+#pragma once
+
+namespace cudashim::protocol {
+
+inline constexpr char option[] = "--answer";
+inline constexpr char greeting[] = "cudashim=" CUDASHIM_VERSION " protocol 1";
+inline constexpr unsigned long answer_limit = 256 << 10;
+
+// `cudashim run` names a private folder in this variable. It holds the socket that gathers records,
+// and an empty file for each program that is known to start.
+inline constexpr char session_variable[] = "CUDASHIM_SESSION";
+inline constexpr char collector_socket[] = "/log";
+
+// In LD_PRELOAD, what follows this is for one program only. The loader sees only separators.
+inline constexpr char own_preloads_mark[] = ": :";
+
+} // namespace cudashim::protocol
