@@ -1,0 +1,152 @@
+#include "cache/cache.h"
+
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+namespace cudashim {
+namespace {
+
+constexpr size_t result_limit = 1 << 20;
+
+bool is_ours_alone(const struct stat& status) {
+  return status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+bool is_private_file(const std::string& path) {
+  struct stat status;
+  return lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && is_ours_alone(status);
+}
+
+std::string why_unusable(const std::string& folder) {
+  if (!make_folders(folder, 0700))
+    return "it cannot be made: " + error_text(errno);
+  struct statvfs mount;
+  if (statvfs(folder.c_str(), &mount) == 0 && (mount.f_flag & ST_NOEXEC))
+    return "it is on a noexec mount";
+  if (std::string why = why_not_private(folder); !why.empty())
+    return why;
+  for (const char* part : {"/aliases", "/results"}) {
+    if (!make_folders(folder + part, 0700) || access((folder + part).c_str(), W_OK) != 0)
+      return "it cannot be written: " + error_text(errno);
+    if (std::string why = why_not_private(folder + part); !why.empty())
+      return why;
+  }
+  return "";
+}
+
+// A result file is "digest of the rest", "expiry time", key, NUL, text. The key names the release
+// that wrote it, so a file of another format is never taken for one of this.
+std::string encode(const std::string& key, const Cache::Result& result) {
+  std::string rest = cat(time(nullptr) + result.lifetime.count(), '\n', key, '\0', result.text);
+  return cat(digest(rest), '\n', rest);
+}
+
+std::optional<std::string> decode(const std::string& path, const std::string& key) {
+  std::string bytes = is_private_file(path) ? read_file(path, result_limit).value_or("") : "";
+  size_t rest = bytes.find('\n') + 1;
+  size_t body = bytes.find('\n', rest) + 1;
+  if (rest == 0 || body == 0 || bytes.substr(0, rest - 1) != digest(bytes.substr(rest)) ||
+      parse_number(bytes.substr(rest, body - rest - 1)).value_or(0) < time(nullptr) ||
+      !bytes.substr(body).starts_with(key + '\0'))
+    return std::nullopt;
+  return bytes.substr(body + key.size() + 1);
+}
+
+} // namespace
+
+std::string why_not_private(const std::string& folder) {
+  std::string path = real_path(folder);
+  struct stat status;
+  if (stat(path.c_str(), &status) != 0 || !is_ours_alone(status))
+    return cat("another user can write to ", folder);
+  // Whoever can write to a folder above it can swap it for another. A group-writable project folder
+  // is how clusters work, and passes.
+  while (path != "/") {
+    path = dir_name(path);
+    if (stat(path.c_str(), &status) == 0 && (status.st_mode & S_IWOTH) &&
+        !(status.st_mode & S_ISVTX))
+      return cat("anyone can write to ", path);
+  }
+  return "";
+}
+
+Cache::Cache(const std::string& chosen, const Environment& environment) {
+  auto offer = [this](const std::string& base, std::string_view rest) {
+    if (base.starts_with('/'))
+      add_unique(candidates_, cat(base, rest));
+  };
+  offer(chosen, "");
+  offer(value_of(environment, "XDG_CACHE_HOME"), "/cudashim");
+  if (std::string home = value_of(environment, "HOME"); is_folder(home))
+    offer(home, "/.cache/cudashim");
+  for (const std::string& shared :
+       Strings{value_of(environment, "TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"})
+    if (is_folder(shared))
+      offer(shared, cat("/cudashim-", geteuid()));
+  candidates_.emplace_back();
+}
+
+void Cache::give_up_on_folder(const std::string& why) {
+  if (complaint_.empty())
+    complaint_ = cat("the cache ", candidates_[0], " is not used: ", why);
+  candidates_.erase(candidates_.begin());
+  checked_ = false;
+}
+
+const std::string& Cache::folder() {
+  while (!checked_ && !candidates_[0].empty()) {
+    if (std::string why = why_unusable(candidates_[0]); !why.empty()) {
+      give_up_on_folder(why);
+    } else {
+      // With links resolved, nobody can point the path elsewhere between the check and the load.
+      candidates_[0] = real_path(candidates_[0]);
+      checked_ = true;
+    }
+  }
+  return candidates_[0];
+}
+
+std::string Cache::store_alias(const std::string& name, const std::string& content) {
+  while (!folder().empty()) {
+    std::string path = cat(folder(), "/aliases/", digest(content), '-', base_name(name));
+    if ((is_private_file(path) && read_file(path, content.size() + 1) == content) ||
+        write_file_atomically(path, content, 0500))
+      return path;
+    give_up_on_folder("it cannot be written: " + error_text(errno));
+  }
+  return "";
+}
+
+std::string Cache::result(const std::string& plain_key, std::chrono::seconds patience,
+                          const std::function<void()>& while_waiting,
+                          const std::function<Result()>& compute) {
+  if (folder().empty())
+    return compute().text;
+  std::string key = CUDASHIM_VERSION "\n" + plain_key;
+  std::string path = cat(folder(), "/results/", digest(key));
+  if (auto stored = decode(path, key))
+    return *stored;
+
+  // The kernel drops the lock of a process that dies. Where locks do not work, each computes.
+  Fd lock(open((path + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+  auto deadline = std::chrono::steady_clock::now() + patience;
+  while (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+         std::chrono::steady_clock::now() < deadline) {
+    if (auto stored = decode(path, key))
+      return *stored;
+    while_waiting();
+    usleep(20000);
+  }
+  if (auto stored = decode(path, key))
+    return *stored;
+  Result fresh = compute();
+  write_file_atomically(path, encode(key, fresh), 0600);
+  return fresh.text;
+}
+
+} // namespace cudashim

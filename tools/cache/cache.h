@@ -1,0 +1,43 @@
+// The folder for aliases and smoke results. It holds code that jobs load, so it must be the user's
+// alone. Many processes on many hosts may use it at once, and any of them may be killed.
+#pragma once
+
+#include "base/process.h"
+
+namespace cudashim {
+
+class Cache {
+public:
+  // `chosen` is CUDASHIM_CACHE, or "". Nothing is touched until it is needed.
+  Cache(const std::string& chosen, const Environment& environment);
+
+  // The first usable one of the preferred folder and its fallbacks, or "".
+  const std::string& folder();
+  // Why the preferred folder is not the one in use, or "".
+  const std::string& complaint() const { return complaint_; }
+
+  // The path of a file called `name` that holds exactly `content`, or "" if none can be written.
+  std::string store_alias(const std::string& name, const std::string& content);
+
+  struct Result {
+    std::string text;
+    std::chrono::seconds lifetime;
+  };
+  // The stored result for `key`, or else what `compute` gives. Of the processes that ask at the
+  // same time, one computes and the others wait for it, for at most `patience`.
+  std::string result(const std::string& key, std::chrono::seconds patience,
+                     const std::function<void()>& while_waiting,
+                     const std::function<Result()>& compute);
+
+private:
+  void give_up_on_folder(const std::string& why);
+
+  Strings candidates_; // The first is in use once `checked_`.
+  bool checked_ = false;
+  std::string complaint_;
+};
+
+// Why `folder` must not hold files that are trusted, or "".
+std::string why_not_private(const std::string& folder);
+
+} // namespace cudashim

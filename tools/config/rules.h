@@ -1,0 +1,52 @@
+// The rules of CUDASHIM_REDIRECT and CUDASHIM_RULES.
+#pragma once
+
+#include "base/strings.h"
+
+#include <stdexcept>
+
+namespace cudashim {
+
+// Its text names the setting, the place in it, and what is wrong.
+struct BadSetting : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Rule {
+  enum class Kind { off, exact, automatic, named, force, never };
+  Kind kind;
+  std::string name;   // For `never`, a glob.
+  std::string target; // A name, or an absolute path.
+  std::string text;   // As it was written.
+};
+
+struct RuleSource {
+  std::string label; // For messages.
+  bool is_file;      // Only a file has comments.
+  std::string folder, home;
+};
+
+// Throws BadSetting.
+std::vector<Rule> parse_rules(std::string_view text, const RuleSource& source);
+
+// "~/x" is below `home`, and a relative path below `folder`.
+std::string user_path(const std::string& path, const std::string& folder, const std::string& home);
+
+class Rules {
+public:
+  Rules() = default;
+  Rules(const std::vector<Rule>& from_variable, const std::vector<Rule>& from_file);
+
+  // The rule that decides about a library or program, or null if it is to be left alone.
+  const Rule* rule_for(const std::string& name) const;
+  // The `never` rule that covers it, or null.
+  const Rule* ban_on(const std::string& name) const;
+  // The names that have a rule of their own.
+  Strings names() const;
+  bool empty() const { return rules_.empty(); }
+
+private:
+  std::vector<Rule> rules_; // Between equals, the earlier one wins.
+};
+
+} // namespace cudashim

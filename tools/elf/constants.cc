@@ -1,0 +1,78 @@
+#include "elf/file.h"
+#include "elf/reader.h"
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+namespace cudashim::elf {
+namespace {
+
+constexpr size_t chunk_size = 256 << 10;
+constexpr size_t longest_word = 128;
+
+struct Range {
+  uint64_t offset, size;
+};
+
+// The .rodata sections, which leave out a framework's hundreds of megabytes of GPU code. A file
+// without section headers is searched in all its read-only segments.
+std::vector<Range> constants_of(Image& image) {
+  std::vector<Range> ranges;
+  const Elf64_Ehdr& header = image.header;
+  auto section = [&](uint64_t index) {
+    return image.file.at<Elf64_Shdr>(header.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  uint64_t room = image.file.size();
+  auto add = [&](uint64_t offset, uint64_t size) {
+    ranges.push_back({offset, std::min(size, room)});
+    room -= ranges.back().size;
+  };
+  for (uint64_t index = 0; index < header.e_shnum; ++index) {
+    Elf64_Shdr entry = section(index);
+    std::string name = image.file.string_at(section(header.e_shstrndx).sh_offset + entry.sh_name);
+    if (name.starts_with(".rodata") || name == ".lrodata")
+      add(entry.sh_offset, entry.sh_size);
+  }
+  for (const Elf64_Phdr& segment : image.segments)
+    if (header.e_shnum == 0 && segment.p_type == PT_LOAD && !(segment.p_flags & PF_W))
+      add(segment.p_offset, segment.p_filesz);
+  return ranges;
+}
+
+void collect(std::string_view bytes, std::string_view prefix, std::set<std::string>& words) {
+  auto in_word = [](char c) { return is_identifier_char(c) || c == '.' || c == '-'; };
+  for (const char* at = bytes.data();
+       (at = static_cast<const char*>(memmem(at, bytes.end() - at, prefix.data(), prefix.size())));
+       ++at) {
+    const char* limit = at + std::min<size_t>(bytes.end() - at, longest_word);
+    const char* end = std::find_if_not(at, limit, in_word);
+    // What stands before it is not looked at: a linker stores one string as the tail of another.
+    if (end != limit && *end == '\0')
+      words.emplace(at, end);
+  }
+}
+
+} // namespace
+
+Strings words_in_constants(const std::string& path, const Strings& prefixes) {
+  std::set<std::string> words;
+  try {
+    Reader reader(path);
+    Image image(reader);
+    std::string chunk;
+    for (auto [offset, size] : constants_of(image)) {
+      for (uint64_t done = 0; done < size; done += chunk_size) {
+        chunk.resize(std::min<uint64_t>(size - done, chunk_size + longest_word));
+        reader.read(offset + done, chunk.data(), chunk.size());
+        for (const std::string& prefix : prefixes)
+          collect(chunk, prefix, words);
+      }
+    }
+  } catch (const Damaged&) {
+    return {};
+  }
+  return {words.begin(), words.end()};
+}
+
+} // namespace cudashim::elf

@@ -1,0 +1,106 @@
+#include "elf/file.h"
+#include "elf/reader.h"
+
+#include <algorithm>
+#include <map>
+
+namespace cudashim::elf {
+namespace {
+
+constexpr uint64_t most_symbols = 4 << 20;
+constexpr size_t most_name_bytes = 256 << 20;
+
+// No dynamic entry gives the number of symbols. It is the end of the hash table's last chain.
+uint64_t count_symbols(Image& image) {
+  Reader& file = image.file;
+  if (auto table = image.value(DT_HASH))
+    return file.at<uint32_t>(image.offset_of(*table) + 4);
+  auto table = image.value(DT_GNU_HASH);
+  if (!table)
+    return 0;
+  struct Header {
+    uint32_t buckets, first_hashed, bloom_words, shift;
+  };
+  auto header = file.at<Header>(image.offset_of(*table));
+  uint64_t buckets = image.offset_of(*table) + sizeof header + uint64_t{8} * header.bloom_words;
+  uint64_t last = 0;
+  for (uint64_t bucket = 0; bucket < std::min<uint64_t>(header.buckets, most_symbols); ++bucket)
+    last = std::max<uint64_t>(last, file.at<uint32_t>(buckets + 4 * bucket));
+  if (last < header.first_hashed) {
+    // Nothing is exported, and then `first_hashed` may not cover the imports. The strings come
+    // next.
+    uint64_t symbols = image.value(DT_SYMTAB).value_or(0);
+    uint64_t strings = image.value(DT_STRTAB).value_or(0);
+    return header.first_hashed == 1 && strings > symbols ? (strings - symbols) / sizeof(Elf64_Sym)
+                                                         : header.first_hashed;
+  }
+  uint64_t chains = buckets + uint64_t{4} * header.buckets;
+  while (last < most_symbols && !(file.at<uint32_t>(chains + 4 * (last - header.first_hashed)) & 1))
+    ++last;
+  return last + 1;
+}
+
+Symbols read_symbols(Image& image, bool defined) {
+  auto table = image.value(DT_SYMTAB);
+  uint64_t count = table ? count_symbols(image) : 0;
+  if (count > most_symbols)
+    throw Damaged{"it has more than 4 million symbols"};
+  std::map<uint16_t, VersionEntry> versions;
+  for (const VersionEntry& version : defined ? defined_versions(image) : needed_versions(image))
+    versions.emplace(version.index, version);
+  auto version_table = image.value(DT_VERSYM);
+
+  Symbols symbols;
+  size_t name_bytes = 0;
+  std::vector<Elf64_Sym> batch;
+  for (uint64_t first = 0; first < count; first += batch.size()) {
+    batch.resize(std::min<uint64_t>(count - first, 4096));
+    image.file.read(image.offset_of(*table) + first * sizeof(Elf64_Sym), batch.data(),
+                    batch.size() * sizeof(Elf64_Sym));
+    for (const Elf64_Sym& entry : batch) {
+      // A version's own name stands in the table as an absolute symbol.
+      if ((entry.st_shndx != SHN_UNDEF) != defined || entry.st_shndx == SHN_ABS ||
+          ELF64_ST_BIND(entry.st_info) == STB_LOCAL)
+        continue;
+      int type = ELF64_ST_TYPE(entry.st_info);
+      Symbol symbol{image.string(entry.st_name)};
+      symbol.is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+      symbol.weak = ELF64_ST_BIND(entry.st_info) == STB_WEAK;
+      uint64_t index = first + (&entry - batch.data());
+      uint16_t code =
+          version_table ? image.file.at<uint16_t>(image.offset_of(*version_table) + 2 * index) : 0;
+      if (auto version = versions.find(code & 0x7fff); version != versions.end()) {
+        symbol.version = version->second.name;
+        symbol.file = version->second.file;
+        symbol.hidden = code & 0x8000;
+      }
+      name_bytes += symbol.name.size() + symbol.version.size() + symbol.file.size();
+      if (name_bytes > most_name_bytes)
+        throw Damaged{"its symbols' names take more than 256 MiB"};
+      symbols.push_back(std::move(symbol));
+    }
+  }
+  return symbols;
+}
+
+std::optional<Symbols> symbols_of(const std::string& path, bool defined) {
+  try {
+    Reader reader(path);
+    Image image(reader);
+    return read_symbols(image, defined);
+  } catch (const Damaged&) {
+    return std::nullopt;
+  }
+}
+
+} // namespace
+
+std::optional<Symbols> imports(const std::string& path) {
+  return symbols_of(path, false);
+}
+
+std::optional<Symbols> exports(const std::string& path) {
+  return symbols_of(path, true);
+}
+
+} // namespace cudashim::elf

@@ -1,0 +1,84 @@
+// A model of glibc's loader: which objects a process has, and what opening another would bring in.
+// The real loader stops at the first name that it misses. This one goes on, and finds them all.
+#pragma once
+
+#include "elf/file.h"
+#include "loader/system.h"
+
+#include <memory>
+
+namespace cudashim::loader {
+
+constexpr int nobody = -1;
+
+struct Object {
+  elf::File file;
+  Strings names;          // What it answers to without a search.
+  int parent = nobody;    // Who asked for it.
+  bool is_needed = false; // By DT_NEEDED, which passes RPATH on. dlopen does not.
+  bool present = false;   // Loaded already, not just in the model.
+};
+
+struct Place {
+  std::string folder;
+  std::string source; // "LD_LIBRARY_PATH", "RUNPATH of libx.so".
+};
+
+struct Search {
+  std::vector<Place> places;
+  std::vector<elf::File> rejected; // Files of that name that the loader could not use.
+  std::optional<elf::File> found;
+};
+
+struct Missing {
+  std::string name;
+  int requester;
+  bool is_needed; // Otherwise it is the very name that was opened.
+  Search search;
+};
+
+class LinkMap {
+public:
+  static constexpr int program = 0;
+
+  LinkMap(const std::string& program_path, const std::string& library_path);
+
+  // Adds an object that is loaded already. Call it in load order.
+  void add_present(const std::string& path);
+  // As dlopen would. Returns the names that are not to be had, each once.
+  std::vector<Missing> open(const std::string& name, int caller);
+  // As the start of the program would, after LD_PRELOAD.
+  std::vector<Missing> start(const Strings& preloads);
+  // From now on `object` also answers to `name`, as it does behind an alias.
+  void add_name(int object, const std::string& name);
+
+  Search search(const std::string& name, int requester) const;
+  // The same for an object that is not in the map, and would be opened by its path.
+  Search search(const std::string& name, const elf::File& requester) const;
+  Strings run_path(const elf::File& file) const;
+
+  int find(const std::string& name) const;
+  int find_file(const std::string& path) const;
+  // Paths from `object` up to the program.
+  Strings chain(int object) const;
+  // `object` and all that it needs, each after its own needs.
+  std::vector<int> closure(int object) const;
+
+  const std::vector<Object>& objects() const { return objects_; }
+  const elf::File& file(int object) const { return objects_[object].file; }
+  const Strings& library_path() const { return library_path_; }
+  const System& system() const { return *system_; }
+
+private:
+  std::string expand(std::string text, const elf::File& holder) const;
+  Search search_as(const std::string& name, const elf::File& requester, int heir_of) const;
+  void request(const std::string& name, int requester, bool is_needed,
+               std::vector<Missing>& missing);
+  void follow_needs(size_t first, std::vector<Missing>& missing);
+
+  std::vector<Object> objects_;
+  Strings library_path_;
+  std::shared_ptr<const System> system_;
+};
+
+} // namespace cudashim::loader

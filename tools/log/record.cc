@@ -1,0 +1,84 @@
+#include "log/record.h"
+
+#include "log/json.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/pattern_formatter.h>
+#include <spdlog/sinks/ostream_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <sstream>
+
+namespace cudashim {
+namespace {
+
+spdlog::level::level_enum severity(Level level) {
+  constexpr spdlog::level::level_enum levels[] = {spdlog::level::off,   spdlog::level::err,
+                                                  spdlog::level::warn,  spdlog::level::info,
+                                                  spdlog::level::debug, spdlog::level::trace};
+  return levels[static_cast<int>(level)];
+}
+
+std::string as_text(const Record& record) {
+  std::string text = printable(record.headline);
+  for (const auto& [label, line] : record.lines)
+    text += cat("\n  ", label, std::string(11 - std::min<size_t>(label.size(), 10), ' '),
+                printable(line));
+  return text;
+}
+
+// The members after "time", with the closing brace.
+std::string as_json(const Record& record, long pid) {
+  JsonObject object;
+  object.add("pid", pid).add("level", level_names[static_cast<int>(record.level)]);
+  object.add("event", record.event).add("name", record.name);
+  for (const auto& field : record.fields)
+    std::visit([&](const auto& value) { object.add(field.first, value); }, field.second);
+  std::string message = record.headline;
+  for (const auto& [label, line] : record.lines)
+    message += cat("; ", label, ": ", line);
+  return object.add("message", message).text().substr(1);
+}
+
+} // namespace
+
+Record& Record::line(const std::string& label, const std::string& text) {
+  if (!text.empty())
+    lines.emplace_back(label, text);
+  return *this;
+}
+
+Record& Record::field(const std::string& key, std::variant<std::string, Strings> value) {
+  fields.emplace_back(key, std::move(value));
+  return *this;
+}
+
+std::string Record::text_field(std::string_view key) const {
+  for (const auto& [field_key, value] : fields)
+    if (const auto* text = std::get_if<std::string>(&value); text && field_key == key)
+      return *text;
+  return "";
+}
+
+// Records go into a string, because it is the shim that knows where the user's log is.
+std::string render(const Record& record, const LogStyle& style) {
+  std::ostringstream out;
+  spdlog::logger logger("cudashim", std::make_shared<spdlog::sinks::ostream_sink_st>(out));
+  logger.set_level(severity(style.level));
+  logger.set_pattern(
+      style.json ? cat("{\"schema\":", record_schema, R"(,"time":"%Y-%m-%dT%H:%M:%S.%eZ",%v)")
+                 : cat("%n[", style.pid, "] %v"),
+      spdlog::pattern_time_type::utc);
+  if (logger.should_log(severity(record.level)))
+    logger.log(severity(record.level),
+               spdlog::string_view_t(style.json ? as_json(record, style.pid) : as_text(record)));
+  return out.str();
+}
+
+void print_error(const std::string& message) {
+  spdlog::logger logger("cudashim", std::make_shared<spdlog::sinks::stderr_sink_st>());
+  logger.set_pattern("%n: %v");
+  logger.log(spdlog::level::err, spdlog::string_view_t(printable(message)));
+}
+
+} // namespace cudashim
