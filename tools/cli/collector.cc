@@ -1,0 +1,131 @@
+// `cudashim run` becomes the command by exec, so the pid, the signals and the exit status are the
+// command's own, and nothing that happens to the collector can touch the job. The collector must
+// not show up in the job's wait(): it is an orphan that watches the job through a pidfd. Where that
+// cannot work (an old kernel, or a job that adopts orphans) it is a child without an exit signal
+// instead.
+#include "cli/collector.h"
+
+#include "base/files.h"
+#include "shared/protocol.h"
+
+#include <csignal>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace cudashim {
+namespace {
+
+constexpr long pidfd_open_call = 434;
+
+// Keeps the standard descriptors free, since the job may have been started without them.
+Fd above_stderr(int fd) {
+  Fd low(fd);
+  return Fd(fcntl(low.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
+Fd listen_in(const std::string& folder) {
+  sockaddr_un address{AF_UNIX, {}};
+  cat(folder, protocol::collector_socket).copy(address.sun_path, sizeof address.sun_path - 1);
+  Fd listener = above_stderr(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0));
+  if (bind(listener.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
+      listen(listener.get(), SOMAXCONN) != 0)
+    return Fd();
+  return listener;
+}
+
+void relay_waiting(int listener) {
+  std::string record(protocol::answer_limit, '\0');
+  while (Fd client = above_stderr(accept(listener, nullptr, nullptr))) {
+    pollfd ready{client.get(), POLLIN, 0};
+    ssize_t size =
+        poll(&ready, 1, 1000) > 0 ? recv(client.get(), record.data(), record.size(), 0) : 0;
+    if (size > 0)
+      write_all(STDERR_FILENO, {record.data(), static_cast<size_t>(size)});
+  }
+}
+
+// Whoever reads the job's pipes waits until every copy of them is closed.
+void close_all_but(int first, int second) {
+  Strings open = list_folder("/proc/self/fd");
+  for (int fd = 0; open.empty() && fd < 4096; ++fd)
+    close(fd == STDERR_FILENO || fd == first || fd == second ? -1 : fd);
+  for (const std::string& name : open)
+    if (int fd = static_cast<int>(parse_number(name).value_or(-1));
+        fd != STDERR_FILENO && fd != first && fd != second)
+      close(fd);
+}
+
+[[noreturn]] void collect(const std::string& folder, int listener, pid_t job, Fd job_end) {
+  setsid();
+  prctl(PR_SET_NAME, "cudashim-log");
+  close_all_but(listener, job_end.get());
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  for (int number : {SIGTERM, SIGINT, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, SIGHUP})
+    sigaddset(&blocked, number);
+  sigprocmask(SIG_BLOCK, &blocked, nullptr);
+  bool is_child = !job_end;
+  if (is_child) {
+    job_end = above_stderr(signalfd(-1, &blocked, 0));
+    prctl(PR_SET_PDEATHSIG, SIGHUP);
+  }
+  for (bool ended = is_child && getppid() != job; !ended && job_end;) {
+    pollfd events[] = {{listener, POLLIN, 0}, {job_end.get(), POLLIN, 0}};
+    poll(events, 2, -1);
+    signalfd_siginfo signal;
+    if (events[1].revents)
+      ended = !is_child || read(job_end.get(), &signal, sizeof signal) < 0 || getppid() != job;
+    relay_waiting(listener);
+  }
+  remove_tree(folder);
+  _exit(0);
+}
+
+} // namespace
+
+std::string start_collector(const Environment& environment) {
+  std::string folder;
+  Fd listener;
+  // A socket's path has about 100 characters at most.
+  for (const std::string& base :
+       Strings{value_of(environment, "TMPDIR"), "/tmp", "/dev/shm", "/var/tmp"}) {
+    folder = base + "/cudashim-run-XXXXXX";
+    if (!base.starts_with('/') || base.size() > 70 || !mkdtemp(folder.data()))
+      continue;
+    if ((listener = listen_in(folder)))
+      break;
+    remove_tree(folder);
+  }
+  if (!listener)
+    return "";
+
+  pid_t job = getpid();
+  int adopts_orphans = job == 1;
+  if (!adopts_orphans)
+    prctl(PR_GET_CHILD_SUBREAPER, &adopts_orphans);
+  Fd job_end =
+      adopts_orphans ? Fd() : above_stderr(static_cast<int>(syscall(pidfd_open_call, job, 0)));
+  long child = job_end ? fork() : syscall(SYS_clone, 0, nullptr, nullptr, nullptr, 0);
+  if (child == 0) {
+    if (pid_t orphan = job_end ? fork() : 0; orphan != 0)
+      _exit(orphan < 0);
+    collect(folder, listener.get(), job, std::move(job_end));
+  }
+  int status = 0;
+  if (child > 0 && job_end)
+    waitpid(static_cast<pid_t>(child), &status, 0);
+  if (child > 0 && status == 0)
+    return folder;
+  remove_tree(folder);
+  errno = EAGAIN;
+  return "";
+}
+
+} // namespace cudashim

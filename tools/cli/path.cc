@@ -1,0 +1,44 @@
+// `cudashim path` and `cudashim env`.
+#include "base/files.h"
+#include "base/own_files.h"
+#include "cli/commands.h"
+#include "explain/finding.h"
+
+#include <cstdio>
+
+namespace cudashim {
+namespace {
+
+// Prints `text`, unless the loader could not use `path` in `variable`.
+int print_if_usable(const std::string& text, const std::string& path, std::string_view variable,
+                    std::string_view separators) {
+  if (!is_file(path)) {
+    print_error(path + " is missing; install cudashim again");
+    return exit_finding;
+  }
+  puts(text.c_str());
+  if (path.find_first_of(separators) == std::string::npos)
+    return 0;
+  print_error(cat(variable, " cannot hold this path, since the loader splits it at any of \"",
+                  separators, "\"; use cudashim run"));
+  return exit_finding;
+}
+
+} // namespace
+
+int path_command() {
+  std::string shim = own_file("lib/libcudashim.so");
+  return print_if_usable(shim, shim, "LD_PRELOAD", " :");
+}
+
+int env_command() {
+  // lib/cudashim holds nothing but a link to the shim. A shared lib would change other programs'
+  // search.
+  std::string shim = own_file("lib/cudashim/libcudashim.so");
+  if (!is_file(shim))
+    shim = own_file("lib/libcudashim.so");
+  return print_if_usable(export_first("LD_LIBRARY_PATH", dir_name(shim)), shim, "LD_LIBRARY_PATH",
+                         ":;");
+}
+
+} // namespace cudashim

@@ -1,0 +1,173 @@
+// `cudashim run`. No shim is loaded yet when the command itself is started, so this asks the
+// questions that the shim would.
+#include "base/files.h"
+#include "base/own_files.h"
+#include "cli/collector.h"
+#include "cli/commands.h"
+#include "explain/launch.h"
+#include "explain/reach.h"
+#include "helper/answer.h"
+#include "shared/protocol.h"
+
+#include <csignal>
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace cudashim {
+namespace {
+
+std::string log_path(const Settings& settings, const Environment& environment) {
+  char host[256] = "";
+  gethostname(host, sizeof host - 1);
+  std::string rank, path;
+  for (const char* name : rank_variables)
+    rank = rank.empty() ? value_of(environment, name) : rank;
+  expand_log_path(settings.log_file, cat(getpid()), host, rank,
+                  [&path](std::string_view piece) { path += piece; });
+  return path;
+}
+
+void log(const Settings& settings, const Environment& environment, const Record& record) {
+  std::string text = render(record, {settings.level, settings.json, getpid()});
+  if (text.empty())
+    return;
+  Fd file(open(log_path(settings, environment).c_str(),
+               O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666));
+  if (!file || !write_all(file.get(), text))
+    write_all(STDERR_FILENO, text);
+}
+
+Answer ask(const Question& question, const Environment& environment) {
+  // The smoke runner's end must be seen even if the job is to ignore SIGCHLD.
+  auto* inherited = signal(SIGCHLD, SIG_DFL);
+  Scene scene(question, environment, [] {});
+  answer_question(scene);
+  signal(SIGCHLD, inherited);
+  for (const Record& record : scene.answer.records)
+    log(scene.settings, environment, record);
+  return scene.answer;
+}
+
+// LD_PRELOAD cannot hold a blank or a colon, so such a path is reached through a link. "" on
+// failure.
+std::string preloadable_shim(const Settings& settings, const Environment& environment) {
+  std::string shim = own_file("lib/libcudashim.so");
+  if (!is_file(shim)) {
+    print_error(shim + " is missing; install cudashim again");
+    return "";
+  }
+  if (shim.find_first_of(": ") == std::string::npos)
+    return shim;
+  for (Cache cache : {Cache(settings.cache, environment), Cache("", {})}) {
+    std::string link = cat(cache.folder(), "/aliases/", digest(shim), "/libcudashim.so");
+    if (!cache.folder().empty() && link.find_first_of(": ") == std::string::npos &&
+        make_folders(dir_name(link), 0700) &&
+        (symlink(shim.c_str(), link.c_str()) == 0 || same_file(link, shim)))
+      return link;
+  }
+  print_error(cat("LD_PRELOAD cannot hold the blank or colon in ", shim,
+                  ", and no link to it can be made"));
+  return "";
+}
+
+void add_preload(Environment& environment, const std::string& shim) {
+  std::string& preloads = environment["LD_PRELOAD"];
+  std::replace(preloads.begin(), preloads.end(), ' ', ':');
+  Strings list = split(preloads, ':');
+  std::erase_if(list, [](const std::string& path) {
+    return path.empty() || base_name(path) == "libcudashim.so";
+  });
+  list.push_back(shim);
+  preloads = join(list, ":");
+}
+
+// Descendants may start in other folders, and must all mean the same files.
+void make_paths_absolute(Environment& environment, const Settings& settings) {
+  std::string rules(trim(value_of(environment, "CUDASHIM_RULES")));
+  const std::pair<const char*, std::string> paths[] = {
+      {"CUDASHIM_LOG_FILE", settings.log_file},
+      {"CUDASHIM_CACHE", settings.cache},
+      {"CUDASHIM_SEARCH", join(settings.search, ":")},
+      {"CUDASHIM_RULES", rules.empty() ? "" : user_path(rules, "", value_of(environment, "HOME"))}};
+  for (const auto& [name, value] : paths)
+    if (!value.empty())
+      environment[name] = value;
+}
+
+// Returns the errno value if `path` could not be started.
+int become(const std::string& path, const Strings& command, Environment environment,
+           const Settings& settings) {
+  elf::File program = elf::read(binary_behind(path));
+  if (std::string why = why_out_of_reach(program);
+      !why.empty() && (program.ok() || program.state == elf::State::wrong_architecture)) {
+    log(settings, environment,
+        {Level::warn, "unobserved", program.path,
+         cat("cudashim cannot see into ", program.path, ": ", why)});
+    // Another C library's loader would stop at the shim, or complain of it.
+    if (!program.ok() || contains(program.interpreter, "musl")) {
+      std::string& preloads = environment["LD_PRELOAD"];
+      preloads.erase(std::min(preloads.rfind(':') + 1, preloads.size()));
+    }
+  }
+  Question question = own_question("start", environment);
+  question.add("name", path).add("preloads", value_of(environment, "LD_PRELOAD"));
+  question.add("library-path", value_of(environment, "LD_LIBRARY_PATH"));
+  Strings repairs;
+  for (const Answer::Preload& preload : ask(question, environment).preloads)
+    repairs.push_back(preload.path);
+  if (!repairs.empty())
+    environment["LD_PRELOAD"] += protocol::own_preloads_mark + join(repairs, ":");
+  execvpe(path.c_str(), c_array(command).data(), c_array(environment_entries(environment)).data());
+  return errno;
+}
+
+} // namespace
+
+int run_command(const Strings& command, Environment environment) {
+  Settings settings = read_settings(environment, "");
+  if (!settings.problem.empty() || command.empty()) {
+    print_error(command.empty() ? "run needs a command: cudashim run [OPTIONS] -- CMD..."
+                                : settings.problem);
+    return exit_run_error;
+  }
+  std::string shim = preloadable_shim(settings, environment);
+  if (shim.empty())
+    return exit_run_error;
+  add_preload(environment, shim);
+  make_paths_absolute(environment, settings);
+  environment.emplace("CUDASHIM_FOLLOW", "1");
+  if (std::string session = start_collector(environment); !session.empty())
+    environment[protocol::session_variable] = session;
+  else
+    log(settings, environment,
+        {Level::error, "error", "run",
+         cat("no folder or process to gather records with (", error_text(errno),
+             "); each process logs by itself")});
+
+  const std::string& name = command[0];
+  std::optional<std::string> search_path;
+  if (!contains(name, "/"))
+    search_path = environment.contains("PATH") ? environment["PATH"] : "/bin:/usr/bin";
+  int error = ENOENT;
+  for (const std::string& path : paths_tried(name, search_path)) {
+    if (is_executable(path))
+      error = become(path, command, environment, settings);
+    else if (!name.empty() && access(path.c_str(), F_OK) == 0)
+      error = EACCES;
+  }
+
+  Question question = own_question("launch", environment);
+  question.add("name", name).add("errno", cat(error));
+  if (search_path)
+    question.add("search-path", *search_path);
+  if (std::string target = ask(question, environment).use; !target.empty()) {
+    Strings arguments = command;
+    arguments[0] = target;
+    print_error(cat(target, ": ", error_text(become(target, arguments, environment, settings))));
+  } else if (settings.level < Level::warn || !settings.log_file.empty()) {
+    print_error(cat(name, ": ", error_text(error)));
+  }
+  return error == ENOENT ? 127 : 126;
+}
+
+} // namespace cudashim

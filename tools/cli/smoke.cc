@@ -1,0 +1,139 @@
+// `cudashim smoke`.
+#include "base/files.h"
+#include "cli/commands.h"
+#include "helper/answer.h"
+#include "log/json.h"
+#include "smoke/jobs.h"
+
+#include <cstdio>
+
+namespace cudashim {
+namespace {
+
+struct Row {
+  std::string name, path;
+  Smoke smoke;
+};
+
+class SmokeRun {
+public:
+  explicit SmokeRun(Scene& scene)
+      : map_("/bin/sh", value_of(scene.environment, "LD_LIBRARY_PATH")),
+        inventory_(scene.inventory_for(map_)),
+        gate_(scene.settings, scene.environment, nullptr, {}) {}
+
+  // False if there is no smoke run for such a thing.
+  bool add(const std::string& name) {
+    const Tool* tool = tool_of(name);
+    if (tool && tool->has_smoke) {
+      if (contains(name, "/"))
+        add_program(*tool, absolute_path(name));
+      for (const Program& copy :
+           contains(name, "/") ? std::vector<Program>{} : inventory_.copies_of(name))
+        add_program(*tool, copy.path);
+      return true;
+    }
+    if (contains(name, "/")) {
+      Library library = inventory_.library_at(absolute_path(name));
+      if (library.file.ok() && !(library.family && library.family->has_smoke))
+        return false;
+      add_library(library);
+      return true;
+    }
+    for (const Family& family : families()) {
+      bool whole_family = lower(name) == lower(family.id) || name == family.stems[0];
+      if (!family.has_smoke || (!whole_family && family_of(name) != &family))
+        continue;
+      for (const Library& library : inventory_.versions_of(whole_family ? family.stems[0] : name))
+        if (library.barred.empty() && (whole_family || is_same_library(name, library)))
+          add_library(library);
+      return true;
+    }
+    return false;
+  }
+
+  std::vector<Row> rows;
+
+private:
+  void add_program(const Tool& tool, const std::string& path) {
+    rows.push_back({tool.name, path, gate_.run(smoke_job(map_, tool.name, path))});
+  }
+
+  void add_library(const Library& library) {
+    Row row{library.soname, library.path(), {Smoke::Result::failed, library.file.problem}};
+    Plan plan{map_};
+    if (library.file.ok())
+      bring(plan, inventory_, {}, library);
+    if (!plan.unserved.empty())
+      row.smoke.reason = cat("it needs ", join_some(plan.unserved, 4), ", which is missing");
+    else if (library.file.ok())
+      row.smoke = gate_.run(smoke_job(plan, inventory_, library, library.path()));
+    rows.push_back(row);
+  }
+
+  loader::LinkMap map_;
+  Inventory inventory_;
+  Gate gate_;
+};
+
+Strings known_names() {
+  Strings names;
+  for (const Family& family : families())
+    if (family.has_smoke)
+      names.push_back(family.id);
+  for (const Tool& tool : tools())
+    if (tool.has_smoke)
+      names.push_back(tool.name);
+  return names;
+}
+
+void print(const std::vector<Row>& rows, bool json) {
+  std::vector<JsonObject> results;
+  for (const Row& row : rows) {
+    const char* result = to_string(row.smoke.result);
+    if (json)
+      results.push_back(JsonObject()
+                            .add("name", row.name)
+                            .add("target", row.path)
+                            .add("smoke", result)
+                            .add("smoke_reason", row.smoke.reason));
+    else
+      printf("%-7s  %s\n         %s\n", result,
+             printable(row.path.empty() ? row.name : row.path).c_str(),
+             printable(row.smoke.reason).c_str());
+  }
+  if (json)
+    puts(JsonObject().add("schema", record_schema).add("results", results).text(2).c_str());
+}
+
+} // namespace
+
+int smoke_command(const Strings& libraries, bool json) {
+  Question question = own_question("smoke", current_environment());
+  Scene scene(question, current_environment(), {});
+  if (!scene.settings.problem.empty()) {
+    print_error(scene.settings.problem);
+    return exit_usage;
+  }
+  SmokeRun run(scene);
+  const Smoke absent{Smoke::Result::failed, "it was not found; name its root in CUDASHIM_SEARCH"};
+  for (const std::string& name : libraries.empty() ? known_names() : libraries) {
+    size_t before = run.rows.size();
+    if (!run.add(name)) {
+      print_error(
+          cat("there is no smoke run for ", name, "; there is for ", join(known_names(), ", ")));
+      return exit_usage;
+    }
+    if (run.rows.size() == before && !libraries.empty())
+      run.rows.push_back({name, "", absent});
+  }
+  if (run.rows.empty())
+    run.rows.push_back({"CUDA", "", absent});
+  print(run.rows, json);
+  Gate gate = scene.gate();
+  bool refused = std::any_of(run.rows.begin(), run.rows.end(),
+                             [&](const Row& row) { return !gate.refusal(row.smoke).empty(); });
+  return refused ? exit_finding : 0;
+}
+
+} // namespace cudashim

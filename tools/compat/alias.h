@@ -1,0 +1,30 @@
+// An alias is a small shared library that answers to the wanted soname and passes each call on to
+// the target. A link cannot do that: NVIDIA versions every symbol with the library's soname, and
+// the loader checks that version.
+#pragma once
+
+#include "base/strings.h"
+
+namespace cudashim {
+
+struct AliasFunction {
+  enum class Kind { forward, trap };
+  Kind kind;
+  std::string name, version;
+  bool is_default = true; // The one that dlsym finds.
+  std::string target_name, target_version;
+};
+
+struct Alias {
+  std::string soname;
+  std::string target_path;
+  std::string runtime_path; // The library that has cudashim_trap.
+  Strings versions;
+  std::vector<AliasFunction> functions;
+  int not_supported = 1; // What a trap returns.
+};
+
+// The bytes of its x86-64 ELF file.
+std::string write_alias(const Alias& alias);
+
+} // namespace cudashim

@@ -1,0 +1,87 @@
+#include "compat/candidates.h"
+
+#include "base/files.h"
+#include "compat/judge.h"
+
+#include <algorithm>
+
+namespace cudashim {
+namespace {
+
+// A path names one file. Only of CUDA's own is it safe to assume that a copy elsewhere is the same.
+bool may_look_elsewhere(const std::string& name) {
+  return !contains(name, "/") || family_of(name) || tool_of(name);
+}
+
+// Newer releases come before older ones, since only those can have every function.
+int distance(const Span& wanted, const Span& offered) {
+  int steps =
+      (offered.first.major - wanted.first.major) * 100 + offered.first.minor - wanted.first.minor;
+  return steps >= 0 ? steps : 10000 - steps;
+}
+
+// An alias of an earlier redirect has the soname of a library, but is none.
+bool is_alias(const elf::File& file) {
+  return base_name(dir_name(file.path)) == "aliases" && !file.needed.empty() &&
+         file.needed[0].starts_with('/');
+}
+
+// A process has one library of each soname, so a copy that it holds hides the others.
+std::vector<Library> installed_versions(const loader::LinkMap& map, Inventory& inventory,
+                                        const std::string& name) {
+  std::vector<Library> found;
+  for (const loader::Object& object : map.objects())
+    if (!object.file.soname.empty() && stem_of(object.file.soname) == stem_of(name) &&
+        !is_alias(object.file))
+      found.push_back(inventory.library_at(object.file.path));
+  for (const Library& library : inventory.versions_of(name))
+    if (map.find(library.soname) == loader::nobody)
+      found.push_back(library);
+  return found;
+}
+
+} // namespace
+
+std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& inventory,
+                                        const loader::Missing& missing, const Rule& rule) {
+  if (contains(rule.target, "/"))
+    return {inventory.library_at(rule.target)};
+  bool named = !rule.target.empty();
+  if (!named && !may_look_elsewhere(missing.name))
+    return {};
+
+  const std::string& name = named ? rule.target : missing.name;
+  std::vector<Library> found = installed_versions(map, inventory, name);
+  // What the loader would find under the target's name counts too, wherever it lies.
+  if (auto visible = named ? map.search(name, missing.requester).found : std::nullopt;
+      visible && map.find(visible->soname) == loader::nobody)
+    found.push_back(inventory.library_at(visible->path));
+  bool crosses = rule.kind == Rule::Kind::automatic && family_of(name);
+  std::erase_if(found, [&](const Library& library) {
+    bool fits =
+        crosses || is_same_library(name, library) || (named && base_name(library.path()) == name);
+    return !fits || !library.barred.empty();
+  });
+  auto rank = [&](const Library& library) {
+    return is_same_library(name, library) ? -1 : distance(releases_of(name), library.releases);
+  };
+  std::stable_sort(found.begin(), found.end(),
+                   [&](const Library& a, const Library& b) { return rank(a) < rank(b); });
+  return found;
+}
+
+std::vector<Program> program_candidates(Inventory& inventory, const std::string& name,
+                                        const Rule& rule) {
+  if (contains(rule.target, "/"))
+    return {{rule.target, nullptr, {}, is_executable(rule.target)}};
+  if (rule.target.empty() && !may_look_elsewhere(name))
+    return {};
+  std::vector<Program> found = inventory.copies_of(rule.target.empty() ? name : rule.target);
+  std::erase_if(found, [&name](const Program& program) {
+    return !program.executable || !program.barred.empty() ||
+           (contains(name, "/") && same_file(program.path, name));
+  });
+  return found;
+}
+
+} // namespace cudashim

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "config/rules.h"
+#include "inventory/inventory.h"
+#include "loader/link_map.h"
+
+namespace cudashim {
+
+// The libraries that `rule` lets stand in for `missing`, best first: the same library before
+// another version, and a nearer version before a farther one.
+std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& inventory,
+                                        const loader::Missing& missing, const Rule& rule);
+
+// The programs that `rule` lets run in place of `name`, best first.
+std::vector<Program> program_candidates(Inventory& inventory, const std::string& name,
+                                        const Rule& rule);
+
+} // namespace cudashim

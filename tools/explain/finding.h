@@ -1,0 +1,41 @@
+// The form that every explanation takes: what failed, who asked, why, and what to do.
+#pragma once
+
+#include "inventory/inventory.h"
+#include "log/record.h"
+
+namespace cudashim {
+
+struct Cause {
+  std::string id; // Stable, and listed in docs/causes.md.
+  std::string why, fix;
+};
+
+// What a redirect has done about a failure, or could do.
+struct Prospect {
+  bool repaired = false;
+  std::string rule; // "exact" or "auto", if setting it would repair the failure.
+  std::string evidence;
+};
+
+struct Finding {
+  std::string event, name, headline;
+  Strings chain;
+  std::string relation; // How the requester came to ask: "needed by".
+  Cause cause;
+  Prospect prospect;
+  std::string matters;
+  Strings tried;
+  bool show_tried = false; // Otherwise the places stand in the text only at debug.
+  Strings installed;
+};
+
+Record to_record(const Finding& finding, Level log_level);
+
+// "libfw.so <- ext.so <- python3".
+std::string describe_chain(const Strings& chain);
+
+// A command that puts `folder` first in a list such as PATH.
+std::string export_first(const std::string& variable, const std::string& folder);
+
+} // namespace cudashim

@@ -1,0 +1,148 @@
+#include "explain/launch.h"
+
+#include "base/files.h"
+#include "explain/install_advice.h"
+
+#include <algorithm>
+#include <unistd.h>
+
+namespace cudashim {
+namespace {
+
+// A file is there, and the kernel refuses it.
+std::optional<Cause> bad_file(const std::string& path) {
+  if (is_dangling_link(path))
+    return Cause{"dangling-link", path + " is a link to a file that is gone",
+                 "reinstall the package that owns it"};
+  if (!is_file(path))
+    return std::nullopt;
+  if (!is_executable(path))
+    return Cause{"not-executable", path + " is there, but may not be executed",
+                 "chmod +x " + shell_quote(path)};
+  elf::File file = elf::read(path);
+  if (file.state == elf::State::wrong_architecture)
+    return Cause{"wrong-architecture", cat(path, " is there, but ", file.problem),
+                 "install its x86-64 build"};
+  if (file.state == elf::State::damaged)
+    return Cause{"damaged-file", cat(path, " is there, but ", file.problem),
+                 "reinstall the package that owns it"};
+  std::string interpreter = file.ok() ? file.interpreter : script_interpreter(path);
+  if (interpreter.ends_with('\r'))
+    return Cause{"bad-interpreter", path + " has Windows line endings, which spoil its #! line",
+                 "sed -i 's/\\r$//' " + shell_quote(path)};
+  if (!interpreter.empty() && !is_executable(interpreter))
+    return Cause{"bad-interpreter",
+                 cat(path, " is there, but its interpreter ", interpreter, " is not"),
+                 "reinstall it, or install " + shell_quote(interpreter)};
+  if (file.state == elf::State::not_elf && interpreter.empty())
+    return Cause{"bad-interpreter", path + " is neither a program nor a script with a #! line",
+                 "begin it with a line such as #!/bin/sh"};
+  return std::nullopt;
+}
+
+Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies) {
+  const Tool* tool = tool_of(launch.name);
+  Strings places;
+  const Program* first = nullptr;
+  for (const Program& copy : copies) {
+    if (!copy.executable || !copy.barred.empty())
+      continue;
+    first = first ? first : &copy;
+    places.push_back(
+        cat(copy.path, copy.toolkits.known() ? cat(" (CUDA ", to_string(copy.toolkits), ")") : ""));
+  }
+  if (first && launch.search_path)
+    return {"not-on-path", "it is not on PATH, but is installed at " + join_some(places, 4),
+            export_first("PATH", dir_name(first->path))};
+  if (first)
+    return {"not-on-path", "there is no such file, but it is installed at " + join_some(places, 4),
+            "correct the setting that gives the program this path"};
+  if (!copies.empty())
+    if (std::optional<Cause> cause = bad_file(copies[0].path))
+      return *cause;
+  return {"not-installed",
+          launch.search_path ? "it is not on PATH, and no copy was found elsewhere"
+                             : "there is no such file",
+          tool                 ? how_to_install_tool(*tool, launch.chain)
+          : launch.search_path ? "install it, or add its folder to PATH"
+                               : "correct the path, or install it"};
+}
+
+// One such folder on PATH turns every "not found" into "Permission denied".
+std::string closed_folder(const Strings& paths) {
+  for (const std::string& path : paths)
+    if (access(path.c_str(), F_OK) != 0 && errno == EACCES)
+      return dir_name(path);
+  return "";
+}
+
+} // namespace
+
+Strings paths_tried(const std::string& name, const std::optional<std::string>& search_path) {
+  if (!search_path)
+    return {name};
+  Strings paths;
+  for (const std::string& folder : split(search_path->empty() ? "." : *search_path, ':'))
+    add_unique(paths, cat(folder.empty() ? "." : folder, folder.ends_with('/') ? "" : "/", name));
+  return paths;
+}
+
+std::string script_interpreter(const std::string& path) {
+  std::string head = read_file(path, 256).value_or("");
+  size_t start = head.find_first_not_of(" \t", 2);
+  if (!head.starts_with("#!") || start == std::string::npos)
+    return "";
+  return head.substr(start, head.find_first_of(" \t\n", start) - start);
+}
+
+LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
+  LaunchFinding finding{{"launch-failed", launch.name,
+                         cat(launch.name, " could not be started: ", error_text(launch.error)),
+                         launch.chain, "started by"}};
+  Strings paths = paths_tried(launch.name, launch.search_path);
+  for (const std::string& path : paths)
+    finding.tried.push_back(launch.search_path ? dir_name(path) : path);
+  const Tool* tool = tool_of(launch.name);
+  finding.matters = tool ? tool->matters : "";
+  finding.show_tried = launch.search_path.has_value();
+
+  constexpr int about_the_file[] = {ENOENT, ENOTDIR, EACCES, ENOEXEC, ELOOP};
+  auto sound = std::find_if(paths.begin(), paths.end(), [](const std::string& path) {
+    return is_executable(path) && !bad_file(path);
+  });
+  if (sound != paths.end() ||
+      std::count(std::begin(about_the_file), std::end(about_the_file), launch.error) == 0) {
+    finding.cause = {"unknown", sound == paths.end()
+                                    ? "the system refused the launch"
+                                    : *sound +
+                                          " looks sound, so the error comes from the launch's own "
+                                          "set-up, such as its files, folder, arguments or limits"};
+    return finding;
+  }
+
+  finding.program_at_fault = true;
+  for (const std::string& path : paths) {
+    if (std::optional<Cause> cause = bad_file(path)) {
+      finding.cause = *cause;
+      // A shell runs a file without #! as a script of its own, and other callers may do the same.
+      bool may_be_script = launch.error == ENOEXEC && cause->id == "bad-interpreter";
+      finding.program_at_fault = !may_be_script;
+      finding.harmless = may_be_script && launch.chain.back().ends_with("sh");
+      return finding;
+    }
+  }
+  std::vector<Program> copies;
+  if (launch.search_path || tool)
+    copies = inventory.copies_of(launch.name);
+  for (const Program& copy : copies)
+    finding.installed.push_back(copy.path);
+  finding.cause = absent(launch, copies);
+  if (std::string folder = closed_folder(paths); !folder.empty())
+    finding.cause.why +=
+        cat("; \"Permission denied\" comes from ", folder, ", which cannot be entered");
+  else if (!launch.search_path && is_folder(launch.name))
+    finding.cause = {"not-executable", "it is a folder", "give the path of the program in it"};
+  return finding;
+}
+
+} // namespace cudashim

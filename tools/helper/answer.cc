@@ -1,0 +1,111 @@
+#include "helper/answer.h"
+
+#include "base/files.h"
+#include "shared/protocol.h"
+
+#include <csignal>
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace cudashim {
+namespace {
+
+constexpr size_t question_limit = 4 << 20;
+
+Strings stems_for(const Rules& rules) {
+  Strings stems = rules.names();
+  for (const Family& family : families())
+    for (const std::string& stem : family.stems)
+      stems.push_back(stem.substr(0, stem.find('*')));
+  for (const Tool& tool : tools())
+    stems.push_back(tool.name);
+  return stems;
+}
+
+std::string read_question() {
+  std::string bytes;
+  char block[16384];
+  for (ssize_t got = 0;
+       bytes.size() < question_limit && (got = read(STDIN_FILENO, block, sizeof block)) > 0;)
+    bytes.append(block, got);
+  return bytes;
+}
+
+// The helper starts with every signal blocked, so that one meant for the job does not end it. Only
+// Ctrl-C should. It has no stderr, and no file that it opens may become one.
+void settle_in() {
+  signal(SIGCHLD, SIG_DFL);
+  sigset_t interrupt;
+  sigemptyset(&interrupt);
+  sigaddset(&interrupt, SIGINT);
+  sigprocmask(SIG_UNBLOCK, &interrupt, nullptr);
+  if (fcntl(STDERR_FILENO, F_GETFD) < 0 && open("/dev/null", O_WRONLY) < 0)
+    open("/", O_RDONLY);
+}
+
+} // namespace
+
+void answer_question(Scene& scene) {
+  const Settings& settings = scene.settings;
+  if (!settings.problem.empty())
+    scene.report({Level::error, "bad-setting", settings.bad_variable,
+                  settings.problem + "; running without redirects"});
+  std::string kind = scene.question.get("kind");
+  if (kind == "load")
+    answer_load(scene);
+  else if (kind == "launch")
+    answer_launch(scene);
+  else if (kind == "start")
+    answer_start(scene);
+
+  if (std::string complaint = scene.cache.complaint(); !complaint.empty()) {
+    std::string instead = scene.cache.folder();
+    scene.report({Level::error, "error", "CUDASHIM_CACHE",
+                  cat(complaint, instead.empty() ? "" : "; using ", instead)});
+  }
+  if (!settings.rules.empty())
+    scene.answer.stems = stems_for(settings.rules);
+}
+
+int serve_shim() {
+  settle_in();
+  std::optional<Question> question = Question::parse(read_question());
+  if (!question) {
+    // The greeting tells a shim of another version why it gets no more.
+    write_all(STDOUT_FILENO, cat(protocol::greeting, '\0'));
+    return 2;
+  }
+  Scene scene(*question, current_environment(), [] { write_all(STDOUT_FILENO, {"", 1}); });
+  answer_question(scene);
+  LogStyle style{scene.settings.level, scene.settings.json, question->number("pid")};
+  return write_all(STDOUT_FILENO, encode(scene.answer, style)) ? 0 : 1;
+}
+
+Record to_record(const Redirect& redirect) {
+  bool refused = !redirect.refusal.empty();
+  const Judgement& judgement = redirect.judgement;
+  bool forced = redirect.rule.kind == Rule::Kind::force && judgement.verdict > Verdict::adapted;
+  Record record{refused || forced ? Level::warn : Level::info,
+                refused ? "redirect-refused" : "redirect", redirect.name,
+                cat(redirect.name, refused ? " is not redirected to " : " -> ", redirect.target)};
+  if (redirect.refusal != judgement.evidence)
+    record.line("because", redirect.refusal);
+  if (!judgement.evidence.empty())
+    record.line("verdict", cat(to_string(judgement.verdict), ": ", judgement.evidence));
+  if (forced && !refused)
+    record.line("warning", "forced against the verdict; results may be wrong");
+  if (!refused || redirect.smoke.result == Smoke::Result::failed ||
+      contains(redirect.refusal, "smoke"))
+    record.line("smoke", cat(to_string(redirect.smoke.result), ": ", redirect.smoke.reason));
+  record.field("requester", redirect.requester).field("target", redirect.target);
+  record.field("rule", redirect.rule.text).field("verdict", to_string(judgement.verdict));
+  record.field("evidence", judgement.evidence).field("smoke", to_string(redirect.smoke.result));
+  return record.field("smoke_reason", redirect.smoke.reason);
+}
+
+const Rules& automatic_rules() {
+  static const Rules rules({{Rule::Kind::automatic, "", "", "auto"}}, {});
+  return rules;
+}
+
+} // namespace cudashim

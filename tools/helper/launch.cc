@@ -1,0 +1,100 @@
+// An exec, spawn or shell command that failed.
+#include "explain/launch.h"
+
+#include "base/files.h"
+#include "compat/candidates.h"
+#include "helper/answer.h"
+#include "smoke/jobs.h"
+
+#include <cinttypes>
+
+namespace cudashim {
+namespace {
+
+// The file that is mapped at `address` in process `pid`, or "".
+std::string file_mapped_at(long pid, uint64_t address) {
+  for (const std::string& line :
+       split(read_file(cat("/proc/", pid, "/maps"), 64 << 20).value_or(""), '\n')) {
+    uint64_t start = 0, end = 0;
+    if (sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64, &start, &end) == 2 && start <= address &&
+        address < end && contains(line, " /"))
+      return line.substr(line.find(" /") + 1);
+  }
+  return "";
+}
+
+Redirect try_program(Scene& scene, const loader::LinkMap& map, const FailedLaunch& launch,
+                     const Rule& rule, const Program& program) {
+  bool same = base_name(program.path) == base_name(launch.name);
+  Redirect redirect{launch.name,
+                    program.path,
+                    launch.chain.front(),
+                    rule,
+                    same ? Judgement{Verdict::exact, "it is the same program"}
+                         : Judgement{Verdict::unknown, "it is another program"},
+                    {Smoke::Result::skipped, "it was refused before that"}};
+  if (!program.executable) {
+    redirect.refusal =
+        is_file(program.path) ? "it may not be executed" : "there is no such program";
+    redirect.judgement = {Verdict::unsafe, redirect.refusal};
+    return redirect;
+  }
+  Gate gate = scene.gate();
+  redirect.smoke = gate.check(smoke_job(map, launch.name, program.path));
+  redirect.refusal = gate.refusal(redirect.smoke);
+  return redirect;
+}
+
+} // namespace
+
+void answer_launch(Scene& scene) {
+  const Question& question = scene.question;
+  loader::LinkMap map(question.get("program"), value_of(scene.environment, "LD_LIBRARY_PATH"));
+  if (std::string caller =
+          file_mapped_at(question.number("pid"), question.number("caller-address"));
+      map.find_file(caller) == loader::nobody)
+    map.add_present(caller);
+  FailedLaunch launch{question.get("name"), static_cast<int>(question.number("errno")),
+                      question.find("search-path"),
+                      map.chain(static_cast<int>(map.objects().size()) - 1)};
+  Inventory inventory = scene.inventory_for(map);
+  LaunchFinding finding = explain_launch(launch, inventory);
+
+  const Rules& rules = scene.settings.rules;
+  const Rule* rule = finding.program_at_fault ? rules.rule_for(launch.name) : nullptr;
+  std::vector<Redirect> decisions;
+  std::vector<Program> candidates =
+      rule ? program_candidates(inventory, launch.name, *rule) : std::vector<Program>{};
+  // The file that has just failed is no cure for that.
+  auto has_failed = [&](const Program& program) {
+    Strings tried = paths_tried(launch.name, launch.search_path);
+    return std::any_of(tried.begin(), tried.end(),
+                       [&](const std::string& path) { return same_file(path, program.path); });
+  };
+  std::erase_if(candidates, has_failed);
+  if (rule && candidates.empty() && !rule->target.empty())
+    candidates.push_back({rule->target, nullptr, {}, false});
+  for (const Program& program : candidates) {
+    decisions.push_back(try_program(scene, map, launch, *rule, program));
+    if (decisions.back().refusal.empty())
+      scene.answer.use = program.path;
+    if (decisions.back().smoke.result != Smoke::Result::failed)
+      break;
+  }
+
+  finding.prospect.repaired = !scene.answer.use.empty();
+  if (!rule && finding.program_at_fault && !rules.ban_on(launch.name)) {
+    std::vector<Program> others = program_candidates(inventory, launch.name, {Rule::Kind::exact});
+    finding.prospect.rule = std::all_of(others.begin(), others.end(), has_failed) ? "" : "exact";
+  }
+  Record record = to_record(finding, scene.settings.level);
+  if (finding.harmless) {
+    record.level = Level::debug;
+    record.event = "probe";
+  }
+  scene.report(record);
+  for (const Redirect& decision : decisions)
+    scene.report(to_record(decision));
+}
+
+} // namespace cudashim

@@ -1,0 +1,36 @@
+// The tool's side of shim/shared/protocol.h.
+#pragma once
+
+#include "log/record.h"
+
+namespace cudashim {
+
+class Question {
+public:
+  // Nothing unless it is whole and of this version.
+  static std::optional<Question> parse(std::string_view bytes);
+
+  Question& add(const std::string& key, const std::string& value);
+  std::optional<std::string> find(std::string_view key) const;
+  std::string get(std::string_view key) const { return find(key).value_or(""); }
+  long number(std::string_view key) const { return parse_number(get(key)).value_or(0); }
+  Strings all(std::string_view key) const;
+
+private:
+  std::vector<std::pair<std::string, std::string>> fields_;
+};
+
+struct Answer {
+  struct Preload {
+    std::string path;
+    bool keep;
+  };
+  std::vector<Record> records;
+  std::vector<Preload> preloads;
+  std::string use; // To open or run instead.
+  Strings stems;
+};
+
+std::string encode(const Answer& answer, const LogStyle& style);
+
+} // namespace cudashim

@@ -1,0 +1,34 @@
+// The process that a question is about, and the means to answer it.
+#pragma once
+
+#include "helper/protocol.h"
+#include "inventory/inventory.h"
+#include "loader/link_map.h"
+#include "smoke/gate.h"
+
+namespace cudashim {
+
+// What every question has. `environment` is the process's as it is now, with the CUDASHIM_*
+// variables and LD_LIBRARY_PATH that it started with.
+struct Scene {
+  Scene(const Question& asked, Environment now, std::function<void()> heartbeat);
+
+  // Where to look, for a process whose objects are those of `map`.
+  Inventory inventory_for(const loader::LinkMap& map) const;
+  Gate gate() { return {settings, environment, &cache, while_waiting}; }
+  // Adds a record, at debug if the user asked to ignore its name.
+  void report(Record record);
+
+  const Question& question;
+  std::string library_path_now;
+  Environment environment;
+  Settings settings;
+  Cache cache;
+  std::function<void()> while_waiting;
+  Answer answer;
+};
+
+// The fields that every question has, for a question about this very process.
+Question own_question(const std::string& kind, const Environment& environment);
+
+} // namespace cudashim

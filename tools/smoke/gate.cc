@@ -1,0 +1,133 @@
+#include "smoke/gate.h"
+
+#include "base/files.h"
+#include "base/own_files.h"
+
+#include <algorithm>
+#include <cstring>
+#include <unistd.h>
+
+namespace cudashim {
+namespace {
+
+using namespace std::chrono_literals;
+using Result = Smoke::Result;
+
+constexpr const char* runner_file = "libexec/cudashim-smoke";
+// A failure or a skip may pass, so it is kept only long enough for the ranks of one job to share
+// it.
+constexpr std::chrono::seconds short_lifetime = 60s;
+constexpr std::chrono::seconds long_lifetime = 24h * 365;
+
+std::optional<Smoke> parse_result(std::string_view line) {
+  for (Result result : {Result::passed, Result::failed, Result::skipped})
+    if (std::string word = cat(to_string(result), ' '); line.starts_with(word))
+      return Smoke{result, std::string(line.substr(word.size()))};
+  return std::nullopt;
+}
+
+Smoke interpret(const Outcome& outcome, std::chrono::seconds limit) {
+  if (outcome.start_error)
+    return {Result::failed,
+            cat(own_file(runner_file), " cannot be started: ", error_text(outcome.start_error))};
+  if (outcome.timed_out)
+    return {Result::failed,
+            cat("it timed out after ", limit.count(), " s (CUDASHIM_SMOKE_TIMEOUT)")};
+  if (outcome.signal)
+    return {Result::failed,
+            cat("it crashed with signal ", outcome.signal, " (", strsignal(outcome.signal), ")")};
+  constexpr std::string_view mark = "\ncudashim-smoke: ";
+  size_t at = outcome.out.rfind(mark);
+  if (outcome.status == 0 && at != std::string::npos)
+    if (auto smoke = parse_result(split(outcome.out.substr(at + mark.size()) + "\n", '\n')[0]))
+      return *smoke;
+  Strings complaints = split(trim(outcome.err), '\n');
+  return {Result::failed, cat("it exited with status ", outcome.status, " and no result",
+                              complaints.empty() ? "" : ": " + complaints.back().substr(0, 300))};
+}
+
+} // namespace
+
+const char* to_string(Result result) {
+  constexpr const char* names[] = {"passed", "failed", "skipped"};
+  return names[static_cast<int>(result)];
+}
+
+Gate::Gate(const Settings& settings, Environment environment, Cache* cache,
+           std::function<void()> while_waiting)
+    : settings_(settings), environment_(std::move(environment)), cache_(cache),
+      while_waiting_(std::move(while_waiting)) {
+  // Other preloads stay, since some of them are what gives a container its share of a GPU.
+  std::string preloads = value_of(environment_, "LD_PRELOAD");
+  std::replace(preloads.begin(), preloads.end(), ' ', ':');
+  Strings others = split(preloads, ':');
+  std::erase_if(others,
+                [](const std::string& path) { return base_name(path) == "libcudashim.so"; });
+  environment_["LD_PRELOAD"] = join(others, ":");
+}
+
+Smoke Gate::execute(const SmokeJob& job) {
+  Command command{
+      {own_file(runner_file)}, environment_, settings_.smoke_timeout, "", while_waiting_};
+  if (!job.driver.empty())
+    command.arguments.insert(command.arguments.end(), {"--load", job.driver});
+  for (const std::string& path : job.loads)
+    command.arguments.insert(command.arguments.end(), {"--load", path});
+  command.arguments.push_back(job.family);
+  if (!job.path.empty())
+    command.arguments.push_back(job.path);
+  return interpret(run_to_end(command), settings_.smoke_timeout);
+}
+
+Smoke Gate::shared(const std::string& key, const SmokeJob& job,
+                   std::chrono::seconds pass_lifetime) {
+  std::string whole_key =
+      cat(key, '\n', file_identity(job.driver), '\n', file_identity(own_file(runner_file)), '\n',
+          settings_.smoke_timeout.count());
+  std::string line = cache_->result(whole_key, settings_.smoke_timeout + 5s, while_waiting_, [&] {
+    Smoke smoke = execute(job);
+    return Cache::Result{cat(to_string(smoke.result), ' ', smoke.reason),
+                         smoke.result == Result::passed ? pass_lifetime : short_lifetime};
+  });
+  return parse_result(line).value_or(Smoke{Result::failed, "its stored result cannot be read"});
+}
+
+// Starting a driver is slow, so its answer is shared by the processes that see the same GPUs.
+Smoke Gate::ask_driver(const std::string& driver) {
+  char host[256] = "";
+  gethostname(host, sizeof host - 1);
+  Strings view{"driver", host, read_file("/proc/sys/kernel/random/boot_id", 64).value_or(""),
+               read_file("/proc/self/cgroup", 4096).value_or(""),
+               join(expand_pattern("/dev", "nvidia*"), " ")};
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LD_PRELOAD"})
+    view.push_back(environment_.contains(name) ? "=" + environment_[name] : "");
+  return shared(join(view, "\n"), {"driver", "", driver}, short_lifetime);
+}
+
+Smoke Gate::run(const SmokeJob& job) {
+  if (!cache_)
+    return execute(job);
+  Smoke driver = ask_driver(job.driver);
+  Strings key{job.family, file_identity(job.path), driver.reason};
+  for (const std::string& path : job.loads)
+    key.push_back(file_identity(path));
+  return shared(join(key, "\n"), job, long_lifetime);
+}
+
+Smoke Gate::check(const SmokeJob& job) {
+  if (settings_.verify == Verify::off)
+    return {Result::skipped, "CUDASHIM_VERIFY is off"};
+  if (job.family.empty())
+    return {Result::skipped, "there is no smoke kernel for it"};
+  return run(job);
+}
+
+std::string Gate::refusal(const Smoke& smoke) const {
+  if (smoke.result == Result::failed)
+    return "the smoke run failed";
+  if (smoke.result == Result::skipped && settings_.verify == Verify::require)
+    return "CUDASHIM_VERIFY=require, and no smoke run passed";
+  return "";
+}
+
+} // namespace cudashim

@@ -1,0 +1,46 @@
+// Runs the smoke runner, in a process of its own, and decides what its result means.
+#pragma once
+
+#include "cache/cache.h"
+#include "config/settings.h"
+
+namespace cudashim {
+
+struct Smoke {
+  enum class Result { passed, failed, skipped };
+  Result result = Result::skipped;
+  std::string reason;
+};
+const char* to_string(Smoke::Result result);
+
+struct SmokeJob {
+  std::string family;
+  std::string path;   // An alias, a library or a tool.
+  std::string driver; // The libcuda.so.1 that the program would get, or "".
+  Strings loads;      // What `path` needs, each after its own needs.
+};
+
+class Gate {
+public:
+  // `environment` is the program's. Without a cache, every job is run afresh.
+  Gate(const Settings& settings, Environment environment, Cache* cache,
+       std::function<void()> while_waiting);
+
+  // Obeys CUDASHIM_VERIFY=off.
+  Smoke check(const SmokeJob& job);
+  Smoke run(const SmokeJob& job);
+  // Why a redirect with this result is refused, or "".
+  std::string refusal(const Smoke& smoke) const;
+
+private:
+  Smoke execute(const SmokeJob& job);
+  Smoke shared(const std::string& key, const SmokeJob& job, std::chrono::seconds pass_lifetime);
+  Smoke ask_driver(const std::string& driver);
+
+  const Settings& settings_;
+  Environment environment_;
+  Cache* cache_;
+  std::function<void()> while_waiting_;
+};
+
+} // namespace cudashim
