@@ -33,3 +33,4 @@ else()
   target_link_options(cudashim PRIVATE -static-libstdc++ -static-libgcc
     LINKER:--disable-new-dtags,-rpath,/lib64:/lib/x86_64-linux-gnu:/usr/lib)
 endif()
+add_subdirectory(smoke/runner)

@@ -1,0 +1,127 @@
+#include "smoke/runner/gpu.h"
+
+#include <algorithm>
+
+namespace cudashim::smoke {
+namespace {
+
+constexpr size_t mebibyte = size_t{1} << 20;
+// Below this the GPU is left alone, so as not to take the last memory of a running job.
+constexpr size_t least_free = 128 * mebibyte;
+// Older libraries load all their kernels at once, and report a shortage as any of several errors.
+constexpr size_t surely_enough = 1536 * mebibyte;
+
+struct Memory {
+  size_t free = 0, total = 0;
+};
+
+// Empty after a faulty kernel, which spoils the context.
+std::optional<Memory> memory_of(const Driver& driver) {
+  Memory memory;
+  auto* get_info = driver.library.find(cuMemGetInfo_v2);
+  if (get_info && get_info(&memory.free, &memory.total) == 0)
+    return memory;
+  return std::nullopt;
+}
+
+std::string why_no_context(const Driver& driver, int status) {
+  std::string error = driver.library.describe(cuDevicePrimaryCtxRetain.name, status);
+  switch (status) {
+  case CUDA_ERROR_OUT_OF_MEMORY:
+    return "is full: " + error;
+  case CUDA_ERROR_DEVICE_UNAVAILABLE:
+  case CUDA_ERROR_INVALID_DEVICE: // What older drivers return in exclusive mode.
+    return "is busy or reserved: " + error;
+  default:
+    return "is not usable: " + error;
+  }
+}
+
+void release(const Driver& driver, const Device& device) {
+  if (auto* release_context = driver.library.find(cuDevicePrimaryCtxRelease))
+    release_context(device.id);
+}
+
+std::string run_on(const Driver& driver, const Device& device,
+                   const std::function<Checked(const Gpu&)>& test) {
+  Gpu gpu(driver, device);
+  try {
+    Checked checked = test(gpu);
+    return cat(checked.what, " ran on ", device.name, " and all ", checked.values,
+               " values matched");
+  } catch (const CallFailed& failure) {
+    gpu.skip_if_memory_explains(failure.what());
+    throw Failed(cat(failure.what(), " on ", device.name, " (sm_", device.capability,
+                     ", driver for CUDA ", driver.cuda_version / 1000, '.',
+                     driver.cuda_version % 1000 / 10, ')'));
+  }
+}
+
+} // namespace
+
+Gpu::Gpu(const Driver& its_driver, const Device& its_device)
+    : driver(its_driver), device(its_device) {
+  Handle context = nullptr;
+  try {
+    if (int status = driver.library.get(cuDevicePrimaryCtxRetain)(&context, device.id))
+      throw Skipped(cat(device.name, ' ', why_no_context(driver, status)));
+    driver.library.call(cuCtxSetCurrent, context);
+  } catch (const Failed& failure) {
+    if (context)
+      release(driver, device);
+    throw Skipped(cat(device.name, " is not usable: ", failure.what()));
+  }
+  if (std::optional<Memory> memory = memory_of(driver); memory && memory->free < least_free) {
+    release(driver, device);
+    throw Skipped(cat(device.name, " is full: ", memory->free / mebibyte, " MiB free"));
+  }
+}
+
+Gpu::~Gpu() {
+  release(driver, device);
+}
+
+void* Gpu::allocate(size_t bytes) const {
+  DeviceAddress address = 0;
+  driver.library.call(cuMemAlloc_v2, &address, std::max<size_t>(bytes, 1));
+  return reinterpret_cast<void*>(address);
+}
+
+void* Gpu::upload_bytes(const void* from, size_t bytes) const {
+  void* to = allocate(bytes);
+  driver.library.call(cuMemcpyHtoD_v2, reinterpret_cast<DeviceAddress>(to), from, bytes);
+  // The copy may return before it has arrived, and a library may read it from any stream.
+  driver.library.call(cuCtxSynchronize);
+  return to;
+}
+
+void Gpu::download_bytes(void* to, const void* from, size_t bytes) const {
+  driver.library.call(cuCtxSynchronize);
+  driver.library.call(cuMemcpyDtoH_v2, to, reinterpret_cast<DeviceAddress>(from), bytes);
+}
+
+void Gpu::skip_if_memory_explains(std::string_view error) const {
+  std::optional<Memory> memory = memory_of(driver);
+  // An idle GPU is not full, however small it is.
+  if (memory && memory->free < std::min(surely_enough, memory->total / 2))
+    throw Skipped(cat(device.name, " is nearly full: ", error, " with ", memory->free / mebibyte,
+                      " MiB free"));
+}
+
+std::string run_on_usable_gpu(const std::function<Checked(const Gpu&)>& test) {
+  Driver driver = open_driver();
+  std::string first_reason;
+  for (int ordinal = 0; ordinal < driver.device_count; ++ordinal) {
+    try {
+      return run_on(driver, describe_device(driver, ordinal), test);
+    } catch (const Skipped& skipped) {
+      if (ordinal == 0)
+        first_reason = skipped.what();
+    }
+  }
+  if (driver.device_count == 1)
+    throw Skipped(first_reason);
+  throw Skipped(cat("none of ", driver.device_count, " GPUs is usable; ", first_reason));
+}
+
+} // namespace cudashim::smoke

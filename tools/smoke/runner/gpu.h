@@ -1,0 +1,59 @@
+// A context on one GPU, its memory, and the search for a GPU that is free.
+#pragma once
+
+#include "smoke/runner/driver.h"
+#include "smoke/runner/values.h"
+
+namespace cudashim::smoke {
+
+// Makes the device's primary context current. Every CUDA library then works in it, whichever copy
+// of the runtime it carries. Memory lives as long as the context.
+class Gpu {
+public:
+  // Throws Skipped if the device is busy or full.
+  Gpu(const Driver& its_driver, const Device& its_device);
+  ~Gpu();
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+
+  // Never null, even for 0 bytes.
+  void* allocate(size_t bytes) const;
+
+  template <typename T>
+  T* upload(const std::vector<T>& values) const {
+    return static_cast<T*>(upload_bytes(values.data(), values.size() * sizeof(T)));
+  }
+
+  // Room for a result, filled with a mark that no right result holds.
+  float* output(size_t count) const { return upload(Floats(count, unwritten)); }
+
+  // Waits for all work on the GPU first.
+  template <typename T>
+  std::vector<T> download(const T* address, size_t count) const {
+    std::vector<T> values(count);
+    download_bytes(values.data(), address, count * sizeof(T));
+    return values;
+  }
+
+  // Throws Skipped if so little memory is free that it could have caused `error`.
+  void skip_if_memory_explains(std::string_view error) const;
+
+  const Driver& driver;
+  const Device& device;
+
+private:
+  void* upload_bytes(const void* from, size_t bytes) const;
+  void download_bytes(void* to, const void* from, size_t bytes) const;
+};
+
+// What ran, such as "a 48x32x40 SGEMM", and how many of its values were compared.
+struct Checked {
+  std::string what;
+  size_t values;
+};
+
+// Runs `test` on the first visible GPU that can take it, and returns the reason for the pass.
+// Throws Failed at the first failure, or Skipped if every GPU is skipped.
+std::string run_on_usable_gpu(const std::function<Checked(const Gpu&)>& test);
+
+} // namespace cudashim::smoke

@@ -1,0 +1,62 @@
+// Loading a library and calling the functions of api.def in it. Nothing is ever unloaded.
+#pragma once
+
+#include "base/strings.h"
+#include "smoke/runner/api.h"
+#include "smoke/runner/verdict.h"
+
+#include <functional>
+
+namespace cudashim::smoke {
+
+class Library {
+public:
+  // Throws Failed.
+  explicit Library(const std::string& path);
+
+  // Null if this release lacks the function.
+  template <typename Signature>
+  Signature* find(Function<Signature> function) const {
+    return reinterpret_cast<Signature*>(symbol(function.name));
+  }
+
+  // Throws Failed if this release lacks the function.
+  template <typename Signature>
+  Signature* get(Function<Signature> function) const {
+    if (Signature* found = find(function))
+      return found;
+    throw Failed(cat(path_, " has no function ", function.name));
+  }
+
+  // Also throws CallFailed, unless the function returns 0: success, in every NVIDIA library.
+  template <typename... Parameters>
+  void call(Function<int(Parameters...)> function,
+            std::type_identity_t<Parameters>... arguments) const {
+    if (int status = get(function)(arguments...))
+      throw CallFailed(describe(function.name, status));
+  }
+
+  // "cublasCreate_v2 returned 1 (CUBLAS_STATUS_NOT_INITIALIZED)".
+  std::string describe(std::string_view function, int status) const;
+
+  // Optional, and may return null.
+  std::function<const char*(int)> status_name;
+
+private:
+  void* symbol(const char* name) const;
+
+  std::string path_;
+  void* handle_;
+};
+
+// What the command line asks to test.
+struct Target {
+  Strings dependencies;
+  std::string path;
+
+  Library load() const;
+  // `status_name` is the function that names this library's error codes, where a release has it.
+  Library load(Function<const char*(int)> status_name) const;
+};
+
+} // namespace cudashim::smoke

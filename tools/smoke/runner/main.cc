@@ -1,0 +1,93 @@
+// cudashim-smoke runs one small computation in one CUDA library, and prints one line about it. It
+// is a process of its own because the library may crash, hang or hold on to the GPU.
+#include "base/files.h"
+#include "smoke/runner/families.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <unistd.h>
+
+namespace cudashim::smoke {
+namespace {
+
+[[noreturn]] void finish(std::string_view outcome, std::string_view reason) {
+  // The first newline ends any line that a library left open.
+  write_all(STDOUT_FILENO, cat("\ncudashim-smoke: ", outcome, ' ', printable(reason), '\n'));
+  // Exit handlers are not under test, and some hang after an error.
+  _exit(0);
+}
+
+[[noreturn]] void bad_usage(std::string_view problem) {
+  Strings names;
+  for (const Family& family : families)
+    names.emplace_back(family.name);
+  write_all(STDERR_FILENO, cat("cudashim-smoke: ", printable(problem), '\n',
+                               "usage: cudashim-smoke [--load PATH]... FAMILY PATH\n"
+                               "       cudashim-smoke [--load PATH]... driver\n"
+                               "FAMILY is one of: ",
+                               join(names, " "), '\n'));
+  _exit(2);
+}
+
+// Loads as far as the last driver. The others can be very large, and wait until a GPU is found.
+void load_drivers(const Strings& paths) {
+  auto last = std::find_if(paths.rbegin(), paths.rend(), [](const std::string& path) {
+    return base_name(path).starts_with("libcuda.so");
+  });
+  std::for_each(paths.begin(), last.base(), [](const std::string& path) { Library{path}; });
+}
+
+[[noreturn]] void report_driver(const Strings& loads) try {
+  load_drivers(loads);
+  Driver driver = open_driver();
+  Device device = describe_device(driver, 0);
+  finish("passed", cat("cuda=", driver.cuda_version, " capability=", device.capability,
+                       " uuid=", device.uuid.empty() ? "-" : device.uuid, " gpu=", device.name));
+} catch (const std::exception& problem) {
+  finish("skipped", problem.what());
+}
+
+[[noreturn]] void report_family(const Family& family, const Target& target) try {
+  // Load only the kernels that run, which saves time and GPU memory from CUDA 11.7 on.
+  setenv("CUDA_MODULE_LOADING", "LAZY", 0);
+  load_drivers(target.dependencies);
+  finish("passed", run_on_usable_gpu([&](const Gpu& gpu) { return family.run(target, gpu); }));
+} catch (const Skipped& skipped) {
+  finish("skipped", skipped.what());
+} catch (const std::exception& failure) {
+  finish("failed", failure.what());
+}
+
+[[noreturn]] void run(Strings words) {
+  // dlopen takes an empty path to mean this program.
+  if (has(words, ""))
+    bad_usage("an argument is empty");
+  Strings loads;
+  while (!words.empty() && words[0] == "--load") {
+    if (words.size() < 2)
+      bad_usage("--load needs a path");
+    loads.push_back(words[1]);
+    words.erase(words.begin(), words.begin() + 2);
+  }
+  if (words.empty())
+    bad_usage("nothing to test");
+  if (words[0] == "driver") {
+    if (words.size() != 1)
+      bad_usage("driver takes no path");
+    report_driver(loads);
+  }
+  for (const Family& family : families)
+    if (family.name == words[0]) {
+      if (words.size() != 2)
+        bad_usage(words[0] + " takes one path");
+      report_family(family, {loads, words[1]});
+    }
+  bad_usage("unknown family " + words[0]);
+}
+
+} // namespace
+} // namespace cudashim::smoke
+
+int main(int argc, char** argv) {
+  cudashim::smoke::run({argv + 1, argv + argc});
+}

@@ -1,0 +1,47 @@
+#include "smoke/runner/values.h"
+
+#include "base/strings.h"
+#include "smoke/runner/verdict.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+namespace cudashim::smoke {
+namespace {
+
+std::string text_of(float value) {
+  char text[32];
+  snprintf(text, sizeof text, "%.9g", value);
+  return text;
+}
+
+} // namespace
+
+Floats small_integers(size_t count, unsigned seed) {
+  Floats values(count);
+  for (float& value : values) {
+    seed = seed * 1664525 + 1013904223;
+    int number = static_cast<int>(seed >> 29) - 4;
+    value = number < 0 ? number : number + 1;
+  }
+  return values;
+}
+
+size_t compare(std::string_view what, const Floats& got, const Floats& expected, float tolerance) {
+  if (std::all_of(got.begin(), got.end(), [](float value) { return value == unwritten; }))
+    throw Failed(cat(what, " reported success but wrote no result"));
+  size_t wrong = 0, first = 0;
+  for (size_t at = 0; at < expected.size(); ++at) {
+    bool close = std::abs(got.at(at) - expected[at]) <= tolerance; // False for a NaN.
+    if (!close && wrong++ == 0)
+      first = at;
+  }
+  if (wrong == 0)
+    return expected.size();
+  throw Failed(cat(what, " got ", wrong, " of ", expected.size(), " values wrong: element ", first,
+                   got[first] == unwritten ? " was not written" : " is " + text_of(got[first]),
+                   " and should be ", text_of(expected[first])));
+}
+
+} // namespace cudashim::smoke

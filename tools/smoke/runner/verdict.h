@@ -1,0 +1,23 @@
+// A run that does not pass ends in one of these. what() is the reason that the user reads.
+#pragma once
+
+#include <stdexcept>
+
+namespace cudashim::smoke {
+
+// The machine cannot run the test, which says nothing about the target.
+struct Skipped : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// The target is at fault.
+struct Failed : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// A call returned an error. Unlike a wrong number, a full GPU can explain it.
+struct CallFailed : Failed {
+  using Failed::Failed;
+};
+
+} // namespace cudashim::smoke
