@@ -15,3 +15,13 @@ function(cudashim_suite folder)
   catch_discover_tests(${folder}-tests TEST_PREFIX "${folder}: "
     PROPERTIES LABELS ${folder} SKIP_REGULAR_EXPRESSION "TEST.SKIPPED:" TIMEOUT 600)
 endfunction()
+
+add_library(smoke_support INTERFACE)
+add_dependencies(smoke_support cudashim-smoke)
+if(CUDAToolkit_FOUND)
+  get_filename_component(toolkit_root ${CUDAToolkit_BIN_DIR} DIRECTORY)
+  add_subdirectory(headers)
+endif()
+target_compile_definitions(smoke_support INTERFACE CUDASHIM_TOOLKIT_ROOT="${toolkit_root}")
+cudashim_suite(smoke smoke_support)
+cudashim_suite(gpu smoke_support)

@@ -1,0 +1,249 @@
+#include "smoke/runner.h"
+
+#include <csignal>
+
+using namespace cudashim;
+using namespace cudashim::test;
+
+namespace {
+
+std::string driver(const Sandbox& box, const Strings& flags = {}) {
+  return box.library("libcuda.so.1", source("examples/standins/cuda.c"), flags);
+}
+
+std::string standin(const Sandbox& box, const std::string& family, const Strings& flags = {}) {
+  return box.library(cat("lib", family, ".so.1"), source(cat("examples/standins/", family, ".c")),
+                     flags);
+}
+
+std::string verdict(const std::string& family, const Strings& flags,
+                    const Strings& driver_flags = {}) {
+  Sandbox box;
+  return smoke(box, {"--load", driver(box, driver_flags), family, standin(box, family, flags)});
+}
+
+bool machine_has_driver(const Sandbox& box) {
+  return !smoke(box, {"driver"}).starts_with("skipped no NVIDIA driver");
+}
+
+} // namespace
+
+TEST_CASE("a right result passes") {
+  CHECK(verdict("cublas", {}) ==
+        "passed a 48x32x40 SGEMM ran on CPU stand-in and all 1536 values matched");
+  CHECK(verdict("cudnn", {}) ==
+        "passed a 3x3 convolution ran on CPU stand-in and all 1920 values matched");
+}
+
+TEST_CASE("one wrong element fails and is named") {
+  CHECK_CONTAINS(verdict("cublas", {"-DSTANDIN_WRONG"}),
+                 "failed cublasSgemm_v2 got 1 of 1536 values wrong: element 1535 is ");
+  CHECK_CONTAINS(verdict("cudnn", {"-DSTANDIN_WRONG"}),
+                 "failed cudnnConvolutionForward got 1 of 1920 values wrong: element 1919 is ");
+}
+
+TEST_CASE("a result that was never written fails") {
+  CHECK(verdict("cublas", {"-DSTANDIN_IDLE"}) ==
+        "failed cublasSgemm_v2 reported success but wrote no result");
+  CHECK(verdict("cudnn", {"-DSTANDIN_IDLE"}) ==
+        "failed cudnnConvolutionForward reported success but wrote no result");
+}
+
+TEST_CASE("a NaN or a partly written result fails") {
+  auto [value, complaint] = GENERATE(std::pair("__builtin_nanf(\"\")", "element 7 is nan"),
+                                     std::pair("before", "element 7 was not written"));
+  Sandbox box;
+  std::string spoiled = box.library("libcublas.so.1", cat(R"(
+    #define cublasSgemm_v2 right
+    #include ")",
+                                                          source("examples/standins/cublas.c"), R"("
+    #undef cublasSgemm_v2
+    int cublasSgemm_v2(void* h, int p, int q, int m, int n, int k, float* alpha, float* a, int lda,
+                       float* b, int ldb, float* beta, float* c, int ldc) {
+      float before = c[7];
+      int status = right(h, p, q, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+      c[7] = )",
+                                                          value, "; return status; }"));
+  CHECK_CONTAINS(smoke(box, {"--load", driver(box), "cublas", spoiled}),
+                 cat("failed cublasSgemm_v2 got 1 of 1536 values wrong: ", complaint));
+}
+
+TEST_CASE("an error fails with the call, the GPU and the driver") {
+  CHECK(verdict("cublas", {"-DSTANDIN_ERROR"}, {"-DSTANDIN_CUDA=12040"}) ==
+        "failed cublasSgemm_v2 returned 13 on CPU stand-in (sm_70, driver for CUDA 12.4)");
+  CHECK_CONTAINS(verdict("cublas", {"-DSTANDIN_NO_HANDLE"}), "failed cublasCreate_v2 returned 1");
+  CHECK_CONTAINS(verdict("cudnn", {"-DSTANDIN_ERROR"}),
+                 "failed cudnnConvolutionForward returned 8 (CUDNN_STATUS_EXECUTION_FAILED)");
+}
+
+TEST_CASE("a crash or a hang leaves no verdict") {
+  std::string family = GENERATE("cublas", "cudnn");
+  Sandbox box;
+  auto run = [&](const std::string& fault) {
+    return box.run({built("libexec/cudashim-smoke"), "--load", driver(box), family,
+                    standin(box, family, {fault})});
+  };
+  Run crashed = run("-DSTANDIN_CRASH");
+  CHECK(crashed.signal == SIGSEGV);
+  CHECK(crashed.out.empty());
+  box.time_limit = std::chrono::seconds(1);
+  Run hung = run("-DSTANDIN_HANG");
+  CHECK(hung.timed_out);
+  CHECK(hung.out.empty());
+}
+
+TEST_CASE("cuDNN may decline the first algorithm") {
+  CHECK_CONTAINS(verdict("cudnn", {"-DSTANDIN_ALGORITHM=1"}), "passed ");
+  CHECK_CONTAINS(verdict("cudnn", {"-DSTANDIN_ALGORITHM=7"}),
+                 "failed cudnnGetConvolutionForwardWorkspaceSize returned 9");
+}
+
+TEST_CASE("a library that does not load or lacks a function fails") {
+  Sandbox box;
+  std::string cuda = driver(box), absent = box / "absent.so";
+  std::string empty = box.library("libempty.so", "int unrelated;");
+  CHECK_CONTAINS(smoke(box, {"--load", cuda, "cublas", absent}),
+                 cat("failed cannot load ", absent, ": cannot open shared object file"));
+  CHECK_CONTAINS(smoke(box, {"--load", cuda, "--load", absent, "cublas", standin(box, "cublas")}),
+                 "failed cannot load " + absent);
+  CHECK(smoke(box, {"--load", cuda, "cublas", empty}) ==
+        cat("failed ", empty, " has no function cublasCreate_v2"));
+}
+
+TEST_CASE("dependencies are loaded in order, before the target") {
+  Sandbox box;
+  std::string cuda = driver(box);
+  std::string low = box.library("a/liblow.so.1", "int low;");
+  std::string high = box.library("b/libhigh.so.1", "int high;", {low});
+  std::string cublas = standin(box, "cublas", {high});
+  CHECK_CONTAINS(smoke(box, {"--load", low, "--load", cuda, "--load", high, "cublas", cublas}),
+                 "passed ");
+  CHECK_CONTAINS(smoke(box, {"--load", cuda, "--load", high, "--load", low, "cublas", cublas}),
+                 cat("failed cannot load ", high, ": liblow.so.1"));
+}
+
+TEST_CASE("the verdict is one line of its own, whatever a library prints or is called") {
+  Sandbox box;
+  std::string cuda = driver(box);
+  std::string noisy = box.library("libnoisy.so", R"(
+    #include <unistd.h>
+    __attribute__((constructor)) static void start(void) { write(1, "no newline", 10); })");
+  CHECK_CONTAINS(smoke(box, {"--load", cuda, "--load", noisy, "cublas", standin(box, "cublas")}),
+                 "passed ");
+  CHECK_CONTAINS(smoke(box, {"--load", cuda, "cublas", "/two\nlines"}),
+                 "failed cannot load /two\\x0alines");
+}
+
+TEST_CASE("a driver that does not start is skipped with the reason") {
+  auto [code, reason] =
+      GENERATE(std::pair(34, "libcuda.so.1 is the toolkit's stub"),
+               std::pair(100, "the driver finds no GPU"), std::pair(802, "the GPUs are not ready"),
+               std::pair(803, "libcuda.so.1 does not match the NVIDIA kernel module"),
+               std::pair(804, "libcuda.so.1 is a forward-compatibility driver"),
+               std::pair(999, "the driver does not start: cuInit returned 999"));
+  Sandbox box;
+  std::string cuda = driver(box, {cat("-DSTANDIN_INIT=", code)});
+  CHECK_CONTAINS(smoke(box, {"--load", cuda, "cublas", "unused.so"}), cat("skipped ", reason));
+  CHECK_CONTAINS(smoke(box, {"--load", cuda, "driver"}), cat("skipped ", reason));
+}
+
+TEST_CASE("a driver that lacks a function is skipped") {
+  Sandbox box;
+  CHECK(smoke(box, {"--load", box.library("libcuda.so.1", "int unrelated;"), "cublas", "x.so"}) ==
+        "skipped the driver does not work: libcuda.so.1 has no function cuInit");
+}
+
+TEST_CASE("CUDA_VISIBLE_DEVICES is named when it may be the cause") {
+  Sandbox box;
+  auto with = [&](const std::string& cuda, const std::string& visible) {
+    return smoke(box, {"--load", cuda, "cublas", "x.so"}, {{"CUDA_VISIBLE_DEVICES", visible}});
+  };
+  CHECK(with(driver(box), "") == "skipped CUDA_VISIBLE_DEVICES='' hides every GPU");
+  CHECK(with(driver(box), "-1") == "skipped CUDA_VISIBLE_DEVICES=-1 hides every GPU");
+  CHECK(with(driver(box, {"-DSTANDIN_INIT=100"}), "3") ==
+        "skipped the driver finds no GPU that matches CUDA_VISIBLE_DEVICES=3");
+}
+
+TEST_CASE("without a GPU the libraries are not loaded") {
+  Sandbox box;
+  std::string fatal = box.library(
+      "libfatal.so", "__attribute__((constructor)) static void start(void) { __builtin_trap(); }");
+  CHECK(smoke(box, {"--load", driver(box, {"-DSTANDIN_INIT=100"}), "--load", fatal, "cublas",
+                    fatal}) == "skipped the driver finds no GPU");
+}
+
+TEST_CASE("a busy or full GPU is skipped") {
+  CHECK(verdict("cublas", {}, {"-DSTANDIN_BUSY"}) ==
+        "skipped CPU stand-in is busy or reserved: cuDevicePrimaryCtxRetain returned 46 "
+        "(CUDA_ERROR_DEVICE_UNAVAILABLE)");
+  CHECK(verdict("cublas", {}, {"-DSTANDIN_FULL"}) == "skipped CPU stand-in is full: 0 MiB free");
+}
+
+TEST_CASE("little free memory excuses an error but not a wrong number") {
+  Strings tight{"-DSTANDIN_FREE_MIB=300"};
+  CHECK(verdict("cublas", {"-DSTANDIN_NO_HANDLE"}, tight) ==
+        "skipped CPU stand-in is nearly full: cublasCreate_v2 returned 1 with 300 MiB free");
+  CHECK_CONTAINS(verdict("cublas", {"-DSTANDIN_WRONG"}, tight), "failed ");
+  CHECK_CONTAINS(verdict("cublas", {}, tight), "passed ");
+}
+
+TEST_CASE("the next GPU is tried only when one is not usable") {
+  std::string two = "-DSTANDIN_DEVICES=2";
+  CHECK_CONTAINS(verdict("cublas", {}, {two}), "ran on CPU stand-in and");
+  CHECK_CONTAINS(verdict("cublas", {}, {two, "-DSTANDIN_BUSY"}), "ran on CPU stand-in 1 and");
+  CHECK_CONTAINS(verdict("cublas", {}, {two, "-DSTANDIN_FULL"}), "ran on CPU stand-in 1 and");
+  CHECK_CONTAINS(verdict("cublas", {"-DSTANDIN_NO_HANDLE"}, {two, "-DSTANDIN_FREE_MIB=300"}),
+                 "failed cublasCreate_v2 returned 1 on CPU stand-in 1 ");
+}
+
+TEST_CASE("driver describes the first GPU, even a busy one") {
+  Sandbox box;
+  Strings flags{"-DSTANDIN_CUDA=12080", "-DSTANDIN_CAPABILITY=120", "-DSTANDIN_BUSY"};
+  CHECK(smoke(box, {"--load", driver(box, flags), "driver"}) ==
+        "passed cuda=12080 capability=120 uuid=00112233445566778899aabbccddeeff gpu=CPU stand-in");
+  driver(box, {"-DcuDeviceGetUuid=absent"});
+  CHECK(smoke(box, {"driver"}, {{"LD_LIBRARY_PATH", box.root}}) ==
+        "passed cuda=13000 capability=70 uuid=- gpu=CPU stand-in");
+  CHECK_CONTAINS(smoke(box, {"--load", box / "gone/libcuda.so.1", "driver"}),
+                 "skipped cannot load ");
+}
+
+TEST_CASE("bad usage exits 2 with no verdict") {
+  Strings arguments = GENERATE(Strings{}, Strings{"--load"}, Strings{"cublas"},
+                               Strings{"cublas", ""}, Strings{"cublas", "a", "b"},
+                               Strings{"driver", "a"}, Strings{"blas", "a"}, Strings{"--help"});
+  arguments.insert(arguments.begin(), built("libexec/cudashim-smoke"));
+  Run run = Sandbox().run(arguments);
+  CHECK(run.status == 2);
+  CHECK(run.out.empty());
+  CHECK_CONTAINS(run.err, "usage: cudashim-smoke");
+}
+
+TEST_CASE("the runner needs only glibc and offers a library nothing") {
+  std::string readelf = find_program("readelf");
+  SKIP_UNLESS(!readelf.empty(), "readelf is not installed");
+  Run run = Sandbox().run({readelf, "-W", "-d", "--dyn-syms", built("libexec/cudashim-smoke")});
+  CHECK_CONTAINS(run.out, "[libc.so.6]");
+  for (const char* unwanted : {"libstdc++", "libgcc", "RPATH", "RUNPATH", " _Z", "_Unwind_"})
+    CHECK_LACKS(run.out, unwanted);
+}
+
+TEST_CASE("real libraries are skipped with no driver") {
+  Sandbox box;
+  SKIP_UNLESS(!toolkit_file("cublas").empty(), "no CUDA Toolkit");
+  SKIP_UNLESS(!machine_has_driver(box), "this machine has a driver");
+  for (const char* family : {"cublas", "cudnn"})
+    if (std::string path = toolkit_file(family); !path.empty())
+      CHECK_CONTAINS(smoke(box, {family, path}),
+                     "skipped no NVIDIA driver (cannot load libcuda.so.1: cannot open");
+}
+
+TEST_CASE("real libraries are skipped with the stub driver") {
+  Sandbox box;
+  std::string stub = toolkit_file("stub");
+  SKIP_UNLESS(!stub.empty(), "no CUDA Toolkit");
+  for (const char* family : {"cublas", "cudnn"})
+    if (std::string path = toolkit_file(family); !path.empty())
+      CHECK(smoke(box, {"--load", stub, family, path}) ==
+            "skipped libcuda.so.1 is the toolkit's stub, not a driver (cuInit returned 34)");
+}
