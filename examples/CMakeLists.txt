@@ -1,0 +1,20 @@
+# Real CUDA programs, so they need the toolkit. Each is also a test that is skipped with no GPU.
+function(cudashim_example name)
+  add_executable(${name} ${name}.cc)
+  target_link_libraries(${name} PRIVATE CUDA::cudart ${ARGN})
+  add_test(NAME gpu:${name}-example COMMAND ${name})
+  set_tests_properties(gpu:${name}-example PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
+endfunction()
+
+if(TARGET CUDA::cudart AND TARGET CUDA::cublas)
+  cudashim_example(sgemm CUDA::cublas)
+endif()
+
+if(TARGET CUDA::cudart)
+  find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+  if(CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
+    cudashim_example(convolution ${CUDNN_LIBRARY})
+    target_include_directories(convolution SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+  endif()
+endif()
