@@ -1,9 +1,18 @@
 // Compiles only if everything in the smoke runner's api.def agrees with NVIDIA's headers.
 
+#include "smoke/runner/api_types.h"
+
+#include <string_view>
+#include <type_traits>
+
 // Shows each driver function under the name that is exported, which is what dlsym finds.
 #define __CUDA_API_VERSION_INTERNAL
 #include <cuda.h>
 #undef __CUDA_API_VERSION_INTERNAL
+
+// The macro keeps out cuda_runtime.h, whose C++ templates overload the exported functions.
+#include <cuda_runtime_api.h>
+#define __CUDA_RUNTIME_H__
 
 #if __has_include(<cublas_v2.h>)
 #include <cublas_v2.h>
@@ -17,17 +26,59 @@
 #define WITHOUT_CUDNN
 #endif
 
-#include "smoke/runner/api_types.h"
+#if __has_include(<cublasLt.h>)
+#include <cublasLt.h>
+#else
+#define WITHOUT_CUBLASLT
+#endif
 
-#include <string_view>
-#include <type_traits>
+#if __has_include(<cufft.h>)
+#include <cufft.h>
+#else
+#define WITHOUT_CUFFT
+#endif
+
+#if __has_include(<curand.h>)
+#include <curand.h>
+#else
+#define WITHOUT_CURAND
+#endif
+
+#if __has_include(<cusolverDn.h>) && __has_include(<cusparse.h>) && __has_include(<cublas_v2.h>)
+#include <cusolverDn.h>
+#else
+#define WITHOUT_CUSOLVER
+#endif
+
+#if __has_include(<cusparse.h>)
+#include <cusparse.h>
+#else
+#define WITHOUT_CUSPARSE
+#endif
+
+#if __has_include(<nvrtc.h>)
+#include <nvrtc.h>
+#else
+#define WITHOUT_NVRTC
+#endif
+
+#if __has_include(<nvJitLink.h>)
+#include <nvJitLink.h>
+#else
+#define WITHOUT_NVJITLINK
+#endif
+
+// What nvcc includes to register kernels.
+#if __has_include(<crt/host_runtime.h>) && __has_include(<fatbinary_section.h>)
+#define __CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__
+#define __CUDA_INTERNAL_COMPILATION__
+#include <crt/host_runtime.h>
+#include <fatbinary_section.h>
+#else
+#define WITHOUT_REGISTRATION
+#endif
 
 namespace cudashim::smoke {
-
-template <typename T>
-concept Opaque = std::is_class_v<T> && !requires {
-  sizeof(T);
-};
 
 template <typename T>
 concept Array = requires {
@@ -41,10 +92,10 @@ constexpr bool equivalent() {
                       std::remove_cv_t<std::remove_pointer_t<Theirs>>>();
   else if constexpr (std::is_enum_v<Theirs>)
     return std::is_same_v<Ours, int> && sizeof(Theirs) == sizeof(int);
-  else if constexpr (Opaque<Theirs>)
-    return std::is_void_v<Ours>;
+  else if constexpr (std::is_void_v<Ours> && std::is_class_v<Theirs>)
+    return true;
   else if constexpr (Array<Ours> && std::is_class_v<Theirs>)
-    return sizeof(Ours) == sizeof(Theirs);
+    return sizeof(Ours) == sizeof(Theirs) && std::is_trivially_copyable_v<Theirs>;
   else
     return std::is_same_v<Ours, Theirs>;
 }
@@ -56,6 +107,12 @@ constexpr bool same_abi(OurResult (*)(Ours...), TheirResult (*)(Theirs...)) {
   else
     return equivalent<OurResult, TheirResult>() && (equivalent<Ours, Theirs>() && ...);
 }
+
+#ifndef WITHOUT_REGISTRATION
+static_assert(sizeof(FatbinWrapper) == sizeof(__fatBinC_Wrapper_t));
+static_assert(offsetof(FatbinWrapper, version) == offsetof(__fatBinC_Wrapper_t, version));
+static_assert(offsetof(FatbinWrapper, data) == offsetof(__fatBinC_Wrapper_t, data));
+#endif
 
 #define SINCE_CUDA(major, minor) (CUDA_VERSION >= (major)*1000 + (minor)*10)
 #define EXPANDED(name) #name

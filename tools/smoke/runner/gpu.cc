@@ -83,21 +83,21 @@ Gpu::~Gpu() {
 
 void* Gpu::allocate(size_t bytes) const {
   DeviceAddress address = 0;
-  driver.library.call(cuMemAlloc_v2, &address, std::max<size_t>(bytes, 1));
+  call(cuMemAlloc_v2, &address, std::max<size_t>(bytes, 1));
   return reinterpret_cast<void*>(address);
 }
 
 void* Gpu::upload_bytes(const void* from, size_t bytes) const {
   void* to = allocate(bytes);
-  driver.library.call(cuMemcpyHtoD_v2, reinterpret_cast<DeviceAddress>(to), from, bytes);
+  call(cuMemcpyHtoD_v2, reinterpret_cast<DeviceAddress>(to), from, bytes);
   // The copy may return before it has arrived, and a library may read it from any stream.
-  driver.library.call(cuCtxSynchronize);
+  call(cuCtxSynchronize);
   return to;
 }
 
 void Gpu::download_bytes(void* to, const void* from, size_t bytes) const {
-  driver.library.call(cuCtxSynchronize);
-  driver.library.call(cuMemcpyDtoH_v2, to, reinterpret_cast<DeviceAddress>(from), bytes);
+  call(cuCtxSynchronize);
+  call(cuMemcpyDtoH_v2, to, reinterpret_cast<DeviceAddress>(from), bytes);
 }
 
 void Gpu::skip_if_memory_explains(std::string_view error) const {

@@ -16,6 +16,14 @@ public:
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
 
+  // Calls the driver. A function that it lacks is not the target's fault.
+  template <typename Signature, typename... Arguments>
+  void call(Function<Signature> function, Arguments... arguments) const {
+    if (!driver.library.find(function))
+      throw Skipped(cat("the driver has no function ", function.name));
+    driver.library.call(function, arguments...);
+  }
+
   // Never null, even for 0 bytes.
   void* allocate(size_t bytes) const;
 

@@ -15,7 +15,8 @@ Library::Library(const std::string& path)
 }
 
 void* Library::symbol(const char* name) const {
-  return dlsym(handle_, name);
+  void* plain = dlsym(handle_, name);
+  return plain ? plain : dlsym(handle_, cat(name_prefix, name, name_suffix).c_str());
 }
 
 std::string Library::describe(std::string_view function, int status) const {

@@ -41,6 +41,8 @@ public:
 
   // Optional, and may return null.
   std::function<const char*(int)> status_name;
+  // Put around a function's name if the library does not export it plain.
+  std::string name_prefix, name_suffix;
 
 private:
   void* symbol(const char* name) const;

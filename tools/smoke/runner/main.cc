@@ -51,6 +51,8 @@ void load_drivers(const Strings& paths) {
   // Load only the kernels that run, which saves time and GPU memory from CUDA 11.7 on.
   setenv("CUDA_MODULE_LOADING", "LAZY", 0);
   load_drivers(target.dependencies);
+  if (family.compiler)
+    finish("passed", test_compiler(family.compiler(target)));
   finish("passed", run_on_usable_gpu([&](const Gpu& gpu) { return family.run(target, gpu); }));
 } catch (const Skipped& skipped) {
   finish("skipped", skipped.what());

@@ -1,0 +1,59 @@
+#include "base/files.h"
+#include "base/process.h"
+#include "smoke/runner/families.h"
+#include "smoke/runner/kernel.h"
+
+#include <cstdlib>
+
+namespace cudashim::smoke {
+namespace {
+
+// A private folder that holds the kernel's PTX.
+struct Workspace {
+  Workspace() {
+    for (const char* parent :
+         std::initializer_list<const char*>{getenv("TMPDIR"), "/tmp", "/dev/shm"}) {
+      if (!parent || !*parent)
+        continue;
+      folder = cat(absolute_path(parent), "/cudashim-smoke-XXXXXX");
+      if (!mkdtemp(folder.data()))
+        continue;
+      if (write_file_atomically(input(), Kernel::ptx, 0600))
+        return;
+      remove_tree(folder);
+    }
+    throw Skipped("no temporary folder can be written");
+  }
+  ~Workspace() { remove_tree(folder); }
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+
+  std::string input() const { return folder + "/smoke.ptx"; }
+  std::string output() const { return folder + "/smoke.cubin"; }
+
+  std::string folder;
+};
+
+std::string assemble(const std::string& ptxas, Architecture architecture) {
+  Workspace workspace;
+  Outcome run = run_to_end(
+      {{ptxas, "-arch=" + architecture.name(), workspace.input(), "-o", workspace.output()},
+       current_environment()});
+  if (run.start_error)
+    throw Failed(cat("cannot run ", ptxas, ": ", error_text(run.start_error)));
+  if (run.timed_out)
+    throw Failed(ptxas + " did not finish");
+  if (run.signal)
+    throw Failed(cat(ptxas, " died of signal ", run.signal));
+  if (run.status != 0)
+    throw refusal(cat(ptxas, " exited with status ", run.status), run.err + run.out);
+  return read_file(workspace.output(), size_t{16} << 20).value_or("");
+}
+
+} // namespace
+
+Compiler open_ptxas(const Target& target) {
+  return {.compile = std::bind_front(assemble, target.path)};
+}
+
+} // namespace cudashim::smoke
