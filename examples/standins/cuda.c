@@ -114,6 +114,13 @@ int cuGetErrorName(int error, const char** name) {
   return *name ? success : invalid_value;
 }
 
+// The driver's private interfaces. Recent NVRTC calls this without checking that it exists.
+int cuGetExportTable(const void** table, const void* id) {
+  (void)id;
+  *table = NULL;
+  return invalid_value;
+}
+
 int cuDeviceGetCount(int* count) {
   *count = STANDIN_DEVICES;
   return initialized ? success : not_initialized;
