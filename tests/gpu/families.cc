@@ -25,7 +25,10 @@ void must_pass(const std::string& family) {
   SKIP_UNLESS(!path.empty(), "the toolkit has no " + family);
 
   std::string verdict = smoke(box, {family, path}, machine());
-  SKIP_UNLESS(!verdict.starts_with("skipped "), verdict);
+  // Nothing but a lack of room excuses a run on a machine that has a GPU.
+  SKIP_UNLESS(verdict.starts_with("failed ") ||
+                  !(contains(verdict, " is busy") || contains(verdict, " full: ")),
+              verdict);
   INFO(verdict);
   CHECK(verdict.starts_with("passed "));
   CHECK(verdict.ends_with(" values matched"));
@@ -33,10 +36,46 @@ void must_pass(const std::string& family) {
 
 } // namespace
 
+TEST_CASE("the runtime launches a kernel") {
+  must_pass("cudart");
+}
+
 TEST_CASE("cuBLAS multiplies") {
   must_pass("cublas");
 }
 
+TEST_CASE("cuBLASLt multiplies") {
+  must_pass("cublasLt");
+}
+
 TEST_CASE("cuDNN convolves") {
   must_pass("cudnn");
+}
+
+TEST_CASE("cuFFT transforms") {
+  must_pass("cufft");
+}
+
+TEST_CASE("cuRAND generates") {
+  must_pass("curand");
+}
+
+TEST_CASE("cuSOLVER solves") {
+  must_pass("cusolver");
+}
+
+TEST_CASE("cuSPARSE solves") {
+  must_pass("cusparse");
+}
+
+TEST_CASE("what NVRTC compiles runs") {
+  must_pass("nvrtc");
+}
+
+TEST_CASE("what nvJitLink links runs") {
+  must_pass("nvJitLink");
+}
+
+TEST_CASE("what ptxas assembles runs") {
+  must_pass("ptxas");
 }

@@ -7,6 +7,9 @@ using namespace cudashim::test;
 
 namespace {
 
+constexpr const char* gpu_families[] = {"cudart", "cublas", "cublasLt", "cudnn",
+                                        "cufft",  "curand", "cusolver", "cusparse"};
+
 std::string driver(const Sandbox& box, const Strings& flags = {}) {
   return box.library("libcuda.so.1", source("examples/standins/cuda.c"), flags);
 }
@@ -232,7 +235,7 @@ TEST_CASE("real libraries are skipped with no driver") {
   Sandbox box;
   SKIP_UNLESS(!toolkit_file("cublas").empty(), "no CUDA Toolkit");
   SKIP_UNLESS(!machine_has_driver(box), "this machine has a driver");
-  for (const char* family : {"cublas", "cudnn"})
+  for (const char* family : gpu_families)
     if (std::string path = toolkit_file(family); !path.empty())
       CHECK_CONTAINS(smoke(box, {family, path}),
                      "skipped no NVIDIA driver (cannot load libcuda.so.1: cannot open");
@@ -242,7 +245,7 @@ TEST_CASE("real libraries are skipped with the stub driver") {
   Sandbox box;
   std::string stub = toolkit_file("stub");
   SKIP_UNLESS(!stub.empty(), "no CUDA Toolkit");
-  for (const char* family : {"cublas", "cudnn"})
+  for (const char* family : gpu_families)
     if (std::string path = toolkit_file(family); !path.empty())
       CHECK(smoke(box, {"--load", stub, family, path}) ==
             "skipped libcuda.so.1 is the toolkit's stub, not a driver (cuInit returned 34)");

@@ -27,6 +27,8 @@ inline std::string toolkit_file(const std::string& family) {
     root = CUDASHIM_TOOLKIT_ROOT;
   if (root.empty())
     return "";
+  if (family == "ptxas" || family == "fatbinary")
+    return is_executable(cat(root, "/bin/", family)) ? cat(root, "/bin/", family) : "";
   std::string name = family == "stub" ? "stubs/libcuda.so" : cat("lib", family, ".so");
   for (const char* folder : {"lib64", "lib", "lib/x86_64-linux-gnu"})
     if (std::string path = cat(root, '/', folder, '/', name); is_file(path))
