@@ -54,3 +54,4 @@ set_target_properties(alias_runtime PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec
   LINKER_LANGUAGE C)
 install(TARGETS alias_runtime LIBRARY DESTINATION libexec)
+include(alias/adapt.cmake)

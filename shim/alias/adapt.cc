@@ -1,0 +1,126 @@
+// Runs a recipe. It is built without vector registers, which still hold the caller's arguments.
+#include "adapt.h"
+
+#include <cstddef>
+
+namespace cudashim::adapt {
+
+using Word = uint64_t;
+using Target = Word (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
+                        Word, Word, Word, Word);
+
+// Laid out by adapt_entry.S.
+struct Entry {
+  Word registers[register_slots];
+  Target target;
+  const Step* recipe;
+  Word* stack;
+  Word result;
+};
+static_assert(offsetof(Entry, target) == 48 && offsetof(Entry, result) == 72);
+
+namespace {
+
+// A plain loop would be compiled into a call of memcpy or memset.
+void copy_bytes(void* to, const void* from, size_t size) {
+  asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+void clear_bytes(void* to, size_t size) {
+  asm volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(0) : "memory");
+}
+
+struct Frame {
+  Entry& entry;
+  Word* passed;
+  char* scratch;
+
+  Word& given(unsigned slot) const {
+    return slot < register_slots ? entry.registers[slot] : entry.stack[slot - register_slots];
+  }
+
+  void* start_of(Place place) const {
+    switch (place.space) {
+    case Space::given:
+      return &given(place.slot);
+    case Space::pointee:
+      return reinterpret_cast<void*>(given(place.slot));
+    case Space::passed:
+      return &passed[place.slot];
+    case Space::scratch:
+      return scratch;
+    case Space::result:
+      return &entry.result;
+    }
+    return nullptr;
+  }
+
+  char* find(Place place) const {
+    char* start = static_cast<char*>(start_of(place));
+    return start ? start + place.offset : nullptr;
+  }
+};
+
+// Byte by byte, since guards run on every call and `rep` is slow to start.
+bool holds(const char* bytes, size_t size, Word value) {
+  for (size_t at = 0; at < size; ++at, value >>= 8)
+    if (bytes[at] != static_cast<char>(value))
+      return false;
+  return true;
+}
+
+} // namespace
+
+// True asks the entry code to jump to the target; otherwise it returns `entry.result`.
+extern "C" [[gnu::visibility("hidden")]] bool cudashim_run_recipe(Entry& entry) {
+  Word passed[passed_slots];
+  alignas(16) char scratch[scratch_size];
+  for (volatile Word& word : passed)
+    word = 0;
+  const Frame frame{entry, passed, scratch};
+
+  for (const Step* step = entry.recipe;; ++step) {
+    char* to = frame.find(step->to);
+    char* from = frame.find(step->from);
+    if (!to || !from) {
+      // A test that cannot be made takes the step it guards with it.
+      step += step->op == Op::when || step->op == Op::unless;
+      continue;
+    }
+    switch (step->op) {
+    case Op::copy:
+      copy_bytes(to, from, step->size);
+      break;
+    case Op::clear:
+      clear_bytes(to, step->size);
+      break;
+    case Op::set:
+      copy_bytes(to, &step->value, sizeof step->value);
+      break;
+    case Op::address:
+      copy_bytes(to, &from, sizeof from);
+      break;
+    case Op::when:
+      step += !holds(from, step->size, step->value);
+      break;
+    case Op::unless:
+      step += holds(from, step->size, step->value);
+      break;
+    case Op::call:
+      // A callee ignores arguments beyond its own.
+      entry.result = entry.target(passed[0], passed[1], passed[2], passed[3], passed[4], passed[5],
+                                  passed[6], passed[7], passed[8], passed[9], passed[10],
+                                  passed[11], passed[12], passed[13], passed[14], passed[15]);
+      break;
+    case Op::forward:
+      return true;
+    case Op::fail:
+      entry.result = step->value;
+      return false;
+    case Op::finish:
+      return false;
+    }
+  }
+}
+
+} // namespace cudashim::adapt

@@ -1,0 +1,53 @@
+// The recipe format, shared by the tool that writes recipes and the interpreter that runs them.
+//
+// A recipe is an array of steps. It holds no address, and its last step is `forward` or `finish`.
+// Arguments are counted in slots of eight bytes: the six integer registers, then the stack.
+// Floating-point registers reach the target untouched.
+#pragma once
+
+#include <cstdint>
+
+namespace cudashim::adapt {
+
+inline constexpr unsigned register_slots = 6;
+inline constexpr unsigned passed_slots = 16;
+inline constexpr unsigned scratch_size = 2048;
+
+enum class Space : uint8_t {
+  given,   // The caller's argument in `slot`.
+  pointee, // What that argument points to. A step that uses a null one is skipped.
+  passed,  // The target's argument in `slot`. Starts as zero.
+  scratch, // Memory that lasts for the call. Starts undefined.
+  result,  // What the target returned.
+};
+
+struct Place {
+  Space space = Space::given;
+  uint8_t slot = 0;
+  uint16_t offset = 0;
+  bool operator==(const Place&) const = default;
+};
+
+enum class Op : uint16_t {
+  copy,    // `size` bytes of `from` to `to`.
+  clear,   // `size` bytes of `to`.
+  set,     // The four bytes of `to` become `value`.
+  address, // The eight bytes of `to` become the address of `from`.
+  when,    // Skips the next step unless the `size` bytes of `from` equal `value`.
+  unless,  // Skips the next step if they do.
+  call,    // Calls the target with the passed arguments.
+  forward, // Jumps to the target with the caller's own arguments, however many.
+  fail,    // Returns `value`.
+  finish,  // Returns the result.
+};
+
+struct Step {
+  Op op = Op::finish;
+  uint16_t size = 0;
+  Place to, from;
+  uint32_t value = 0;
+  bool operator==(const Step&) const = default;
+};
+static_assert(sizeof(Step) == 16, "a recipe's bytes must hold no padding");
+
+} // namespace cudashim::adapt
