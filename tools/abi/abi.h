@@ -10,6 +10,7 @@ namespace cudashim::abi {
 // A toolkit release; for cudnn, cuDNN's own.
 struct Release {
   int major = 0, minor = 0;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated comparison.
   auto operator<=>(const Release&) const = default;
 };
 

@@ -1,0 +1,109 @@
+#include "abi/abi.h"
+
+#include "abi/families.h"
+#include "abi/judge.h"
+#include "abi/known.h"
+
+#include <algorithm>
+
+namespace cudashim::abi {
+namespace {
+
+// Any status but zero is a failure in every CUDA library.
+constexpr int some_failure = 1;
+
+Releases all_releases(const Facts& facts) {
+  Releases releases = facts.with_published;
+  releases.insert(releases.end(), facts.with_headers.begin(), facts.with_headers.end());
+  std::sort(releases.begin(), releases.end());
+  return releases;
+}
+
+int not_supported(const Family& family, Facts& facts, Span built_for) {
+  Releases releases = all_releases(facts);
+  Release nearest = *std::lower_bound(releases.begin(), releases.end() - 1, built_for.first);
+  const Type* statuses = facts.type(family.status_type, nearest);
+  const Member* status = statuses ? statuses->find(family.not_supported) : nullptr;
+  return status ? static_cast<int>(status->value) : some_failure;
+}
+
+std::string span_text(Span span) {
+  if (span.first == span.last)
+    return to_text(span.first);
+  if (span.last.minor != any_minor)
+    return cat(to_text(span.first), " to ", to_text(span.last));
+  return span.first == Release{span.last.major, 0}
+             ? cat(span.last.major, ".x")
+             : cat(to_text(span.first), " to ", span.last.major, ".x");
+}
+
+// Says so where the releases that were read are not the ends of the span.
+std::string witnesses_text(const Releases& witnesses, Span span) {
+  Span read{witnesses.front(), witnesses.back()};
+  bool exact = read.first == span.first && (read.last == span.last || span.last.minor == any_minor);
+  return exact ? span_text(read) : cat(span_text(read), " (standing for ", span_text(span), ")");
+}
+
+} // namespace
+
+Comparison compare(std::string_view name, Span built_for, Span offered, const Strings& functions) {
+  const Family* family = find_family(name);
+  Comparison result{false, cat("no ABI facts for ", name)};
+  if (!family) {
+    for (const std::string& function : functions)
+      result.functions.push_back({function, Fit::unknown, result.evidence, function});
+    return result;
+  }
+
+  Facts facts(family->facts, family->published);
+  Releases consumer = witnesses_of_consumer(facts.with_headers, built_for);
+  Releases target = witnesses_of_target(facts.with_headers, offered);
+  result.from_headers = !consumer.empty() && !target.empty();
+  std::string lack = cat("no headers for ", family->product, ' ',
+                         span_text(consumer.empty() ? built_for : offered));
+  std::vector<std::string_view> published;
+  if (result.from_headers) {
+    result.evidence =
+        cat("the headers of ", family->product, ' ', witnesses_text(consumer, built_for),
+            " against those of ", witnesses_text(target, offered));
+  } else {
+    // A layout that was published for one release says nothing of an earlier one.
+    consumer = witnesses_of_target(all_releases(facts), built_for);
+    target = witnesses_of_target(all_releases(facts), offered);
+    if (!consumer.empty() && !target.empty())
+      published = facts.functions(facts.with_published);
+    result.evidence = cat(published.empty() ? "" : "published struct layouts and ",
+                          "the table of known changes (", lack, ")");
+  }
+
+  Judge judge(facts, consumer, target, offered, not_supported(*family, facts, built_for));
+  for (const std::string& function : functions) {
+    if (std::string_view change = known_change(function, built_for, offered); !change.empty())
+      result.functions.push_back({function, Fit::changed, std::string(change), function});
+    else if (result.from_headers ||
+             std::binary_search(published.begin(), published.end(), function))
+      result.functions.push_back(judge.judge(function));
+    else
+      result.functions.push_back({function, Fit::unknown, lack, function});
+  }
+  return result;
+}
+
+Strings api(std::string_view name, Span built_for) {
+  const Family* family = find_family(name);
+  if (!family)
+    return {};
+  Facts facts(family->facts);
+  auto names = facts.functions(witnesses_of_consumer(facts.with_headers, built_for));
+  return {names.begin(), names.end()};
+}
+
+int not_supported(std::string_view name, Span built_for) {
+  const Family* family = find_family(name);
+  if (!family)
+    return some_failure;
+  Facts facts(family->facts, family->published);
+  return not_supported(*family, facts, built_for);
+}
+
+} // namespace cudashim::abi

@@ -1,0 +1,322 @@
+#include "abi/adapter.h"
+
+#include "abi/known.h"
+#include "abi/layout.h"
+#include "shared/characters.h"
+
+#include <algorithm>
+
+namespace cudashim::abi {
+namespace {
+
+using adapt::Op;
+using adapt::Place;
+using adapt::Space;
+using adapt::Step;
+using Steps = std::vector<Step>;
+
+// Each one is tested on every call.
+constexpr size_t most_refused_values = 32;
+
+Place place(Space space, size_t slot, size_t offset = 0) {
+  return {space, static_cast<uint8_t>(slot), static_cast<uint16_t>(offset)};
+}
+
+Place operator+(Place start, size_t offset) {
+  return place(start.space, start.slot, start.offset + offset);
+}
+
+Step step(Op op, Place to, Place from, size_t size, int64_t value = 0) {
+  return {op, static_cast<uint16_t>(size), to, from, static_cast<uint32_t>(value)};
+}
+
+Step set(Place to, int64_t value) {
+  return step(Op::set, to, {}, 0, value);
+}
+
+Step test(Op op, Place from, size_t size, int64_t value) {
+  return step(op, {}, from, size, value);
+}
+
+// Joins the copy to the one before if they are neighbours on both sides.
+void add_copy(Steps& steps, Place to, Place from, size_t size) {
+  Step* last = steps.empty() ? nullptr : &steps.back();
+  if (last && last->op == Op::copy && last->to + last->size == to &&
+      last->from + last->size == from)
+    last->size += size;
+  else
+    steps.push_back(step(Op::copy, to, from, size));
+}
+
+bool takes_one_slot(const Type& type) {
+  if (type.kind != Kind::record)
+    return type.kind == Kind::integer || type.kind == Kind::pointer ||
+           type.kind == Kind::enumeration;
+  Fields fields = flatten(type);
+  return type.size <= 8 && std::all_of(fields.begin(), fields.end(), [](const Field& field) {
+           return takes_one_slot(*field.type);
+         });
+}
+
+bool is_all_in_slots(const Type& function) {
+  return function.members.size() <= adapt::passed_slots &&
+         std::all_of(function.members.begin(), function.members.end(),
+                     [](const Member& parameter) { return takes_one_slot(*parameter.type); });
+}
+
+// Nothing if an earlier parameter is passed in a way that slots do not describe.
+std::optional<uint8_t> slot_of(const Type& function, size_t index) {
+  constexpr int vector_registers = 8;
+  int slot = 0, floats = 0;
+  for (size_t at = 0; at < index; ++at) {
+    const Type& type = *function.members[at].type;
+    if (takes_one_slot(type))
+      ++slot;
+    else if (type.kind != Kind::floating || ++floats > vector_registers)
+      return std::nullopt;
+  }
+  return slot;
+}
+
+const Type& without_pointers(const Type& type) {
+  return type.kind == Kind::pointer ? without_pointers(*type.element) : type;
+}
+
+bool is_handle_in_both(const Type& built, const Type& offered, std::string_view function) {
+  if (built.kind != Kind::pointer || offered.kind != Kind::pointer)
+    return built.name == offered.name && is_handle(built.name, function);
+  return is_handle_in_both(*built.element, *offered.element, function);
+}
+
+class Planner {
+public:
+  Planner(const Type& built, const Type& offered, Differences& differences)
+      : built_(built), offered_(offered), differences_(differences),
+        stem_(without_version(built.name).first) {}
+
+  Adapter plan() {
+    adapter_.obstacle = differences_.between(*built_.element, *offered_.element, Flow::out);
+    if (adapter_.obstacle.empty())
+      adapter_.obstacle = pair_parameters();
+    if (adapter_.obstacle.empty() && !adapter_.notes.empty())
+      adapter_.obstacle = assemble();
+    return std::move(adapter_);
+  }
+
+private:
+  // These return the obstacle, or "".
+
+  std::string pair_parameters() {
+    const auto &olds = built_.members, &news = offered_.members;
+    bool same_count = olds.size() == news.size();
+    if (!same_count)
+      adapter_.notes.push_back(count_difference(built_, offered_));
+    for (size_t from = 0, to = 0; from < olds.size() || to < news.size();) {
+      if (!same_count && from < olds.size() && drop(from))
+        ++from;
+      else if (!same_count && to < news.size() && is_added(news[to].name))
+        ++to;
+      else if (from == olds.size() || to == news.size())
+        return count_difference(built_, offered_);
+      else if (std::string obstacle = pass(from++, to++); !obstacle.empty())
+        return same_count ? obstacle : count_difference(built_, offered_);
+    }
+    return "";
+  }
+
+  bool is_added(std::string_view name) const {
+    return !built_.find(name) && zero_keeps_meaning(stem_, name);
+  }
+
+  bool drop(size_t from) {
+    std::string_view name = built_.members[from].name;
+    const LostParameter* lost = offered_.find(name) ? nullptr : lost_parameter(stem_, name);
+    if (!lost || !lost->cleared)
+      return lost != nullptr;
+    if (const Member* room = built_.find(lost->room_in))
+      before_.push_back(
+          test(Op::unless, place(Space::given, room - built_.members.data()), room->type->size, 0));
+    before_.push_back(step(Op::clear, place(Space::pointee, from), {}, lost->cleared));
+    adapter_.notes.push_back(cat(name, " is left empty"));
+    return true;
+  }
+
+  std::string pass(size_t from, size_t to) {
+    const Member &old = built_.members[from], &now = offered_.members[to];
+    // Two parameters of one type can trade places, and only their names show it.
+    if (old.name != now.name && !is_digit(old.name[0]) && offered_.find(old.name))
+      return cat("the argument ", old.name, " moved");
+    const std::string& difference = differences_.between(*old.type, *now.type, Flow::in);
+    if (difference.empty() || is_handle_in_both(*old.type, *now.type, built_.name) ||
+        refuse_removed_values(from, *now.type)) {
+      unchanged_.emplace_back(from, to);
+      return "";
+    }
+    bool names_itself = without_pointers(*old.type).kind >= Kind::enumeration;
+    adapter_.notes.push_back(names_itself ? difference : cat(old.name, ": ", difference));
+    size_t note = adapter_.notes.size() - 1;
+    return convert_struct(from, to) || add_tag(from, to) ? "" : adapter_.notes[note];
+  }
+
+  std::string assemble() {
+    if (!is_all_in_slots(built_) || !is_all_in_slots(offered_) ||
+        built_.element->kind != Kind::enumeration || scratch_used_ > adapt::scratch_size)
+      return adapter_.notes[0];
+    Steps& steps = adapter_.steps = before_;
+    for (auto [from, to] : unchanged_)
+      steps.push_back(step(Op::copy, place(Space::passed, to), place(Space::given, from), 8));
+    steps.push_back({Op::call});
+    if (!after_.empty()) {
+      steps.push_back(test(Op::unless, place(Space::result, 0), 4, 0));
+      steps.push_back({Op::finish});
+      steps.insert(steps.end(), failures_.begin(), failures_.end());
+      steps.insert(steps.end(), after_.begin(), after_.end());
+    }
+    steps.push_back({Op::finish});
+    return "";
+  }
+
+  // These return whether they could serve the parameter.
+
+  bool refuse_removed_values(size_t from, const Type& now) {
+    const Type& old = *built_.members[from].type;
+    if (old.kind != Kind::enumeration || now.kind != Kind::enumeration || old.size != 4 ||
+        now.size != 4 || built_.element->kind != Kind::enumeration)
+      return false;
+    EnumChange change = compare_enums(old, now);
+    std::optional<uint8_t> slot = slot_of(built_, from);
+    if (!slot || !change.renumbered.empty() ||
+        change.removed.size() > std::min(change.kept, most_refused_values))
+      return false;
+    for (const Member& removed : change.removed)
+      adapter_.refused.emplace(std::pair(*slot, removed.value), removed.name);
+    return true;
+  }
+
+  bool add_tag(size_t from, size_t to) {
+    const Type &old = *built_.members[from].type, &now = *offered_.members[to].type;
+    const Tagged* row = tagged(now.name);
+    if (!row || old.name != "i32")
+      return false;
+    Fields fields = flatten(now);
+    const Field* number = find_field(fields, row->number_field);
+    const Field* tag = find_field(fields, row->tag_field);
+    const Member* usual = tag ? tag->type->find(row->usual_tag) : nullptr;
+    const Member* special = tag ? tag->type->find(row->special_tag) : nullptr;
+    if (!number || !usual || !special)
+      return false;
+    Place given = place(Space::given, from), passed = place(Space::passed, to);
+    before_.insert(before_.end(), {step(Op::copy, passed + number->offset, given, old.size),
+                                   set(passed + tag->offset, usual->value),
+                                   test(Op::when, given, old.size, row->special_number),
+                                   set(passed + tag->offset, special->value)});
+    return true;
+  }
+
+  // The target works on a struct of its own layout, in scratch memory. A null pointer stays null.
+  bool convert_struct(size_t from, size_t to) {
+    const Type &old = *built_.members[from].type, &now = *offered_.members[to].type;
+    if (old.kind != Kind::pointer || now.kind != Kind::pointer ||
+        old.points_to_const != now.points_to_const || old.element->name != now.element->name ||
+        !is_passed_singly(old.element->name))
+      return false;
+    Place callers = place(Space::pointee, from), ours = place(Space::scratch, 0, scratch_used_);
+    scratch_used_ += (now.element->size + 15) / 16 * 16;
+    before_.insert(before_.end(), {step(Op::clear, ours, {}, now.element->size),
+                                   test(Op::unless, place(Space::given, from), 8, 0),
+                                   step(Op::address, place(Space::passed, to), ours, 0)});
+    return old.points_to_const ? copy_in(*old.element, callers, *now.element, ours)
+                               : copy_out(*old.element, callers, *now.element, ours);
+  }
+
+  // Which member of a union is live is not known, so its members must stay where they are.
+  bool can_copy(const Field& old, const Field& now, Flow flow) {
+    bool is_pinned = old.in_union || old.type->kind == Kind::bits;
+    return (!is_pinned || old.offset == now.offset) &&
+           differences_.between(*old.type, *now.type, flow).empty();
+  }
+
+  bool copy_in(const Type& old_record, Place callers, const Type& new_record, Place ours) {
+    Fields old_fields = flatten(old_record), new_fields = flatten(new_record);
+    for (const Field& old : old_fields) {
+      if (old.reserved)
+        continue;
+      const Field* now = find_field(new_fields, old.path);
+      if (!now || !can_copy(old, *now, Flow::in))
+        return false;
+      add_copy(before_, ours + now->offset, callers + old.offset, old.type->size);
+    }
+    return std::all_of(new_fields.begin(), new_fields.end(), [&](const Field& now) {
+      return now.reserved || now.in_union || find_field(old_fields, now.path) ||
+             zero_keeps_meaning(new_record.name, now.path);
+    });
+  }
+
+  bool copy_out(const Type& old_record, Place callers, const Type& new_record, Place ours) {
+    Fields new_fields = flatten(new_record);
+    Strings zeroed;
+    after_.push_back(step(Op::clear, callers, {}, old_record.size));
+    for (const Field& old : flatten(old_record)) {
+      if (old.reserved)
+        continue;
+      const Field* now = find_field(new_fields, old.path);
+      const LostField* lost = now ? nullptr : lost_field(old_record.name, old.path);
+      const Field* source = lost ? find_field(new_fields, lost->source) : nullptr;
+      if (now && can_copy(old, *now, Flow::out))
+        add_copy(after_, callers + old.offset, ours + now->offset, old.type->size);
+      else if (lost && lost->source.empty())
+        zeroed.push_back(old.path);
+      else if (!source || !derive(*lost, callers + old.offset, ours + source->offset))
+        return false;
+    }
+    if (!zeroed.empty())
+      adapter_.notes.push_back(cat("these dropped fields read as 0: ", join(zeroed, ", ")));
+    return true;
+  }
+
+  bool derive(const LostField& lost, Place field, Place source) {
+    after_.insert(after_.end(),
+                  {lost.otherwise ? set(field, *lost.otherwise) : step(Op::copy, field, source, 4),
+                   test(Op::when, source, 4, lost.when), set(field, lost.then)});
+    if (lost.fails_with.empty())
+      return true;
+    const Member* status = built_.element->find(lost.fails_with);
+    if (status)
+      failures_.insert(failures_.end(),
+                       {test(Op::when, source, 4, 0), step(Op::fail, {}, {}, 0, status->value)});
+    return status != nullptr;
+  }
+
+  const Type &built_, &offered_;
+  Differences& differences_;
+  std::string_view stem_;
+  Adapter adapter_;
+  std::vector<std::pair<size_t, size_t>> unchanged_;
+  Steps before_, failures_, after_;
+  size_t scratch_used_ = 0;
+};
+
+} // namespace
+
+Adapter plan_adapter(const Type& built, const Type& offered, Differences& differences) {
+  // The common case: at most the status enum differs.
+  if (built.members == offered.members)
+    return {differences.between(*built.element, *offered.element, Flow::out)};
+  return Planner(built, offered, differences).plan();
+}
+
+std::string write_recipe(const Adapter& adapter, int not_supported) {
+  Steps steps;
+  for (const auto& [argument, name] : adapter.refused)
+    steps.insert(steps.end(),
+                 {test(Op::when, place(Space::given, argument.first), 4, argument.second),
+                  step(Op::fail, {}, {}, 0, not_supported)});
+  steps.insert(steps.end(), adapter.steps.begin(), adapter.steps.end());
+  if (steps.empty())
+    return "";
+  if (adapter.steps.empty())
+    steps.push_back({Op::forward});
+  return {reinterpret_cast<const char*>(steps.data()), steps.size() * sizeof(Step)};
+}
+
+} // namespace cudashim::abi

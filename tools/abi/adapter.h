@@ -1,0 +1,22 @@
+// How a call written for one signature reaches another: as it is, through a recipe, or not at all.
+#pragma once
+
+#include "abi/difference.h"
+#include "alias/adapt.h"
+
+namespace cudashim::abi {
+
+struct Adapter {
+  std::string obstacle; // Why the call cannot be served. The rest counts only if this is empty.
+  std::vector<adapt::Step> steps; // Empty if the arguments can stay as they are.
+  // Enum arguments that the target no longer knows: {slot, value} and the enumerator's name.
+  std::map<std::pair<uint8_t, uint32_t>, std::string_view> refused;
+  Strings notes; // What the steps make up for, for users.
+};
+
+Adapter plan_adapter(const Type& built, const Type& offered, Differences& differences);
+
+// Empty if a plain jump will do. A refused argument returns `not_supported`.
+std::string write_recipe(const Adapter& adapter, int not_supported);
+
+} // namespace cudashim::abi

@@ -1,0 +1,151 @@
+#include "abi/difference.h"
+
+#include "abi/layout.h"
+
+#include <algorithm>
+#include <set>
+
+namespace cudashim::abi {
+namespace {
+
+bool is_placeholder(const Member& enumerator) {
+  return contains(enumerator.name, "Reserved") || contains(enumerator.name, "RESERVED");
+}
+
+// An end marker grows with its enum and is never passed. The name alone does not tell:
+// CUDNN_REDUCE_TENSOR_MAX is an operation, in the middle of its enum.
+bool is_end_marker(const Member& enumerator, const Type& type) {
+  constexpr std::string_view endings[] = {"Max",     "Count", "_MAX",      "_COUNT",
+                                          "_COUNTS", "_END",  "_UNDEFINED"};
+  auto ends_name = [&](std::string_view ending) { return enumerator.name.ends_with(ending); };
+  auto is_higher = [&](const Member& other) {
+    return other.value > enumerator.value && !is_placeholder(other);
+  };
+  return std::any_of(std::begin(endings), std::end(endings), ends_name) &&
+         std::none_of(type.members.begin(), type.members.end(), is_higher);
+}
+
+std::string of_enums(const Type& built, const Type& offered, Flow flow) {
+  EnumChange change = compare_enums(built, offered);
+  if (!change.renumbered.empty())
+    return change.renumbered;
+  for (const Member& removed : change.removed) {
+    if (flow != Flow::out)
+      return built.name == offered.name || change.kept > 0
+                 ? cat(built.name, " lost ", removed.name)
+                 : cat(built.name, " became ", offered.name);
+    for (const Member& heir : offered.members)
+      if (heir.value == removed.value && !is_placeholder(heir))
+        return cat("the value of ", removed.name, " now means ", heir.name);
+  }
+  return "";
+}
+
+std::string size_difference(const Type& built, const Type& offered) {
+  return cat(built.name, built.size < offered.size ? " grew" : " shrank", " from ", built.size,
+             " to ", offered.size, " bytes");
+}
+
+} // namespace
+
+EnumChange compare_enums(const Type& built, const Type& offered) {
+  std::unordered_map<std::string_view, const Member*> by_name;
+  for (const Member& enumerator : offered.members)
+    by_name.emplace(enumerator.name, &enumerator);
+
+  EnumChange change;
+  std::set<int64_t> settled;
+  std::vector<Member> missing;
+  for (const Member& old : built.members) {
+    auto found = by_name.find(old.name);
+    const Member* now = found == by_name.end() ? nullptr : found->second;
+    if (now && now->value == old.value)
+      settled.insert(old.value);
+    else if (is_placeholder(old) ||
+             (now && is_end_marker(old, built) && is_end_marker(*now, offered)))
+      continue;
+    else if (!now)
+      missing.push_back(old);
+    else if (change.renumbered.empty())
+      change.renumbered = cat(old.name, " was renumbered from ", old.value, " to ", now->value);
+  }
+  change.kept = settled.size();
+  for (const Member& old : missing)
+    if (settled.insert(old.value).second)
+      change.removed.push_back(old);
+  return change;
+}
+
+std::string count_difference(const Type& built, const Type& offered) {
+  return cat("takes ", counted(offered.members.size(), "argument"), ", not ", built.members.size());
+}
+
+const std::string& Differences::between(const Type& built, const Type& offered, Flow flow) {
+  static const std::string none;
+  if (&built == &offered)
+    return none;
+  auto [entry, is_new] = found_.try_emplace({&built, &offered, flow});
+  if (is_new)
+    entry->second = find(built, offered, flow);
+  return entry->second;
+}
+
+std::string Differences::find(const Type& built, const Type& offered, Flow flow) {
+  bool is_named = built.kind == Kind::record || built.kind == Kind::enumeration;
+  if (built.kind == offered.kind && built.size != offered.size && is_named)
+    return size_difference(built, offered);
+  if (built.kind != offered.kind || built.size != offered.size ||
+      (built.kind == Kind::bits && built.name != offered.name))
+    return cat(built.name, " became ", offered.name);
+
+  switch (built.kind) {
+  case Kind::pointer:
+    return between(*built.element, *offered.element,
+                   built.points_to_const && offered.points_to_const ? flow : Flow::both);
+  case Kind::array:
+    return between(*built.element, *offered.element, flow);
+  case Kind::enumeration:
+    return of_enums(built, offered, flow);
+  case Kind::record:
+    return of_records(built, offered, flow);
+  case Kind::function:
+    return of_callbacks(built, offered);
+  default:
+    return "";
+  }
+}
+
+std::string Differences::of_records(const Type& built, const Type& offered, Flow flow) {
+  Fields old_fields = flatten(built), new_fields = flatten(offered);
+  for (const Field& old : old_fields) {
+    if (old.reserved)
+      continue;
+    const Field* now = find_field(new_fields, old.path);
+    if (!now)
+      return cat(built.name, " lost ", old.path);
+    if (now->offset != old.offset)
+      return cat(built.name, " moved ", old.path, " from byte ", old.offset, " to ", now->offset);
+    if (const std::string& inner = between(*old.type, *now->type, flow); !inner.empty())
+      return cat(built.name, '.', old.path, ": ", inner);
+  }
+  // A union's new member is read only when the caller asks for it. A new field in the gap between
+  // two others would be read from bytes that the caller never set.
+  for (const Field& now : new_fields)
+    if (flow != Flow::out && !now.reserved && !now.in_union && !find_field(old_fields, now.path) &&
+        !lies_in_reserved(now, old_fields))
+      return cat(built.name, " gained ", now.path);
+  return "";
+}
+
+std::string Differences::of_callbacks(const Type& built, const Type& offered) {
+  if (built.members.size() != offered.members.size())
+    return "the callback " + count_difference(built, offered);
+  for (size_t at = 0; at < built.members.size(); ++at)
+    if (const std::string& inner =
+            between(*built.members[at].type, *offered.members[at].type, Flow::out);
+        !inner.empty())
+      return inner;
+  return between(*built.element, *offered.element, Flow::in);
+}
+
+} // namespace cudashim::abi

@@ -1,0 +1,37 @@
+// Whether data of a type that the consumer was built with means the same to the offered library.
+#pragma once
+
+#include "abi/facts.h"
+
+#include <map>
+#include <tuple>
+
+namespace cudashim::abi {
+
+// Who writes the data: the consumer, the library, or either.
+enum class Flow { in, out, both };
+
+class Differences {
+public:
+  // "" if there is none that matters, else the first, for users.
+  const std::string& between(const Type& built, const Type& offered, Flow flow);
+
+private:
+  std::string find(const Type& built, const Type& offered, Flow flow);
+  std::string of_records(const Type& built, const Type& offered, Flow flow);
+  std::string of_callbacks(const Type& built, const Type& offered);
+
+  std::map<std::tuple<const Type*, const Type*, Flow>, std::string> found_;
+};
+
+struct EnumChange {
+  std::string renumbered;      // The first enumerator that has another value, for users.
+  std::vector<Member> removed; // One for each value that has none of its names left.
+  size_t kept = 0;
+};
+EnumChange compare_enums(const Type& built, const Type& offered);
+
+// "takes 3 arguments, not 5".
+std::string count_difference(const Type& built, const Type& offered);
+
+} // namespace cudashim::abi

@@ -1,0 +1,77 @@
+// One family's facts, in the format of docs/abi-facts.md. A line is parsed when it is asked for.
+#pragma once
+
+#include "abi/releases.h"
+
+#include <deque>
+#include <unordered_map>
+
+namespace cudashim::abi {
+
+struct Type;
+
+// A field and its offset, an enumerator and its value, or a parameter.
+struct Member {
+  std::string_view name;
+  int64_t value = 0;
+  const Type* type = nullptr;
+  bool operator==(const Member&) const = default;
+};
+
+enum class Kind { nothing, integer, floating, bits, pointer, array, enumeration, record, function };
+
+struct Type {
+  Kind kind = Kind::nothing;
+  std::string_view name; // As the facts write it: "cudaDeviceProp", "*i32".
+  size_t size = 0;
+  bool is_union = false;
+  bool points_to_const = false;
+  const Type* element = nullptr; // Of a pointer or an array; a function's result.
+  std::vector<Member> members;
+  // The releases in which this and all that it reaches stay as they are. They share the object, so
+  // equal addresses mean equal types.
+  Span valid;
+
+  const Member* find(std::string_view member) const;
+};
+
+// Throws std::runtime_error on text that is not in the format. The texts must outlive the object.
+class Facts {
+public:
+  explicit Facts(std::string_view generated, std::string_view published = "");
+
+  // Null if the release does not have it.
+  const Type* function(std::string_view name, Release release);
+  const Type* type(std::string_view name, Release release);
+
+  // Sorted.
+  std::vector<std::string_view> functions(const Releases& releases) const;
+  // The other functions that differ from `name` only in a suffix such as _v2, in any release.
+  std::vector<std::string_view> other_versions(std::string_view name) const;
+
+  Releases with_headers, with_published;
+
+private:
+  struct Definition {
+    std::string_view kind, rest;
+    Span span;
+  };
+  struct Entry {
+    std::vector<Definition> definitions;
+    std::vector<const Type*> built;
+  };
+
+  void index(std::string_view text, Releases& releases);
+  const Type* resolve(Entry& entry, std::string_view name, Release release);
+  const Type* reach(Type& from, std::string_view name, Release release);
+  std::optional<Type> parse_unnamed(std::string_view name, Release release);
+  Type parse_definition(const Definition& definition, std::string_view name, Release release);
+
+  std::unordered_map<std::string_view, Entry> functions_, types_;
+  std::deque<Type> built_;
+};
+
+// "cudaMemAdvise_v2_ptsz" is {"cudaMemAdvise", "_ptsz"}.
+std::pair<std::string_view, std::string_view> without_version(std::string_view function);
+
+} // namespace cudashim::abi
