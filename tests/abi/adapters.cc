@@ -1,0 +1,270 @@
+// Recipes, run by the real interpreter the way an alias enters it.
+#include "abi/families.h"
+#include "abi/layout.h"
+#include "abi/spans.h"
+#include "support/catch.h"
+#include "support/sandbox.h"
+
+#include <array>
+#include <cstring>
+#include <dlfcn.h>
+
+using namespace cudashim;
+using namespace cudashim::abi;
+
+extern "C" {
+void* stub_target;
+const void* stub_recipe;
+void stub();
+}
+
+asm(R"(
+  .pushsection .text
+  .globl stub
+stub:
+  mov stub_target(%rip), %r10
+  mov stub_recipe(%rip), %r11
+  jmp cudashim_adapt
+  .popsection
+)");
+
+namespace {
+
+// What an alias would bind the function to. Valid until the next call.
+void* bind(const FunctionFit& fit, void* target) {
+  static std::vector<uint64_t> aligned;
+  INFO(fit.name << ": " << fit.reason);
+  REQUIRE((fit.fit == Fit::same || fit.fit == Fit::adapted));
+  if (fit.recipe.empty())
+    return target;
+  aligned.resize(fit.recipe.size() / sizeof(uint64_t));
+  std::memcpy(aligned.data(), fit.recipe.data(), fit.recipe.size());
+  stub_target = target;
+  stub_recipe = aligned.data();
+  return reinterpret_cast<void*>(&stub);
+}
+
+template <typename Target, typename... Arguments>
+int call(const FunctionFit& fit, Target target, Arguments... arguments) {
+  return reinterpret_cast<int (*)(Arguments...)>(bind(fit, reinterpret_cast<void*>(+target)))(
+      arguments...);
+}
+
+constexpr char guard = 0x5a;
+
+const Type& runtime_type(std::string_view name, Release release) {
+  static Facts facts(find_family("cudart")->facts, find_family("cudart")->published);
+  return *facts.type(name, release);
+}
+
+// Never zero, and a function of the field's name alone.
+std::string content_of(const Field& field) {
+  std::string bytes;
+  while (bytes.size() < field.type->size)
+    bytes += digest(cat(field.path, bytes.size()));
+  return bytes.substr(0, field.type->size);
+}
+
+struct OldPointer {
+  int memory_type, type, device;
+  void *device_pointer, *host_pointer;
+  int is_managed;
+};
+
+struct Location {
+  int type, id;
+};
+
+// The fields of `record` that `other` also has, as a macro for the fixtures.
+std::string common_fields(std::string_view record, Release release, Release other) {
+  std::string macro = cat("-DFIELDS_", record, "=");
+  Fields others = flatten(runtime_type(record, other));
+  for (const Field& field : flatten(runtime_type(record, release)))
+    if (!field.reserved && !field.in_union && find_field(others, field.path))
+      macro += cat("FIELD(", field.path, ")");
+  return macro;
+}
+
+} // namespace
+
+TEST_CASE("an output struct gets each field by name, and nothing beyond its end") {
+  using Case = std::tuple<std::string, std::string, Release, Release>;
+  auto [function, record, from, to] =
+      GENERATE(Case{"cudaGetDeviceProperties", "cudaDeviceProp", {9, 0}, {9, 2}},
+               Case{"cudaGetDeviceProperties", "cudaDeviceProp", {9, 2}, {10, 0}},
+               Case{"cudaGetDeviceProperties", "cudaDeviceProp", {10, 1}, {11, 2}},
+               Case{"cudaGetDeviceProperties", "cudaDeviceProp", {11, 8}, {12, 0}},
+               Case{"cudaGetDeviceProperties_v2", "cudaDeviceProp", {12, 9}, {13, 0}},
+               Case{"cudaFuncGetAttributes", "cudaFuncAttributes", {11, 8}, {12, 0}},
+               Case{"cudaPointerGetAttributes", "cudaPointerAttributes", {12, 9}, {13, 0}},
+               Case{"cudaPointerGetAttributes", "cudaPointerAttributes", {13, 0}, {12, 9}});
+  INFO(function << " from " << to_text(from) << " to " << to_text(to));
+  const Type& old = runtime_type(record, from);
+  static const Type* now;
+  now = &runtime_type(record, to);
+  auto fill = [](char* bytes, long second) {
+    std::memset(bytes, 0x77, now->size);
+    for (const Field& field : flatten(*now))
+      content_of(field).copy(bytes + field.offset, field.type->size);
+    return second == 3 ? 0 : 1;
+  };
+
+  std::string memory(16 + old.size + 2048, guard);
+  REQUIRE(call(fit_of("cudart", function, {from, from}, {to, to}), fill, &memory[16], 3L) == 0);
+  CHECK(memory.substr(0, 16) + memory.substr(16 + old.size) == std::string(16 + 2048, guard));
+  Fields new_fields = flatten(*now);
+  for (const Field& field : flatten(old)) {
+    INFO(field.path);
+    std::string expected(field.type->size, 0);
+    if (field.path == "deviceOverlap" && !find_field(new_fields, field.path))
+      expected[0] = 1;
+    else if (!field.reserved && find_field(new_fields, field.path))
+      expected = content_of(field);
+    CHECK(memory.substr(16 + field.offset, field.type->size) == expected);
+  }
+}
+
+TEST_CASE("a failure or a null pointer leaves the caller's memory alone") {
+  FunctionFit fit = fit_of("cudart", "cudaGetDeviceProperties", cuda11, cuda12);
+  std::string memory(728, guard);
+  CHECK(call(
+            fit, [](void*, int) { return 101; }, memory.data(), 0) == 101);
+  CHECK(memory == std::string(728, guard));
+  CHECK(call(
+            fit, [](void* given, int) { return given ? 999 : 1; }, nullptr, 0) == 1);
+  CHECK(call(
+            fit, [](void*, int) { return 0; }, nullptr, 0) == 0);
+}
+
+TEST_CASE("pointer attributes keep the meaning that they had before 11.0") {
+  struct NewPointer {
+    int type, device;
+    const void *device_pointer, *host_pointer;
+  };
+  auto target = [](NewPointer* attributes, int* type) {
+    *attributes = {*type, 4, type, nullptr};
+    return 0;
+  };
+  FunctionFit fit = fit_of("cudart", "cudaPointerGetAttributes", only(10, 1), only(11, 2));
+  auto [type, memory_type, is_managed] =
+      GENERATE(std::array{1, 1, 0}, std::array{2, 2, 0}, std::array{3, 2, 1});
+  OldPointer found{-1, -1, -1, &found, &found, -1};
+  REQUIRE(call(fit, target, &found, &type) == 0);
+  CHECK(std::array{found.memory_type, found.type, found.device, found.is_managed} ==
+        std::array{memory_type, int{type}, 4, is_managed});
+  CHECK(found.device_pointer == &type);
+  CHECK(found.host_pointer == nullptr);
+
+  int unregistered = 0;
+  CHECK(call(fit, target, &found, &unregistered) == 1);
+}
+
+TEST_CASE("an input struct is widened with zeros, and an absent one stays absent") {
+  static std::string seen;
+  auto target = [](long*, const char* resource, const void* texture, const void* view) {
+    seen.assign(resource, 144);
+    return texture && !view ? 0 : 999;
+  };
+  std::string resource(144, guard);
+  long object = 0;
+  CHECK(call(fit_of("cudart", "cudaCreateTextureObject", cuda12, cuda13), target, &object,
+             resource.data(), &object, nullptr) == 0);
+  CHECK(seen.substr(0, 4) == std::string(4, guard));
+  CHECK(seen.substr(40, 24) == std::string(24, guard));
+  CHECK(seen.substr(64) == std::string(80, 0));
+}
+
+TEST_CASE("cudaGraphInstantiate gets no flags, and its caller an empty log") {
+  FunctionFit fit = fit_of("cudart", "cudaGraphInstantiate", cuda11, cuda12);
+  auto target = [](long exec, long graph, long flags) {
+    return exec == 1 && graph == 2 && !flags ? 910 : 999;
+  };
+  std::string log = "old";
+  void* node = &log;
+  CHECK(call(fit, target, 1L, 2L, &node, log.data(), size_t{0}) == 910);
+  CHECK(log == "old");
+  CHECK(node == nullptr);
+  CHECK(call(fit, target, 1L, 2L, nullptr, log.data(), size_t{1} << 32) == 910);
+  CHECK(log == std::string("\0ld", 3));
+  CHECK(call(fit, target, 1L, 2L, nullptr, nullptr, size_t{8}) == 910);
+}
+
+TEST_CASE("a device number becomes a location") {
+  static Location seen;
+  auto target = [](long memory, long size, Location location, unsigned flags, long stream) {
+    seen = location;
+    return memory == 1 && size == 2 && flags == 0 && stream == 3 ? 0 : 999;
+  };
+  FunctionFit fit = fit_of("cudart", "cudaMemPrefetchAsync", cuda12, cuda13);
+  // The upper half of an int's register is undefined.
+  CHECK(call(fit, target, 1L, 2L, 0x7700000005L, 3L) == 0);
+  CHECK(std::array{seen.type, seen.id} == std::array{1, 5});
+  CHECK(call(fit, target, 1L, 2L, -1, 3L) == 0);
+  CHECK(seen.type == 2);
+}
+
+TEST_CASE("an added argument pushes the last one onto the stack") {
+  static std::array<long, 7> seen;
+  auto target = [](long a, long b, long c, long d, long e, long f, long g) {
+    seen = {a, b, c, d, e, f, g};
+    return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) % 16 == 0 ? 0 : 999;
+  };
+  CHECK(call(fit_of("cudart", "cudaStreamGetCaptureInfo_v2", cuda12, cuda13), target, 1L, 2L, 3L,
+             4L, 5L, 6L) == 0);
+  CHECK(seen == std::array<long, 7>{1, 2, 3, 4, 5, 0, 6});
+}
+
+TEST_CASE("a removed enumerator is refused, and any other call arrives untouched") {
+  auto target = [](long a, long, long, long, long, long f, long g, long, long, long, long, long,
+                   long, int algorithm, long last, double x) {
+    return a == 1 && f == 6 && g == 7 && last == 15 && x == 0.5 ? 100 + algorithm : 999;
+  };
+  FunctionFit fit = fit_of("cusparse", "cusparseCsr2cscEx2", cuda11, cuda12);
+  auto with = [&](int algorithm) {
+    return call(fit, target, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L, 12L, 13L, algorithm, 15L,
+                0.5);
+  };
+  CHECK(with(1) == 101);
+  CHECK(with(2) == not_supported("cusparse", cuda11));
+}
+
+TEST_CASE("callers built with real old headers reach callees built with real new ones") {
+  std::string cache = value_of(current_environment(), "CUDASHIM_TEST_HEADERS");
+  SKIP_UNLESS(!cache.empty(),
+              "set CUDASHIM_TEST_HEADERS to what `maintain/abi/run test-headers` prints");
+  using Pair = std::pair<Release, Release>;
+  auto [from, to] =
+      GENERATE(Pair{{11, 8}, {12, 9}}, Pair{{12, 9}, {13, 0}}, Pair{{11, 8}, {13, 0}});
+  INFO(to_text(from) << " to " << to_text(to));
+
+  test::Sandbox box;
+  auto load = [&](std::string_view name, Release release, Release other) {
+    Strings flags{cat("-I", cache, "/cuda-", to_text(release)),
+                  "-Werror=incompatible-pointer-types"};
+    for (std::string_view record :
+         {"cudaDeviceProp", "cudaFuncAttributes", "cudaPointerAttributes", "cudaResourceViewDesc"})
+      flags.push_back(common_fields(record, release, other));
+    std::string code = test::source(cat("tests/abi/fixtures/", name, ".c"));
+    std::unique_ptr<void, int (*)(void*)> library(
+        dlopen(box.library(cat(name, ".so"), code, flags).c_str(), RTLD_NOW), dlclose);
+    REQUIRE(library);
+    return library;
+  };
+  auto caller = load("caller", from, to), callee = load("callee", to, from);
+
+  struct Check {
+    const char* symbol;
+    int (*run)(void* function);
+  };
+  size_t adapted = 0;
+  for (auto* check = static_cast<const Check*>(dlsym(caller.get(), "checks")); check->symbol;
+       ++check) {
+    FunctionFit fit = fit_of("cudart", check->symbol, {from, from}, {to, to});
+    INFO(fit.name << " to " << fit.target << "; a result is the line of caller.c that failed");
+    void* target = dlsym(callee.get(), fit.target.c_str());
+    REQUIRE(target);
+    CHECK(check->run(bind(fit, target)) == 0);
+    adapted += fit.fit == Fit::adapted;
+  }
+  CHECK(adapted >= 5);
+}

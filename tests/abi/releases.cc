@@ -1,0 +1,243 @@
+// What the committed facts say about real releases and real programs.
+#include "abi/facts.h"
+#include "abi/families.h"
+#include "abi/spans.h"
+#include "support/catch.h"
+#include "support/sandbox.h"
+
+using namespace cudashim;
+using namespace cudashim::abi;
+
+namespace {
+
+const Strings none;
+
+void expect(const FunctionFit& found, Fit fit, std::string_view reason = "") {
+  INFO(found.name << ": " << found.reason);
+  CHECK(found.fit == fit);
+  CHECK(contains(found.reason, reason));
+  if (fit != Fit::adapted) {
+    CHECK(found.target == found.name);
+    CHECK(found.recipe.empty());
+  }
+}
+
+Strings imports(std::string_view consumer, std::string_view family) {
+  std::string start = cat(consumer, ' ', family, ' ');
+  for (const std::string& line :
+       split(*read_file(test::source("tests/abi/imports.txt"), 1 << 20), '\n'))
+    if (line.starts_with(start))
+      return split(line.substr(start.size()), ' ');
+  throw std::runtime_error(cat("imports.txt lacks ", start));
+}
+
+Strings names_with(Fit fit, const Comparison& comparison) {
+  Strings names;
+  for (const FunctionFit& function : comparison.functions)
+    if (function.fit == fit)
+      names.push_back(function.name);
+  return names;
+}
+
+} // namespace
+
+TEST_CASE("every function of every release can be read") {
+  std::string name = GENERATE("cudart", "cublas", "cublasLt", "cudnn", "cufft", "curand",
+                              "cusolver", "cusparse", "nvrtc", "nvJitLink");
+  const Family& family = *find_family(name);
+  Facts facts(family.facts, family.published);
+  REQUIRE(facts.with_headers.size() > 10);
+  for (const Releases& releases : {facts.with_headers, facts.with_published})
+    for (Release release : releases) {
+      INFO(name << ' ' << to_text(release));
+      size_t read = 0;
+      for (std::string_view function : facts.functions({release}))
+        read += facts.function(function, release) != nullptr;
+      CHECK(read == facts.functions({release}).size());
+      CHECK(read > 0);
+      REQUIRE(facts.type(family.status_type, release));
+      CHECK(facts.type(family.status_type, release)->find(family.not_supported));
+    }
+}
+
+TEST_CASE("cudaDeviceProp grows") {
+  expect(fit_of("cudart", "cudaGetDeviceProperties", only(9, 0), only(9, 2)), Fit::adapted,
+         "cudaDeviceProp grew from 672 to 680 bytes");
+  expect(fit_of("cudart", "cudaGetDeviceProperties", only(10, 2), only(11, 0)), Fit::adapted,
+         "from 712 to 728 bytes");
+  FunctionFit renamed = fit_of("cudart", "cudaGetDeviceProperties", cuda11, cuda12);
+  expect(renamed, Fit::adapted, "from 728 to 1032 bytes");
+  CHECK(renamed.target == "cudaGetDeviceProperties_v2");
+}
+
+TEST_CASE("cudaDeviceProp stays as it is within a major, from 10 on") {
+  expect(fit_of("cudart", "cudaGetDeviceProperties", only(10, 1), only(10, 2)), Fit::same);
+  expect(fit_of("cudart", "cudaGetDeviceProperties", cuda11, cuda11), Fit::same);
+  expect(fit_of("cudart", "cudaGetDeviceProperties_v2", cuda12, cuda12), Fit::same);
+}
+
+TEST_CASE("10.0 shifts the fields of cudaDeviceProp that follow the name") {
+  const Family& cudart = *find_family("cudart");
+  Facts facts(cudart.facts, cudart.published);
+  CHECK(facts.type("cudaDeviceProp", {9, 2})->find("totalGlobalMem")->value == 256);
+  CHECK(facts.type("cudaDeviceProp", {10, 0})->find("totalGlobalMem")->value == 288);
+  expect(fit_of("cudart", "cudaGetDeviceProperties", only(9, 2), only(10, 0)), Fit::adapted,
+         "from 680 to 712 bytes");
+}
+
+TEST_CASE("10.1 renumbers errors, drops cudaLaunch and needs the end of a registration") {
+  expect(fit_of("cudart", "cudaEventQuery", only(10, 0), only(10, 1)), Fit::changed, "34 to 600");
+  expect(fit_of("cudart", "cudaEventQuery", only(10, 1), only(10, 0)), Fit::changed, "34 to 600");
+  expect(fit_of("cudart", "cudaLaunch", only(10, 0), only(10, 1)), Fit::changed, "removed");
+  expect(fit_of("cudart", "__cudaRegisterFatBinary", only(9, 2), cuda12), Fit::changed,
+         "__cudaRegisterFatBinaryEnd");
+  expect(fit_of("cudart", "cudaLaunch", only(9, 0), only(10, 0)), Fit::unknown);
+}
+
+TEST_CASE("11.0 changes cudaPointerAttributes and the compute type of cublasGemmEx") {
+  expect(fit_of("cudart", "cudaPointerGetAttributes", only(10, 2), only(11, 0)), Fit::adapted,
+         "cudaPointerAttributes shrank from 40 to 24 bytes");
+  expect(fit_of("cudart", "cudaPointerGetAttributes", cuda11, only(10, 2)), Fit::changed, "host");
+  std::string gemm = GENERATE("cublasGemmEx", "cublasGemmBatchedEx", "cublasGemmStridedBatchedEx");
+  expect(fit_of("cublas", gemm, {{10, 1}, {10, 2}}, only(11, 2)), Fit::changed, "compute type");
+}
+
+TEST_CASE("12.0 grows cudaFuncAttributes, cuts cudaGraphInstantiate and drops texture references") {
+  auto judged = [](const char* name) { return fit_of("cudart", name, only(11, 8), only(12, 0)); };
+  expect(judged("cudaFuncGetAttributes"), Fit::adapted, "from 56 to 144 bytes");
+  expect(judged("cudaGraphInstantiate"), Fit::adapted, "takes 3 arguments, not 5");
+  expect(judged("cudaBindTexture"), Fit::changed, "removed by 12.0");
+  expect(judged("__cudaRegisterTexture"), Fit::changed, "textureReference");
+}
+
+TEST_CASE("13.0 changes the device and pointer structs, memory advice and graph calls") {
+  auto judged = [](const char* name) { return fit_of("cudart", name, only(12, 9), only(13, 0)); };
+  FunctionFit properties = judged("cudaGetDeviceProperties_v2");
+  expect(properties, Fit::adapted,
+         "from 1032 to 1008 bytes; these dropped fields read as 0: clock");
+  CHECK(properties.target == "cudaGetDeviceProperties");
+  expect(judged("cudaPointerGetAttributes"), Fit::adapted, "from 24 to 88 bytes");
+  expect(judged("cudaMemAdvise"), Fit::adapted, "cudaMemLocation");
+  expect(judged("cudaMemPrefetchAsync_ptsz"), Fit::adapted, "takes 5 arguments, not 4");
+  expect(judged("cudaGraphAddDependencies"), Fit::adapted, "takes 5 arguments, not 4");
+  expect(judged("cudaMemcpyBatchAsync"), Fit::changed, "takes 8 arguments, not 9");
+  expect(judged("cudaGetDriverEntryPoint"), Fit::changed, "its own release");
+  CHECK(judged("cudaMemPrefetchAsync_v2_ptsz").target == "cudaMemPrefetchAsync_ptsz");
+}
+
+TEST_CASE("cuDNN 9 renumbers its statuses and drops the old RNN calls") {
+  Span cudnn8{{8, 0}, {8, 99}};
+  expect(fit_of("cudnn", "cudnnCreate", cudnn8, only(9, 1)), Fit::changed, "was renumbered");
+  expect(fit_of("cudnn", "cudnnRNNForwardTraining", cudnn8, only(9, 1)), Fit::changed, "removed");
+}
+
+TEST_CASE(
+    "cuBLAS and cuRAND never change from 11 to 13, and cuSOLVER and NVRTC only lose functions") {
+  std::string family = GENERATE("cublas", "curand", "cusolver", "nvrtc");
+  Span built_for{{11, 2}, {12, 9}};
+  Comparison all = compare(family, built_for, only(13, 0), api(family, built_for));
+  REQUIRE(all.functions.size() > 20);
+  for (const FunctionFit& function : all.functions)
+    if (family == "cublas" || family == "curand" || function.fit != Fit::changed)
+      expect(function, Fit::same);
+    else
+      expect(function, Fit::changed, "removed by 13.0");
+}
+
+TEST_CASE("cuBLASLt and cuSPARSE drop enumerators in 12.0") {
+  expect(fit_of("cublasLt", "cublasLtMatmulPreferenceSetAttribute", cuda11, cuda12), Fit::adapted,
+         "CUBLASLT_MATMUL_PREF_MATH_MODE_MASK");
+  expect(fit_of("cublasLt", "cublasLtMatmulAlgoConfigSetAttribute", cuda11, cuda12), Fit::changed,
+         "CUBLASLT_MATMUL_STAGES_16x80");
+  expect(fit_of("cusparse", "cusparseCsr2cscEx2", cuda11, cuda12), Fit::adapted, "CSR2CSC_ALG2");
+}
+
+TEST_CASE("a cuBLASLt descriptor's size matters only where the caller allocates it") {
+  expect(fit_of("cublasLt", "cublasLtMatmulDescCreate", cuda11, cuda12), Fit::same);
+  expect(fit_of("cublasLt", "cublasLtMatmulDescInit_internal", cuda11, cuda12), Fit::changed,
+         "grew");
+}
+
+TEST_CASE("real programs' cuBLAS is served by the next major") {
+  using Case = std::tuple<std::string, std::string, Span, Span>;
+  auto [consumer, family, built_for, offered] =
+      GENERATE(Case{"ctranslate2-3.24.0", "cublas", cuda11, cuda12},
+               Case{"ctranslate2-4.5.0", "cublas", cuda12, cuda13},
+               Case{"torch-2.0.1", "cublas", cuda11, cuda12},
+               Case{"torch-2.0.1", "cublasLt", cuda11, cuda12},
+               Case{"torch-2.8.0", "cublas", cuda12, cuda13},
+               Case{"torch-2.8.0", "cublasLt", cuda12, cuda13});
+  INFO(consumer << ' ' << family);
+  Comparison found = compare(family, built_for, offered, imports(consumer, family));
+  CHECK(found.from_headers);
+  CHECK(names_with(Fit::changed, found) == none);
+  CHECK(names_with(Fit::unknown, found) == none);
+}
+
+TEST_CASE("old programs meet no known change in a newer minor of the runtime") {
+  Comparison tensorflow =
+      compare("cudart", only(9, 0), only(9, 2), imports("tensorflow-1.8", "cudart"));
+  CHECK_FALSE(tensorflow.from_headers);
+  CHECK(names_with(Fit::changed, tensorflow) == none);
+  CHECK(names_with(Fit::adapted, tensorflow) == Strings{"cudaGetDeviceProperties"});
+
+  Comparison torch = compare("cudart", only(10, 1), only(10, 2), imports("torch-1.6", "cudart"));
+  CHECK(names_with(Fit::changed, torch) == none);
+  CHECK(has(names_with(Fit::same, torch), "cudaGetDeviceProperties"));
+}
+
+TEST_CASE("PyTorch 1.6 is not simply forwarded to the 11.2 runtime") {
+  Comparison torch = compare("cudart", only(10, 1), only(11, 2), imports("torch-1.6", "cudart"));
+  CHECK_FALSE(torch.from_headers);
+  CHECK_CONTAINS(torch.evidence, "no headers for CUDA 10.1");
+  CHECK(names_with(Fit::adapted, torch) ==
+        Strings{"cudaGetDeviceProperties", "cudaPointerGetAttributes"});
+}
+
+TEST_CASE("a span whose releases disagree gets no adapter") {
+  expect(fit_of("cudart", "cudaCreateTextureObject", only(11, 8), only(12, 0)), Fit::adapted);
+  expect(fit_of("cudart", "cudaCreateTextureObject", only(11, 7), only(12, 0)), Fit::same);
+  expect(fit_of("cudart", "cudaCreateTextureObject", cuda11, only(12, 0)), Fit::changed, "no one");
+  expect(fit_of("cudart", "cudaGetDeviceProperties", {{9, 0}, {9, 2}}, only(10, 0)), Fit::changed);
+}
+
+TEST_CASE("version queries go straight to the target") {
+  expect(fit_of("cudart", "cudaRuntimeGetVersion", cuda11, cuda13), Fit::same);
+  expect(fit_of("cublas", "cublasGetVersion_v2", cuda11, cuda13), Fit::same);
+  expect(fit_of("cudnn", "cudnnGetVersion", only(8, 9), only(9, 0)), Fit::same);
+}
+
+TEST_CASE("what has no facts is unknown") {
+  expect(fit_of("cublas", "cublasUndeclared", cuda11, cuda12), Fit::unknown, "not declared");
+  expect(fit_of("cublas", "cublasCreate_v2", only(9, 0), only(9, 2)), Fit::unknown, "CUDA 9.0");
+  expect(fit_of("cublas", "cublasCreate_v2", cuda12, only(13, 90)), Fit::unknown, "CUDA 13.90");
+  expect(fit_of("cudart", "cudaGetDeviceProperties", cuda13, only(99, 0)), Fit::unknown);
+  expect(fit_of("cudart", "cudaGetDeviceProperties", only(8, 0), only(9, 0)), Fit::unknown);
+  expect(fit_of("nccl", "ncclAllReduce", cuda11, cuda12), Fit::unknown, "no ABI facts");
+  CHECK(api("cublas", only(9, 0)).empty());
+  CHECK(api("cudart", only(10, 1)).empty());
+  CHECK(api("nccl", cuda12).empty());
+}
+
+TEST_CASE("the evidence names the releases that stood in for others") {
+  CHECK(compare("cublas", cuda11, only(12, 4), {}).evidence ==
+        "the headers of CUDA 11.2 to 11.8 (standing for 11.0 to 11.8) against those of 12.4");
+}
+
+TEST_CASE("the API of a span holds the functions of each release") {
+  Strings names = api("cudart", cuda11);
+  CHECK(has(names, "cudaCreateTextureObject_v2"));
+  CHECK(has(names, "cudaMemcpy_ptds"));
+  CHECK(has(names, "__cudaPushCallConfiguration"));
+  CHECK_FALSE(has(names, "cudaGetDeviceProperties_v2"));
+  CHECK(has(api("nvJitLink", cuda12), "nvJitLinkCreate"));
+}
+
+TEST_CASE("not supported is numbered as the consumer knows it") {
+  CHECK(not_supported("cudart", only(9, 0)) == 71);
+  CHECK(not_supported("cudart", only(10, 1)) == 801);
+  CHECK(not_supported("cudnn", {{7, 0}, {7, 99}}) == 9);
+  CHECK(not_supported("cudnn", {{9, 0}, {9, 99}}) == 3000);
+  CHECK(not_supported("cublas", only(99, 0)) == 15);
+  CHECK(not_supported("nccl", cuda12) != 0);
+}
