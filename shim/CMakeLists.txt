@@ -45,8 +45,9 @@ file(CREATE_LINK ../libcudashim.so ${PROJECT_BINARY_DIR}/lib/cudashim/libcudashi
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/cudashim DESTINATION lib)
 
 # The code that aliases call. It is apart from the shim, which another namespace does not have.
+include(alias/adapt.cmake)
 add_library(alias_runtime SHARED alias/trap.cc)
-target_link_libraries(alias_runtime PRIVATE shim_logging)
+target_link_libraries(alias_runtime PRIVATE cudashim_adapt shim_logging)
 target_link_options(alias_runtime PRIVATE
   LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/alias/exports.map)
 set_target_properties(alias_runtime PROPERTIES
@@ -54,4 +55,4 @@ set_target_properties(alias_runtime PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec
   LINKER_LANGUAGE C)
 install(TARGETS alias_runtime LIBRARY DESTINATION libexec)
-include(alias/adapt.cmake)
+

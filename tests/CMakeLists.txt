@@ -10,8 +10,12 @@ target_compile_definitions(test_support PRIVATE
 # One program for the .cc files of a folder. Each of its cases is a CTest test with that label.
 function(cudashim_suite folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
   add_executable(${folder}-tests ${sources})
   target_link_libraries(${folder}-tests PRIVATE test_support ${ARGN})
+  add_dependencies(${folder}-tests alias_runtime cudashim cudashim-smoke shim)
   catch_discover_tests(${folder}-tests TEST_PREFIX "${folder}: "
     PROPERTIES LABELS ${folder} SKIP_REGULAR_EXPRESSION "TEST.SKIPPED:" TIMEOUT 600)
 endfunction()
@@ -26,3 +30,19 @@ target_compile_definitions(smoke_support INTERFACE CUDASHIM_TOOLKIT_ROOT="${tool
 cudashim_suite(smoke smoke_support)
 cudashim_suite(gpu smoke_support)
 cudashim_suite(abi cudashim_abi cudashim_adapt ${CMAKE_DL_LIBS})
+foreach(folder unit shim redirect causes commands report)
+  cudashim_suite(${folder} cudashim_core smoke_support)
+endforeach()
+
+# These need gigabytes of downloads, so CTest does not know them: tests/real/run starts them.
+file(GLOB real_sources CONFIGURE_DEPENDS real/*.cc)
+if(real_sources)
+  add_executable(real-tests ${real_sources})
+  target_link_libraries(real-tests PRIVATE test_support cudashim_core smoke_support)
+  add_dependencies(real-tests alias_runtime cudashim shim)
+endif()
+
+file(GLOB extras CONFIGURE_DEPENDS bench/*.cmake fuzz/*.cmake)
+foreach(extra ${extras})
+  include(${extra})
+endforeach()

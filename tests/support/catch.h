@@ -20,8 +20,8 @@
 
 #define CHECK_PRESENCE(text, part, expected)                                                       \
   do {                                                                                             \
-    const std::string whole_text(text);                                                            \
-    const std::string looked_for(part);                                                            \
+    const std::string& whole_text = (text);                                                        \
+    const std::string& looked_for = (part);                                                        \
     INFO("looking for \"" << looked_for << "\" in:\n" << whole_text);                              \
     CHECK(cudashim::contains(whole_text, looked_for) == (expected));                               \
   } while (false)

@@ -1,23 +1,9 @@
 // Whether a function means the same in two releases of a CUDA library, by the facts in facts/.
 #pragma once
 
-#include "base/strings.h"
-
-#include <compare>
+#include "base/release.h"
 
 namespace cudashim::abi {
-
-// A toolkit release; for cudnn, cuDNN's own.
-struct Release {
-  int major = 0, minor = 0;
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated comparison.
-  auto operator<=>(const Release&) const = default;
-};
-
-// Inclusive. `last.minor` may be 99 for "any later minor".
-struct Span {
-  Release first, last;
-};
 
 enum class Fit { same, adapted, changed, unknown };
 

@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include "base/files.h"
+#include "shared/logging.h"
 
 #include <csignal>
 #include <fcntl.h>
@@ -84,6 +85,19 @@ Strings environment_entries(const Environment& environment) {
 std::string value_of(const Environment& environment, std::string_view name) {
   auto found = environment.find(name);
   return found == environment.end() ? "" : found->second;
+}
+
+std::string host_name() {
+  char host[256] = "";
+  gethostname(host, sizeof host - 1);
+  return host;
+}
+
+std::string rank_in(const Environment& environment) {
+  for (const char* name : rank_variables)
+    if (std::string rank = value_of(environment, name); !rank.empty())
+      return rank;
+  return "";
 }
 
 std::vector<char*> c_array(const Strings& strings) {

@@ -17,6 +17,9 @@ Environment current_environment();
 Strings environment_entries(const Environment& environment);
 // "" if unset.
 std::string value_of(const Environment& environment, std::string_view name);
+std::string host_name();
+// The rank that a launcher gave the process, or "".
+std::string rank_in(const Environment& environment);
 // A NULL-ended array for exec, pointing into `strings`.
 std::vector<char*> c_array(const Strings& strings);
 

@@ -10,7 +10,7 @@ namespace cudashim {
 struct Release {
   static constexpr int any = 99;
   int major = 0, minor = 0;
-  auto operator<=>(const Release&) const = default;
+  auto operator<=>(const Release&) const = default; // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 // The releases that something could be, both ends included.

@@ -62,7 +62,8 @@ void close_all_but(int first, int second) {
       close(fd);
 }
 
-[[noreturn]] void collect(const std::string& folder, int listener, pid_t job, Fd job_end) {
+[[noreturn]] void collect(const std::string& folder, int listener, pid_t job, Fd job_end,
+                          const AtEnd& at_end) {
   setsid();
   prctl(PR_SET_NAME, "cudashim-log");
   close_all_but(listener, job_end.get());
@@ -84,13 +85,14 @@ void close_all_but(int first, int second) {
       ended = !is_child || read(job_end.get(), &signal, sizeof signal) < 0 || getppid() != job;
     relay_waiting(listener);
   }
+  at_end(folder);
   remove_tree(folder);
   _exit(0);
 }
 
 } // namespace
 
-std::string start_collector(const Environment& environment) {
+std::string start_collector(const Environment& environment, const AtEnd& at_end) {
   std::string folder;
   Fd listener;
   // A socket's path has about 100 characters at most.
@@ -116,7 +118,7 @@ std::string start_collector(const Environment& environment) {
   if (child == 0) {
     if (pid_t orphan = job_end ? fork() : 0; orphan != 0)
       _exit(orphan < 0);
-    collect(folder, listener.get(), job, std::move(job_end));
+    collect(folder, listener.get(), job, std::move(job_end), at_end);
   }
   int status = 0;
   if (child > 0 && job_end)

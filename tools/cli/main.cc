@@ -7,29 +7,35 @@
 namespace cudashim {
 namespace {
 
-// Each option of `run` sets a variable.
-struct RunOption {
-  const char *flag, *variable, *value, *help;
-};
-constexpr RunOption run_options[] = {
-    {"--redirect", "CUDASHIM_REDIRECT", "RULES", "Rules, such as auto, exact or NAME=TARGET"},
-    {"--rules", "CUDASHIM_RULES", "FILE", "A file of rules"},
-    {"--search", "CUDASHIM_SEARCH", "ROOTS", "More places to look, separated by colons"},
-    {"--verify", "CUDASHIM_VERIFY", "MODE", "auto, require or off"},
-    {"--log", "CUDASHIM_LOG", "LEVEL", "off, error, warn, info, debug or trace"},
-    {"--log-file", "CUDASHIM_LOG_FILE", "FILE", "Append here instead of stderr"},
-    {"--log-format", "CUDASHIM_LOG_FORMAT", "FORMAT", "text or json"},
-};
+std::vector<CommandSpec>& registered() {
+  static std::vector<CommandSpec> all;
+  return all;
+}
 
-// Where the options of `run` end. The parser must not see CMD's own.
-int command_start(int argc, char** argv) {
+void describe(CLI::App& app, const CommandSpec& command, Arguments& arguments) {
+  CLI::App* parser = app.add_subcommand(command.name, command.summary);
+  parser->footer("Example: " + command.example);
+  for (const OptionSpec& option : command.options) {
+    auto keep = [&](const std::string& value) { arguments.options[option.flag] = value; };
+    if (option.value.empty())
+      parser->add_flag_callback(
+          option.flag, [keep] { keep(""); }, option.help);
+    else
+      parser->add_option_function<std::string>(option.flag, keep, option.help)
+          ->type_name(option.value);
+  }
+  if (!command.words.empty())
+    parser->add_option(command.words, arguments.words, command.words_help)->type_name("");
+}
+
+// Where our options end and another program's command line begins.
+int end_of_options(const CommandSpec& command, int argc, char** argv) {
   int at = 2;
   for (; at < argc && argv[at][0] == '-' && std::string_view(argv[at]) != "--"; ++at)
-    for (const RunOption& option : run_options)
-      if (at + 1 < argc && std::string_view(argv[at]) == option.flag) {
-        ++at;
-        break;
-      }
+    at += at + 1 < argc && std::any_of(command.options.begin(), command.options.end(),
+                                       [&](const OptionSpec& option) {
+                                         return option.flag == argv[at] && !option.value.empty();
+                                       });
   return at;
 }
 
@@ -38,56 +44,50 @@ int run_cli(int argc, char** argv) {
   app.set_version_flag("--version", "cudashim " CUDASHIM_VERSION);
   app.require_subcommand(0, 1);
   app.footer("Example: cudashim run --redirect auto -- python train.py");
-  bool json = false;
-  Strings names;
+  Arguments arguments;
+  const CommandSpec* chosen = nullptr;
+  for (const CommandSpec& command : commands()) {
+    describe(app, command, arguments);
+    chosen = argc > 1 && command.name == argv[1] ? &command : chosen;
+  }
+  auto bad_usage = [chosen](std::string_view why) {
+    print_error(cat(why, "; see cudashim ", chosen ? chosen->name + " " : "", "--help"));
+    return chosen && chosen->runs_program ? exit_run_error : exit_usage;
+  };
 
-  Environment environment = current_environment();
-  CLI::App* run =
-      app.add_subcommand("run", "Run a command under the shim: run [OPTIONS] -- CMD...");
-  for (const RunOption& option : run_options)
-    run->add_option_function<std::string>(
-           option.flag, [&](const std::string& value) { environment[option.variable] = value; },
-           cat(option.help, " (", option.variable, ")"))
-        ->type_name(option.value);
-
-  CLI::App* path = app.add_subcommand("path", "Print the path of libcudashim.so");
-  path->footer("Example: LD_PRELOAD=\"$(cudashim path)\" python train.py");
-  CLI::App* env =
-      app.add_subcommand("env", "Print the export that lets LD_PRELOAD=libcudashim.so work");
-  env->footer("Example: eval \"$(cudashim env)\"");
-
-  CLI::App* smoke = app.add_subcommand("smoke", "Run the smoke kernels on installed libraries");
-  smoke->add_option("LIBRARY", names,
-                    "A family, soname or path; by default, all that are installed");
-  smoke->add_flag("--json", json, "Print JSON");
-  smoke->footer("Example: cudashim smoke cublas libcudnn.so.9");
-
-  bool is_run = argc > 1 && std::string_view(argv[1]) == "run";
-  int own_count = is_run ? command_start(argc, argv) : argc;
+  int parsed = chosen && chosen->runs_program ? end_of_options(*chosen, argc, argv) : argc;
   try {
-    app.parse(own_count, argv);
+    app.parse(parsed, argv);
   } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0)
-      return app.exit(error);
-    print_error(cat(error.what(), "; see cudashim ", is_run ? "run " : "", "--help"));
-    return is_run ? exit_run_error : exit_usage;
+    return error.get_exit_code() == 0 ? app.exit(error) : bad_usage(error.what());
   }
-
-  if (*run) {
-    bool has_dashes = own_count < argc && std::string_view(argv[own_count]) == "--";
-    return run_command({argv + own_count + has_dashes, argv + argc}, environment);
+  if (!chosen) {
+    std::cerr << app.help();
+    return exit_usage;
   }
-  if (*path)
-    return path_command();
-  if (*env)
-    return env_command();
-  if (*smoke)
-    return smoke_command(names, json);
-  std::cerr << app.help();
-  return exit_usage;
+  if (parsed < argc)
+    arguments.words.assign(argv + parsed + (std::string_view(argv[parsed]) == "--"), argv + argc);
+  int count = static_cast<int>(arguments.words.size());
+  if (count < chosen->least_words)
+    return bad_usage(cat(chosen->name, " needs ", chosen->words));
+  if (chosen->most_words != CommandSpec::many && count > chosen->most_words)
+    return bad_usage("one argument too many: " + arguments.words[chosen->most_words]);
+  return chosen->run(arguments);
 }
 
 } // namespace
+
+const std::vector<CommandSpec>& commands() {
+  return registered();
+}
+
+Registration::Registration(CommandSpec command) {
+  auto later =
+      std::find_if(registered().begin(), registered().end(),
+                   [&command](const CommandSpec& other) { return other.name > command.name; });
+  registered().insert(later, std::move(command));
+}
+
 } // namespace cudashim
 
 int main(int argc, char** argv) {

@@ -24,14 +24,12 @@ int print_if_usable(const std::string& text, const std::string& path, std::strin
   return exit_finding;
 }
 
-} // namespace
-
-int path_command() {
+int path_command(const Arguments&) {
   std::string shim = own_file("lib/libcudashim.so");
   return print_if_usable(shim, shim, "LD_PRELOAD", " :");
 }
 
-int env_command() {
+int env_command(const Arguments&) {
   // lib/cudashim holds nothing but a link to the shim. A shared lib would change other programs'
   // search.
   std::string shim = own_file("lib/cudashim/libcudashim.so");
@@ -41,4 +39,10 @@ int env_command() {
                          ":;");
 }
 
+const Registration path({"path", "Print the path of libcudashim.so",
+                         "LD_PRELOAD=\"$(cudashim path)\" python train.py", path_command});
+const Registration env({"env", "Print the export that lets LD_PRELOAD=libcudashim.so work",
+                        "eval \"$(cudashim env)\"", env_command});
+
+} // namespace
 } // namespace cudashim

@@ -16,19 +16,31 @@
 namespace cudashim {
 namespace {
 
+// Each option sets a variable.
+struct RunOption {
+  OptionSpec option;
+  const char* variable;
+};
+const RunOption run_options[] = {
+    {{"--redirect", "RULES", "Rules, such as auto, exact or NAME=TARGET"}, "CUDASHIM_REDIRECT"},
+    {{"--rules", "FILE", "A file of rules"}, "CUDASHIM_RULES"},
+    {{"--search", "ROOTS", "More places to look, separated by colons"}, "CUDASHIM_SEARCH"},
+    {{"--verify", "MODE", "auto, require or off"}, "CUDASHIM_VERIFY"},
+    {{"--log", "LEVEL", "off, error, warn, info, debug or trace"}, "CUDASHIM_LOG"},
+    {{"--log-file", "FILE", "Append here instead of stderr"}, "CUDASHIM_LOG_FILE"},
+    {{"--log-format", "FORMAT", "text or json"}, "CUDASHIM_LOG_FORMAT"},
+};
+
 std::string log_path(const Settings& settings, const Environment& environment) {
-  char host[256] = "";
-  gethostname(host, sizeof host - 1);
-  std::string rank, path;
-  for (const char* name : rank_variables)
-    rank = rank.empty() ? value_of(environment, name) : rank;
-  expand_log_path(settings.log_file, cat(getpid()), host, rank,
+  std::string path;
+  expand_log_path(settings.log_file, cat(getpid()), host_name(), rank_in(environment),
                   [&path](std::string_view piece) { path += piece; });
   return path;
 }
 
 void log(const Settings& settings, const Environment& environment, const Record& record) {
-  std::string text = render(record, {settings.level, settings.json, getpid()});
+  std::string text =
+      render(record, {settings.level, settings.json, getpid(), rank_in(environment)});
   if (text.empty())
     return;
   Fd file(open(log_path(settings, environment).c_str(),
@@ -121,13 +133,15 @@ int become(const std::string& path, const Strings& command, Environment environm
   return errno;
 }
 
-} // namespace
-
-int run_command(const Strings& command, Environment environment) {
+int run_command(const Arguments& given) {
+  const Strings& command = given.words;
+  Environment environment = current_environment();
+  for (const RunOption& row : run_options)
+    if (given.has(row.option.flag))
+      environment[row.variable] = given.get(row.option.flag);
   Settings settings = read_settings(environment, "");
-  if (!settings.problem.empty() || command.empty()) {
-    print_error(command.empty() ? "run needs a command: cudashim run [OPTIONS] -- CMD..."
-                                : settings.problem);
+  if (!settings.problem.empty()) {
+    print_error(settings.problem);
     return exit_run_error;
   }
   std::string shim = preloadable_shim(settings, environment);
@@ -136,7 +150,11 @@ int run_command(const Strings& command, Environment environment) {
   add_preload(environment, shim);
   make_paths_absolute(environment, settings);
   environment.emplace("CUDASHIM_FOLLOW", "1");
-  if (std::string session = start_collector(environment); !session.empty())
+  auto sum_up = [&environment](const std::string& session) {
+    environment[protocol::session_variable] = session;
+    ask(own_question("summary", environment), environment);
+  };
+  if (std::string session = start_collector(environment, sum_up); !session.empty())
     environment[protocol::session_variable] = session;
   else
     log(settings, environment,
@@ -170,4 +188,23 @@ int run_command(const Strings& command, Environment environment) {
   return error == ENOENT ? 127 : 126;
 }
 
+CommandSpec describe_run() {
+  CommandSpec run{"run",
+                  "Run a command under the shim",
+                  "cudashim run --redirect auto -- python train.py",
+                  run_command,
+                  {},
+                  "CMD",
+                  "The command and its arguments",
+                  1,
+                  CommandSpec::many,
+                  true};
+  for (const auto& [option, variable] : run_options)
+    run.options.push_back({option.flag, option.value, cat(option.help, " (", variable, ")")});
+  return run;
+}
+
+const Registration run(describe_run());
+
+} // namespace
 } // namespace cudashim

@@ -1,7 +1,7 @@
 // `cudashim smoke`.
 #include "base/files.h"
 #include "cli/commands.h"
-#include "helper/answer.h"
+#include "helper/scene.h"
 #include "log/json.h"
 #include "smoke/jobs.h"
 
@@ -106,9 +106,8 @@ void print(const std::vector<Row>& rows, bool json) {
     puts(JsonObject().add("schema", record_schema).add("results", results).text(2).c_str());
 }
 
-} // namespace
-
-int smoke_command(const Strings& libraries, bool json) {
+int smoke_command(const Arguments& arguments) {
+  const Strings& libraries = arguments.words;
   Question question = own_question("smoke", current_environment());
   Scene scene(question, current_environment(), {});
   if (!scene.settings.problem.empty()) {
@@ -129,11 +128,22 @@ int smoke_command(const Strings& libraries, bool json) {
   }
   if (run.rows.empty())
     run.rows.push_back({"CUDA", "", absent});
-  print(run.rows, json);
+  print(run.rows, arguments.has("--json"));
   Gate gate = scene.gate();
   bool refused = std::any_of(run.rows.begin(), run.rows.end(),
                              [&](const Row& row) { return !gate.refusal(row.smoke).empty(); });
   return refused ? exit_finding : 0;
 }
 
+const Registration smoke({"smoke",
+                          "Run the smoke kernels on installed libraries",
+                          "cudashim smoke cublas libcudnn.so.9",
+                          smoke_command,
+                          {json_option},
+                          "LIBRARY",
+                          "A family, soname or path; by default, all that are installed",
+                          0,
+                          CommandSpec::many});
+
+} // namespace
 } // namespace cudashim

@@ -10,7 +10,9 @@ namespace cudashim {
 // name that such a ladder stands for, or `name` itself.
 std::string name_behind_ladder(const std::string& name, const elf::File& requester);
 
-// Why the failure to open `name` is harmless, or "".
-std::string why_harmless(const std::string& name, const loader::LinkMap& map, int caller);
+// Why the failure to open `name` is harmless, or "". `opened` has the digest of each name that the
+// caller has opened lately.
+std::string why_harmless(const std::string& name, const loader::LinkMap& map, int caller,
+                         const Strings& opened);
 
 } // namespace cudashim

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "compat/candidates.h"
 #include "helper/answer.h"
+#include "helper/redirect.h"
 #include "smoke/jobs.h"
 
 #include <cinttypes>

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "explain/probes.h"
 #include "helper/answer.h"
+#include "helper/redirect.h"
 
 namespace cudashim {
 
@@ -22,7 +23,7 @@ void answer_load(Scene& scene) {
 
   std::string name = question.get("name");
   std::string error = question.get("error");
-  if (std::string why = why_harmless(name, map, caller); !why.empty()) {
+  if (std::string why = why_harmless(name, map, caller, question.all("opened")); !why.empty()) {
     Record record{Level::debug, "probe", name,
                   cat(base_name(caller_path), " tried ", name, ": ", why)};
     return scene.report(record.field("requester", caller_path));

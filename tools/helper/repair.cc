@@ -1,5 +1,5 @@
 #include "explain/load.h"
-#include "helper/answer.h"
+#include "helper/redirect.h"
 #include "smoke/jobs.h"
 
 namespace cudashim {

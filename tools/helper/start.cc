@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "explain/reach.h"
 #include "helper/answer.h"
+#include "helper/redirect.h"
 
 namespace cudashim {
 namespace {

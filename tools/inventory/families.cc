@@ -14,25 +14,25 @@ const std::vector<Family>& families() {
   using enum Versioning;
   // clang-format off
   static const std::vector<Family> table{
-      {"cudart", "the CUDA runtime", {"libcudart"}, {"cuda", "__cuda"}, toolkit, false, 801,
+      {"cudart", "the CUDA runtime", {"libcudart"}, {"cuda", "__cuda"}, toolkit, true, 801,
        "nvidia-cuda-runtime", "cuda-cudart", {{"11.0", {{11, 0}, {11, 8}}}}},
       {"cublas", "cuBLAS", {"libcublas"}, {"cublas"}, toolkit, true, 15,
        "nvidia-cublas", "libcublas", {{"10", cuda_10_late}}},
-      {"cublasLt", "cuBLASLt", {"libcublasLt"}, {"cublasLt"}, toolkit, false, 15,
+      {"cublasLt", "cuBLASLt", {"libcublasLt"}, {"cublasLt"}, toolkit, true, 15,
        "nvidia-cublas", "libcublas", {{"10", cuda_10_late}}},
-      {"cufft", "cuFFT", {"libcufft", "libcufftw"}, {"cufft"}, toolkit, false, 16,
+      {"cufft", "cuFFT", {"libcufft", "libcufftw"}, {"cufft"}, toolkit, true, 16,
        "nvidia-cufft", "libcufft",
        {{"10", {{10, 1}, {11, 8}}}, {"11", {{12, 0}, {12, any}}}, {"12", {{13, 0}, {13, any}}}}},
-      {"curand", "cuRAND", {"libcurand"}, {"curand"}, toolkit, false, 999,
+      {"curand", "cuRAND", {"libcurand"}, {"curand"}, toolkit, true, 999,
        "nvidia-curand", "libcurand", {{"10", {{10, 1}, {any, any}}}}},
-      {"cusolver", "cuSOLVER", {"libcusolver", "libcusolverMg"}, {"cusolver"}, toolkit, false, 9,
+      {"cusolver", "cuSOLVER", {"libcusolver", "libcusolverMg"}, {"cusolver"}, toolkit, true, 9,
        "nvidia-cusolver", "libcusolver",
        {{"10", {{10, 1}, {11, 0}}}, {"11", {{11, 1}, {12, any}}}, {"12", {{13, 0}, {13, any}}}}},
-      {"cusparse", "cuSPARSE", {"libcusparse"}, {"cusparse"}, toolkit, false, 10,
+      {"cusparse", "cuSPARSE", {"libcusparse"}, {"cusparse"}, toolkit, true, 10,
        "nvidia-cusparse", "libcusparse", {{"10", cuda_10_late}, {"12", {{12, 0}, {13, any}}}}},
-      {"nvrtc", "NVRTC", {"libnvrtc", "libnvrtc-builtins"}, {"nvrtc"}, toolkit, false, 11,
+      {"nvrtc", "NVRTC", {"libnvrtc", "libnvrtc-builtins"}, {"nvrtc"}, toolkit, true, 11,
        "nvidia-cuda-nvrtc", "cuda-nvrtc", {{"11.2", {{11, 2}, {11, 8}}}}},
-      {"nvJitLink", "nvJitLink", {"libnvJitLink"}, {"nvJitLink", "__nvJitLink"}, toolkit, false, 6,
+      {"nvJitLink", "nvJitLink", {"libnvJitLink"}, {"nvJitLink", "__nvJitLink"}, toolkit, true, 6,
        "nvidia-nvjitlink", "libnvjitlink", {}},
       {"cupti", "CUPTI", {"libcupti"}, {"cupti"}, toolkit, false, 27,
        "nvidia-cuda-cupti", "cuda-cupti", {}},
@@ -52,7 +52,7 @@ const std::vector<Family>& families() {
 
 const std::vector<Tool>& tools() {
   static const std::vector<Tool> table{
-      {"ptxas", false, "nvidia-cuda-nvcc", "cuda-nvcc-tools",
+      {"ptxas", true, "nvidia-cuda-nvcc", "cuda-nvcc-tools",
        "XLA compilation fails without it, and TensorFlow's other uses fall back to the driver's "
        "compiler; harmless if the program then finds a copy by itself"},
       {"nvlink", false, "nvidia-cuda-nvcc", "cuda-nvcc-tools",

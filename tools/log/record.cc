@@ -1,5 +1,6 @@
 #include "log/record.h"
 
+#include "base/process.h"
 #include "log/json.h"
 
 #include <spdlog/logger.h>
@@ -28,9 +29,12 @@ std::string as_text(const Record& record) {
 }
 
 // The members after "time", with the closing brace.
-std::string as_json(const Record& record, long pid) {
+std::string as_json(const Record& record, const LogStyle& style) {
   JsonObject object;
-  object.add("pid", pid).add("level", level_names[static_cast<int>(record.level)]);
+  object.add("pid", style.pid).add("host", host_name());
+  if (std::optional<long> rank = parse_number(style.rank); rank >= 0)
+    object.add("rank", *rank);
+  object.add("level", level_names[static_cast<int>(record.level)]);
   object.add("event", record.event).add("name", record.name);
   for (const auto& field : record.fields)
     std::visit([&](const auto& value) { object.add(field.first, value); }, field.second);
@@ -71,7 +75,7 @@ std::string render(const Record& record, const LogStyle& style) {
       spdlog::pattern_time_type::utc);
   if (logger.should_log(severity(record.level)))
     logger.log(severity(record.level),
-               spdlog::string_view_t(style.json ? as_json(record, style.pid) : as_text(record)));
+               spdlog::string_view_t(style.json ? as_json(record, style) : as_text(record)));
   return out.str();
 }
 

@@ -28,6 +28,7 @@ struct LogStyle {
   Level level;
   bool json;
   long pid;
+  std::string rank; // "" outside a job of ranks.
 };
 
 // The record with its final newline, or "" if its level is not logged.

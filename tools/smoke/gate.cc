@@ -94,9 +94,8 @@ Smoke Gate::shared(const std::string& key, const SmokeJob& job,
 
 // Starting a driver is slow, so its answer is shared by the processes that see the same GPUs.
 Smoke Gate::ask_driver(const std::string& driver) {
-  char host[256] = "";
-  gethostname(host, sizeof host - 1);
-  Strings view{"driver", host, read_file("/proc/sys/kernel/random/boot_id", 64).value_or(""),
+
+  Strings view{"driver", host_name(), read_file("/proc/sys/kernel/random/boot_id", 64).value_or(""),
                read_file("/proc/self/cgroup", 4096).value_or(""),
                join(expand_pattern("/dev", "nvidia*"), " ")};
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LD_PRELOAD"})

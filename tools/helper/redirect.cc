@@ -1,0 +1,32 @@
+#include "helper/redirect.h"
+
+namespace cudashim {
+
+Record to_record(const Redirect& redirect) {
+  bool refused = !redirect.refusal.empty();
+  const Judgement& judgement = redirect.judgement;
+  bool forced = redirect.rule.kind == Rule::Kind::force && judgement.verdict > Verdict::adapted;
+  Record record{refused || forced ? Level::warn : Level::info,
+                refused ? "redirect-refused" : "redirect", redirect.name,
+                cat(redirect.name, refused ? " is not redirected to " : " -> ", redirect.target)};
+  if (redirect.refusal != judgement.evidence)
+    record.line("because", redirect.refusal);
+  if (!judgement.evidence.empty())
+    record.line("verdict", cat(to_string(judgement.verdict), ": ", judgement.evidence));
+  if (forced && !refused)
+    record.line("warning", "forced against the verdict; results may be wrong");
+  if (!refused || redirect.smoke.result == Smoke::Result::failed ||
+      contains(redirect.refusal, "smoke"))
+    record.line("smoke", cat(to_string(redirect.smoke.result), ": ", redirect.smoke.reason));
+  record.field("requester", redirect.requester).field("target", redirect.target);
+  record.field("rule", redirect.rule.text).field("verdict", to_string(judgement.verdict));
+  record.field("evidence", judgement.evidence).field("smoke", to_string(redirect.smoke.result));
+  return record.field("smoke_reason", redirect.smoke.reason);
+}
+
+const Rules& automatic_rules() {
+  static const Rules rules({{Rule::Kind::automatic, "", "", "auto"}}, {});
+  return rules;
+}
+
+} // namespace cudashim

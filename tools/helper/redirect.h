@@ -1,0 +1,26 @@
+// Putting a redirect into effect, and recording the decision.
+#pragma once
+
+#include "compat/plan.h"
+#include "helper/scene.h"
+
+namespace cudashim {
+
+// Explains the missing libraries, and redirects them if the rules and the evidence allow it.
+// `at_start` is for a program that will get them through LD_PRELOAD.
+void repair(Scene& scene, const loader::LinkMap& map, const std::vector<loader::Missing>& missing,
+            bool at_start);
+
+struct Redirect {
+  std::string name, target, requester;
+  Rule rule;
+  Judgement judgement;
+  Smoke smoke;
+  std::string refusal;
+};
+Record to_record(const Redirect& redirect);
+
+// Rules that are just `auto`, to find out what that would do.
+const Rules& automatic_rules();
+
+} // namespace cudashim
