@@ -1,4 +1,4 @@
-d_compile_options(-fPIE -ffunction-sections)
+add_compile_options(-fPIE -ffunction-sections)
 
 file(GLOB base_sources CONFIGURE_DEPENDS base/*.cc)
 add_library(cudashim_base STATIC ${base_sources})
