@@ -25,11 +25,12 @@ target_link_libraries(shim_logging PUBLIC shim_rules)
 add_library(shim SHARED
   lifetime.cc
   base/next.cc base/objects.cc
-  log/dup.cc log/wait.cc
+  log/dup.cc
   ask/clone.S ask/courier.cc ask/failure.cc ask/helper.cc
-  load/caller.cc load/dlopen.cc load/entry.S load/repair.cc load/trace.cc
-  launch/child_environment.cc launch/exec.cc launch/fork.cc launch/launch.cc launch/path.cc
-  launch/shell.cc launch/spawn.cc launch/system.cc launch/vfork.S)
+  load/arrivals.cc load/caller.cc load/dlopen.cc load/entry.S load/question.cc load/repair.cc
+  load/trace.cc
+  launch/child_environment.cc launch/compilers.cc launch/exec.cc launch/fork.cc launch/launch.cc
+  launch/path.cc launch/shell.cc launch/spawn.cc launch/system.cc launch/vfork.S launch/wait.cc)
 target_link_libraries(shim PRIVATE shim_logging)
 target_link_options(shim PRIVATE LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(shim PROPERTIES

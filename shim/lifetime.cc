@@ -3,7 +3,9 @@
 #include "base/process.h"
 #include "launch/child_environment.h"
 #include "launch/shell.h"
+#include "load/arrivals.h"
 #include "log/ledger.h"
+#include "shared/protocol.h"
 
 namespace cudashim::shim {
 namespace {
@@ -18,11 +20,18 @@ __attribute__((constructor)) void at_start(int argc, char** argv) {
 }
 
 __attribute__((destructor)) void at_exit() {
-  if (!existing_ledger())
+  if (!existing_ledger() && !process.session)
     return;
   deliver_letters();
+  report_late_arrivals();
   Call call;
   log_unlogged_counts(call, true);
+  // The collector also asks, in case the job ends some other way, but by then the prompt is back.
+  if (process.session && logs(Level::warn) &&
+      parse_number(setting(protocol::job_variable)) == sys(SYS_getpid)) {
+    Question question(call, "summary");
+    log_answer(call, ask(call, question));
+  }
 }
 
 } // namespace

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <sys/auxv.h>
+#include <sys/utsname.h>
 
 namespace cudashim::shim {
 
@@ -119,6 +120,18 @@ void note_fork_child() {
   process.forked_from = process.pid;
   process.pid = sys(SYS_getpid);
   process.parents_stderr_id = process.stderr_id;
+}
+
+View host_name(Scratch& scratch) {
+  auto* system = reinterpret_cast<utsname*>(scratch.bytes(sizeof(utsname)));
+  return sys(SYS_uname, system) == 0 ? system->nodename : "";
+}
+
+View own_rank() {
+  View rank;
+  for (const char* name : rank_variables)
+    rank = rank.empty() ? setting(name) : rank;
+  return rank;
 }
 
 void append_absolute(Text& text, View path) {

@@ -2,6 +2,7 @@
 // clear its environment, overwrite it to set its title, or change it in another thread.
 #pragma once
 
+#include "base/scratch.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "shared/logging.h"
@@ -50,6 +51,9 @@ FileId current_stderr();
 // True in a child that still shares its parent's memory, where `process` describes the parent.
 bool in_vfork_child();
 void note_fork_child();
+View host_name(Scratch& scratch);
+// The rank that a launcher gave the process, or "".
+View own_rank();
 // A relative `path` is taken from the folder that the process started in.
 void append_absolute(Text& text, View path);
 

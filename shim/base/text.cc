@@ -9,6 +9,13 @@ View take_until(View& text, View separators) {
   return piece;
 }
 
+bool has_word(View words, View word) {
+  while (!words.empty())
+    if (take_until(words, " ") == word)
+      return true;
+  return false;
+}
+
 View base_name(View path) {
   path.remove_prefix(path.rfind('/') + 1);
   return path;

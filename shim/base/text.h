@@ -24,6 +24,8 @@ inline uint64_t hash(View text, uint64_t earlier = 0) {
 
 // Removes and returns what stands before the first of `separators`, and removes that separator.
 View take_until(View& text, View separators);
+// Whether `word` is among the blank-separated `words`.
+bool has_word(View words, View word);
 View base_name(View path);
 // What follows `prefix` in `text`, or null if `text` begins otherwise.
 const char* after(const char* text, View prefix);

@@ -5,6 +5,7 @@
 #include "base/objects.h"
 #include "base/process.h"
 #include "launch/child_environment.h"
+#include "launch/compilers.h"
 #include "launch/path.h"
 #include "launch/shell.h"
 #include "log/ledger.h"
@@ -18,6 +19,18 @@ namespace {
 bool spawn_hides_failures() {
   View version = NEXT(gnu_get_libc_version)();
   return take_until(version, ".") == "2" && parse_number(take_until(version, ".")) < 24;
+}
+
+// The real call. An exec that works never returns, so what follows from it is done beforehand.
+int start(const Launcher& launcher, const Launch& launch, bool changed) {
+  if (launcher.is_exec)
+    watch_compiler(launch, 0);
+  int error = launcher.call(launcher.context, launch, changed);
+  if (launcher.is_exec)
+    unwatch_own_process();
+  else if (error == 0 && launcher.child && *launcher.child > 0)
+    watch_compiler(launch, *launcher.child);
+  return error;
 }
 
 // Applies what a launch needs before it is made. True if that changed it.
@@ -50,7 +63,7 @@ bool launch_instead(Call& call, const Launcher& launcher, Launch launch, const c
   launch.file = target;
   prepare(call, launch, launcher.caller);
   trace_launch(call, launcher.function, target, launch.argv);
-  int error = launcher.call(launcher.context, launch, true);
+  int error = start(launcher, launch, true);
   if (error != 0 && remember(hash(target, owner_of(call) + error))) {
     Record record(call, Level::warn, "launch-failed", target);
     record.field("requester", program_path(call.scratch)).field("cause", "redirect-not-enough");
@@ -85,7 +98,7 @@ int run_launch(const Launch& given, const Launcher& launcher) {
             ? find_program(call.scratch.bytes(path_limit), given.file, own_search_path()).error
             : why_not_runnable(given.file);
     trace_launch(call, launcher.function, launch.file, launch.argv);
-    return failed.error && redirect() ? 0 : launcher.call(launcher.context, launch, changed);
+    return failed.error && redirect() ? 0 : start(launcher, launch, changed);
   }
 
   // The steps of a walk along PATH that lead nowhere are not traced as launches.
@@ -93,7 +106,7 @@ int run_launch(const Launch& given, const Launcher& launcher) {
   bool traced = logs(Level::trace) && (!may_be_step || why_not_runnable(given.file) == 0);
   if (traced)
     trace_launch(call, launcher.function, launch.file, launch.argv);
-  failed.error = launcher.call(launcher.context, launch, changed);
+  failed.error = start(launcher, launch, changed);
   if (failed.error == 0 || failed.error == EFAULT)
     return failed.error;
 

@@ -20,6 +20,7 @@ struct Launcher {
   bool is_exec;
   int (*call)(void* context, const Launch& launch, bool changed); // Returns an errno value, or 0.
   void* context;
+  const pid_t* child; // Where a spawn leaves the pid, or null.
 };
 
 // Makes the launch, explains a failure and tries a redirect. Returns the errno value of the launch
@@ -28,11 +29,11 @@ int run_launch(const Launch& launch, const Launcher& launcher);
 
 template <typename Real>
 int run_launch(const Launch& launch, const char* function, const void* caller, bool is_exec,
-               Real real) {
+               Real real, const pid_t* child = nullptr) {
   auto call = [](void* context, const Launch& now, bool changed) -> int {
     return (*static_cast<Real*>(context))(now, changed);
   };
-  return run_launch(launch, {function, caller, is_exec, call, &real});
+  return run_launch(launch, {function, caller, is_exec, call, &real, child});
 }
 
 struct FailedLaunch {

@@ -20,13 +20,6 @@ constexpr View built_ins =
     " pushd pwd read readarray readonly return select set shift shopt source suspend test then time"
     " times trap true type typeset ulimit umask unalias unset until wait while ";
 
-bool has_word(View words, View word) {
-  while (!words.empty())
-    if (take_until(words, " ") == word)
-      return true;
-  return false;
-}
-
 // One command: no list, pipeline, group, substitution or comment. Redirections are fine.
 bool is_simple(View command) {
   char quote = 0;

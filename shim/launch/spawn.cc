@@ -15,10 +15,12 @@ int run_spawn(const char* function, const void* caller, Spawn* real, int* child,
   if (!real)
     return ENOSYS;
   int errno_before = errno;
-  return run_launch(launch, function, caller, false, [&](const Launch& now, bool) {
+  auto spawn = [&](const Launch& now, bool) {
     errno = errno_before;
     return real(child, now.file, actions, attributes, now.argv, now.envp);
-  });
+  };
+  return run_launch(launch, function, caller, false, spawn,
+                    after(function, "pidfd") ? nullptr : child);
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "ask/failure.h"
 #include "base/next.h"
 #include "base/process.h"
+#include "load/arrivals.h"
 #include "load/caller.h"
 #include "load/load.h"
 
@@ -16,10 +17,13 @@ void* observe(const Load& load) {
   Call call;
   uint64_t loads_before = logs(Level::trace) ? count_loads() : 0;
   void* handle = open_for_real(load);
-  if (!handle)
+  if (handle)
+    note_opened(load);
+  else
     handle = explain_and_repair(call, load);
   if (handle && logs(Level::trace))
     trace_load(call, load, handle, loads_before);
+  report_arrivals(call, load);
   return handle;
 }
 

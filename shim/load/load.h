@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ask/helper.h"
 #include "log/sink.h"
 
 #include <dlfcn.h>
@@ -23,6 +24,11 @@ void* open_for_real(const Load& load);
 // After a failure: logs it, and returns a handle if a redirect cures it. Otherwise errno and
 // dlerror() are left as the failure set them.
 void* explain_and_repair(Call& call, const Load& load);
+
+// After a success. A program that probes several names is content once one of them opens.
+void note_opened(const Load& load);
+// Adds the load, the process's objects, and what the same caller has lately opened.
+void describe(Question& question, const Load& load, View requester);
 
 // How many objects the process has ever loaded.
 uint64_t count_loads();

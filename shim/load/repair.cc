@@ -33,12 +33,7 @@ Answer explain(Call& call, const Load& load) {
     return {};
 
   Question question(call, "load");
-  question.add("name", load.name).add("error", error).add("caller", requester);
-  question.add("isolated", load.name_space != LM_ID_BASE);
-  for_each_object([&question](const dl_phdr_info& object) {
-    question.add("loaded", view(object.dlpi_name));
-    return false;
-  });
+  describe(question.add("error", error), load, requester);
   Answer answer = failure.put(question);
   if (!answer) {
     Record record(call, failure.own_level(), "load-failed", load.name);

@@ -16,6 +16,14 @@ struct Letter {
   char text[32760];
 };
 
+// A compiler that is running.
+struct Watched {
+  static constexpr pid_t in_hand = -1;
+  std::atomic<pid_t> pid;
+  char path[4096];
+  char search_path[8188];
+};
+
 struct Ledger {
   std::atomic<int> letters_waiting;
   std::atomic<long> budget_spent_until_ms[2];
@@ -26,6 +34,7 @@ struct Ledger {
   char stems[4000];
   std::atomic<uint64_t> keys[8192];
   Letter letters[32];
+  Watched watched[61];
 };
 
 // Null if there is no memory for it.

@@ -95,7 +95,11 @@ Record::Record(Call& call, Level level, View event, View name)
   (line_ << "{\"schema\":").number(record_schema) << ",\"time\":\"";
   append_time(line_);
   line_ << '"';
-  field("pid", owner_of(call)).field("level", level_names[static_cast<int>(level)]);
+  field("pid", owner_of(call)).field("host", host_name(call.scratch));
+  if (View rank = own_rank();
+      !rank.empty() && rank.size() <= 9 && rank.find_first_not_of("0123456789") == View::npos)
+    field("rank", parse_number(rank));
+  field("level", level_names[static_cast<int>(level)]);
   field("event", event).field("name", name);
 }
 

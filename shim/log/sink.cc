@@ -8,7 +8,6 @@
 #include <climits>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <sys/utsname.h>
 
 namespace cudashim::shim {
 namespace {
@@ -44,14 +43,9 @@ long write_quietly(long fd, View text, long patience) {
 }
 
 void append_log_path(Scratch& scratch, Text& path, View pattern, pid_t pid) {
-  auto* system = reinterpret_cast<utsname*>(scratch.bytes(sizeof(utsname)));
-  const char* host = sys(SYS_uname, system) == 0 ? system->nodename : "";
-  View rank;
-  for (const char* name : rank_variables)
-    rank = rank.empty() ? setting(name) : rank;
   if (!pattern.starts_with('/'))
     append_absolute(path, "");
-  expand_log_path(pattern, scratch.text(32).number(pid).str(), host, rank,
+  expand_log_path(pattern, scratch.text(32).number(pid).str(), host_name(scratch), own_rank(),
                   [&path](View piece) { path << piece; });
 }
 

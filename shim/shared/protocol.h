@@ -15,6 +15,7 @@ inline constexpr unsigned long answer_limit = 256 << 10;
 // `cudashim run` names a private folder in this variable. It holds the socket that gathers records,
 // and an empty file for each program that is known to start.
 inline constexpr char session_variable[] = "CUDASHIM_SESSION";
+inline constexpr char job_variable[] = "CUDASHIM_SESSION_PID"; // The command's own process.
 inline constexpr char collector_socket[] = "/log";
 
 // In LD_PRELOAD, what follows this is for one program only. The loader sees only separators.

@@ -31,16 +31,18 @@ const RunOption run_options[] = {
     {{"--log-format", "FORMAT", "text or json"}, "CUDASHIM_LOG_FORMAT"},
 };
 
+// The collector, which is another process, logs in the job's name.
+const pid_t job = getpid();
+
 std::string log_path(const Settings& settings, const Environment& environment) {
   std::string path;
-  expand_log_path(settings.log_file, cat(getpid()), host_name(), rank_in(environment),
+  expand_log_path(settings.log_file, cat(job), host_name(), rank_in(environment),
                   [&path](std::string_view piece) { path += piece; });
   return path;
 }
 
 void log(const Settings& settings, const Environment& environment, const Record& record) {
-  std::string text =
-      render(record, {settings.level, settings.json, getpid(), rank_in(environment)});
+  std::string text = render(record, {settings.level, settings.json, job, rank_in(environment)});
   if (text.empty())
     return;
   Fd file(open(log_path(settings, environment).c_str(),
@@ -150,6 +152,8 @@ int run_command(const Arguments& given) {
   add_preload(environment, shim);
   make_paths_absolute(environment, settings);
   environment.emplace("CUDASHIM_FOLLOW", "1");
+  environment[protocol::job_variable] = cat(job);
+  environment.erase(protocol::session_variable);
   auto sum_up = [&environment](const std::string& session) {
     environment[protocol::session_variable] = session;
     ask(own_question("summary", environment), environment);

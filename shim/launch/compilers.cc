@@ -1,0 +1,60 @@
+#include "launch/compilers.h"
+
+#include "ask/failure.h"
+#include "base/process.h"
+#include "launch/path.h"
+#include "log/ledger.h"
+
+#include <iterator>
+
+namespace cudashim::shim {
+namespace {
+
+Watched& slot_of(Ledger& book, pid_t pid) {
+  return book.watched[pid % std::size(book.watched)];
+}
+
+} // namespace
+
+void watch_compiler(const Launch& launch, pid_t pid) {
+  if (!has_word("ptxas nvcc nvlink fatbinary", base_name(launch.file)) || !logs(Level::warn) ||
+      !ledger())
+    return;
+  pid = pid ? pid : sys(SYS_getpid);
+  Watched& slot = slot_of(*ledger(), pid);
+  if (slot.pid.exchange(Watched::in_hand) == Watched::in_hand)
+    return;
+  const char* given = launch.search ? nullptr : find_variable(launch.envp, "PATH");
+  View search_path = given ? given : own_search_path();
+  Text(slot.search_path, sizeof slot.search_path) << search_path;
+  if (launch.search && !contains(launch.file, "/"))
+    find_program(slot.path, launch.file, search_path);
+  else
+    Text(slot.path, sizeof slot.path) << launch.file;
+  slot.pid = pid;
+}
+
+void unwatch_own_process() {
+  if (existing_ledger())
+    note_end(sys(SYS_getpid), 0);
+}
+
+void note_end(pid_t pid, int exit_status) {
+  Ledger* book = existing_ledger();
+  Watched* slot = book && pid > 0 ? &slot_of(*book, pid) : nullptr;
+  if (!slot || !slot->pid.compare_exchange_strong(pid, Watched::in_hand))
+    return;
+  Call call;
+  const char* path = exit_status ? call.scratch.copy(slot->path) : "";
+  const char* search_path = exit_status ? call.scratch.copy(slot->search_path) : "";
+  slot->pid = 0;
+  if (!*path)
+    return;
+  if (Failure failure(call, path, "exited", exit_status); failure.worth_asking()) {
+    Question question(call, "exited");
+    failure.put(
+        question.add("name", path).add("status", exit_status).add("search-path", search_path));
+  }
+}
+
+} // namespace cudashim::shim

@@ -1,0 +1,16 @@
+// A CUDA compiler that starts and then fails is often the wrong copy. Its pid is noted when it is
+// launched, and the helper is told if a wait finds that it failed.
+#pragma once
+
+#include "launch/launch.h"
+
+namespace cudashim::shim {
+
+// Does nothing unless `launch`, made in process `pid` (0 for this one), is of such a compiler.
+void watch_compiler(const Launch& launch, pid_t pid);
+// After an exec that failed.
+void unwatch_own_process();
+// A wait has found that `pid` ended. `exit_status` is 0 if a signal killed it.
+void note_end(pid_t pid, int exit_status);
+
+} // namespace cudashim::shim
