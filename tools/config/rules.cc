@@ -1,7 +1,9 @@
 #include "config/rules.h"
 
 #include "base/files.h"
+#include "config/spelling.h"
 #include "shared/logging.h"
+#include "shared/variables.h"
 
 #include <algorithm>
 
@@ -9,6 +11,9 @@ namespace cudashim {
 namespace {
 
 using Kind = Rule::Kind;
+
+constexpr size_t most_rules = 10000;
+constexpr size_t longest_rule = 16384;
 
 constexpr const char* forms =
     "a rule is auto, exact, off, NAME=TARGET, force:NAME=TARGET or never:GLOB";
@@ -19,10 +24,26 @@ struct Item {
   int line = 1, column = 1;
 };
 
+// Editors and web pages turn straight quotes into curly ones. Files that were joined have
+// byte-order marks inside.
+std::string_view next_character(std::string_view& text) {
+  constexpr std::pair<std::string_view, std::string_view> lookalikes[] = {
+      {"\u201c", "\""}, {"\u201d", "\""}, {"\u201e", "\""}, {"\ufeff", ""}};
+  for (auto [written, meant] : lookalikes) {
+    if (text.starts_with(written)) {
+      text.remove_prefix(written.size());
+      return meant;
+    }
+  }
+  std::string_view byte = text.substr(0, 1);
+  text.remove_prefix(1);
+  return byte;
+}
+
 [[noreturn]] void reject(const RuleSource& source, const Item& item, std::string_view why) {
   std::string line = source.is_file || item.line > 1 ? cat("line ", item.line, ", ") : "";
   throw BadSetting(cat(source.label, ", ", line, "column ", item.column, ": \"",
-                       trim(item.text).substr(0, 200), "\" ", why));
+                       printable(trim(item.text).substr(0, 200)), "\" ", why));
 }
 
 std::vector<Item> split_items(std::string_view text, const RuleSource& source) {
@@ -30,21 +51,33 @@ std::vector<Item> split_items(std::string_view text, const RuleSource& source) {
   bool quoted = false, comment = false;
   int line = 1, column = 1;
   char previous = '\n';
-  for (char c : text) {
+  while (!text.empty()) {
+    std::string_view character = next_character(text);
+    if (character.empty())
+      continue;
+    char c = character[0];
     Item& item = items.back();
-    if (trim(item.text).empty() && !quoted)
+    if (item.text.empty() && !quoted)
       item = {"", line, column};
     bool ends_line = c == '\n' || c == '\r';
     if (ends_line && quoted)
       break;
-    bool starts_word = previous == ',' || trim({&previous, 1}).empty();
+    bool starts_word = previous == ',' || trim({&previous, 1}).empty() || item.text.empty();
     comment = !ends_line && (comment || (source.is_file && !quoted && c == '#' && starts_word));
-    if (ends_line || (c == ',' && !quoted && !comment))
-      items.emplace_back();
-    else if (c == '"' && !comment)
+    if (item.text.size() > longest_rule)
+      reject(source, item, "is longer than 16 KiB");
+    if (items.size() > most_rules && !item.text.empty())
+      reject(source, item, "is beyond the limit of 10000 rules");
+    if (ends_line || (c == ',' && !quoted && !comment)) {
+      if (!item.text.empty())
+        items.emplace_back();
+    } else if (c == '"' && !comment) {
       quoted = !quoted;
-    else if (!comment)
+    } else if (!comment) {
       item.text += c;
+      if (item.text.size() <= 3 && trim_unseen(item.text).empty())
+        item.text.clear();
+    }
     line += ends_line && !(c == '\n' && previous == '\r');
     column = ends_line ? 1 : column + ((c & 0xc0) != 0x80);
     previous = c;
@@ -54,39 +87,74 @@ std::vector<Item> split_items(std::string_view text, const RuleSource& source) {
   return items;
 }
 
-Rule parse_rule(const Item& item, const RuleSource& source) {
-  std::string text(trim(item.text));
-  if (contains(text, {"", 1}))
-    reject(source, {printable(text), item.line, item.column}, "holds a NUL byte");
+Rule parse_word(const std::string& text, const Item& item, const RuleSource& source) {
   for (auto [word, kind] :
        {std::pair{"off", Kind::off}, {"exact", Kind::exact}, {"auto", Kind::automatic}})
     if (is_word(text, word))
       return {kind, "", "", word};
+  if (text.find_first_of("; \t") != std::string::npos)
+    reject(source, item, cat("is not a rule: put a comma between rules; ", forms));
+  reject(source, item, cat("is not a rule: ", forms, did_you_mean(text, {"auto", "exact", "off"})));
+}
 
+std::string parse_target(const std::string& target, const Item& item, const RuleSource& source) {
+  if (std::string why = why_not_a_path(target, source.home); !why.empty())
+    reject(source, item, "has a target that " + why);
+  // In a path these are rare enough to be believed only if the file is there.
+  bool is_path = contains(target, "/");
+  std::string full = is_path ? user_path(target, source.folder, source.home) : target;
+  if (is_path ? contains(target, ";") && !is_file(full)
+              : target.find_first_of(" \t=;") != std::string::npos)
+    reject(source, item, "has more than one target: put a comma between rules");
+  return full;
+}
+
+Rule parse_rule(const Item& item, const RuleSource& source) {
+  std::string text(plain_value(item.text));
+  if (contains(text, {"", 1}))
+    reject(source, item, "holds a NUL byte");
   size_t equals = text.find('=');
   size_t colon = text.find(':');
-  std::string prefix = colon < equals ? lower(trim(text.substr(0, colon))) : "";
-  std::string rest(trim(colon < equals ? text.substr(colon + 1) : text));
+  if (equals == colon)
+    return parse_word(text, item, source);
+
+  std::string prefix = colon < equals ? lower(trim_unseen(text.substr(0, colon))) : "";
+  std::string rest(plain_value(colon < equals ? text.substr(colon + 1) : text));
   if (prefix == "never") {
     if (rest.empty())
       reject(source, item, "needs a name or a glob after never:");
-    return {Kind::never, rest, "", text};
+    if (rest.find_first_of(contains(rest, "/") ? "=;" : "=; \t") != std::string::npos)
+      reject(source, item, "takes one name or glob: put a comma between rules");
+    return {Kind::never, rest.starts_with("~/") ? user_path(rest, "", source.home) : rest, "",
+            text};
   }
-  if (equals == std::string::npos || (colon < equals && prefix != "force"))
-    reject(source, item, cat("is not a rule: ", forms));
-  std::string name(trim(rest.substr(0, rest.find('='))));
-  std::string target(trim(rest.substr(rest.find('=') + 1)));
+  if (colon < equals && prefix != "force")
+    reject(source, item,
+           cat("is not a rule: ", forms, did_you_mean(prefix + ':', {"force:", "never:"})));
+  if (equals == std::string::npos)
+    reject(source, item, "needs NAME=TARGET after force:");
+  std::string name(plain_value(rest.substr(0, rest.find('='))));
+  std::string target(plain_value(rest.substr(rest.find('=') + 1)));
   if (name.empty() || target.empty())
     reject(source, item, name.empty() ? "has no name before =" : "has no target after =");
+  if (contains(name, variable_prefix))
+    reject(source, item, "sets a variable: write only the rules here");
   if (name.find_first_of("*?") != std::string::npos)
     reject(source, item, "has a glob for a name, which only never: takes");
-  if (name.find_first_of(" \t") != std::string::npos && !contains(name, "/"))
-    reject(source, item, "has a blank in its name: put a comma between rules");
-  if (contains(target, "/"))
-    target = user_path(target, source.folder, source.home);
-  else if (target.find_first_of(" \t=;") != std::string::npos)
-    reject(source, item, "has more than one target: put a comma between rules");
-  return {prefix == "force" ? Kind::force : Kind::named, name, target, text};
+  if (name.find_first_of("; \t") != std::string::npos && !contains(name, "/"))
+    reject(source, item, "has more than one name: put a comma between rules");
+  if (name.starts_with("~/"))
+    name = user_path(name, "", source.home);
+  return {prefix == "force" ? Kind::force : Kind::named, name, parse_target(target, item, source),
+          text};
+}
+
+std::vector<Rule> parse_list(std::string_view text, const RuleSource& source) {
+  std::vector<Rule> rules;
+  for (const Item& item : split_items(text, source))
+    if (!plain_value(item.text).empty())
+      rules.push_back(parse_rule(item, source));
+  return rules;
 }
 
 bool has_kind(const std::vector<Rule>& rules, Kind kind) {
@@ -102,12 +170,44 @@ std::string user_path(const std::string& path, const std::string& folder, const 
   return absolute_path(path, folder);
 }
 
+bool is_windows_path(std::string_view path) {
+  return path.starts_with("\\\\") ||
+         (path.size() > 2 && path[1] == ':' &&
+          (path[2] == '\\' || (path[2] == '/' && path[0] >= 'A' && path[0] <= 'Z')));
+}
+
+std::string why_not_a_path(const std::string& path, const std::string& home) {
+  if (is_windows_path(path))
+    return "is a Windows path; under WSL2, wslpath gives the Linux one";
+  if ((path == "~" || path.starts_with("~/")) && home.empty())
+    return "begins with ~, but HOME is not set";
+  if (path.starts_with('~') && path != "~" && !path.starts_with("~/"))
+    return "begins with ~USER, which only a shell expands; write the folder's full path";
+  if (path.starts_with('$'))
+    return "begins with a variable, which only a shell expands; write the full path";
+  return "";
+}
+
 std::vector<Rule> parse_rules(std::string_view text, const RuleSource& source) {
-  std::vector<Rule> rules;
-  for (const Item& item : split_items(text, source))
-    if (!trim(item.text).empty())
-      rules.push_back(parse_rule(item, source));
-  return rules;
+  std::string_view inside = plain_value(text);
+  if (source.is_file || inside == trim_unseen(text))
+    return parse_list(text, source);
+  // Quotes around a whole variable were meant for a shell. Double ones may also be there to protect
+  // a comma in one rule's path.
+  std::vector<Rule> one;
+  try {
+    if (trim_unseen(text).starts_with('"') && contains(inside, "/"))
+      one = parse_list(text, source);
+  } catch (const BadSetting&) {
+    one.clear();
+  }
+  try {
+    return one.size() == 1 && is_file(one[0].target) ? one : parse_list(inside, source);
+  } catch (const BadSetting&) {
+    if (one.size() == 1 && contains(inside.substr(inside.rfind(',') + 1), "/"))
+      return one;
+    throw;
+  }
 }
 
 Rules::Rules(const std::vector<Rule>& from_variable, const std::vector<Rule>& from_file) {
@@ -115,8 +215,9 @@ Rules::Rules(const std::vector<Rule>& from_variable, const std::vector<Rule>& fr
     if (has_kind(*source, Kind::off))
       return;
     // Within one source the later rule wins, and `auto` includes `exact`.
+    bool has_auto = has_kind(*source, Kind::automatic);
     for (auto rule = source->rbegin(); rule != source->rend(); ++rule)
-      if (rule->kind != Kind::exact || !has_kind(*source, Kind::automatic))
+      if (rule->kind != Kind::exact || !has_auto)
         rules_.push_back(*rule);
   }
 }

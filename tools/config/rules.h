@@ -31,6 +31,9 @@ std::vector<Rule> parse_rules(std::string_view text, const RuleSource& source);
 
 // "~/x" is below `home`, and a relative path below `folder`.
 std::string user_path(const std::string& path, const std::string& folder, const std::string& home);
+// Why `path` cannot mean what its writer meant, or "".
+std::string why_not_a_path(const std::string& path, const std::string& home);
+bool is_windows_path(std::string_view path);
 
 class Rules {
 public:

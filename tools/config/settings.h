@@ -22,6 +22,13 @@ struct Settings {
 
   // The first bad variable and what is wrong with it. There are then no rules.
   std::string bad_variable, problem;
+
+  std::string rules_file;
+  // Variables that look like ours and are not. They are ignored, and the rules stay in force.
+  struct Misspelt {
+    std::string variable, message;
+  };
+  std::vector<Misspelt> misspelt;
 };
 
 // Relative paths are taken from `folder`.

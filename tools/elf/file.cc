@@ -1,16 +1,21 @@
 #include "elf/file.h"
 
+#include "elf/machine.h"
 #include "elf/reader.h"
 
 namespace cudashim::elf {
 namespace {
 
 void read_dynamic(Image& image, File& file) {
-  for (const Elf64_Phdr& segment : image.segments)
-    if (segment.p_type == PT_INTERP)
+  file.executable_stack = stack_is_executable_by_default;
+  for (const Elf64_Phdr& segment : image.segments) {
+    if (segment.p_type == PT_INTERP && segment.p_filesz > 0)
       file.interpreter = image.file.string_at(segment.p_offset);
+    else if (segment.p_type == PT_GNU_STACK)
+      file.executable_stack = segment.p_flags & PF_X;
+  }
   for (const Elf64_Dyn& entry : image.dynamic) {
-    if (entry.d_tag == DT_NEEDED)
+    if (entry.d_tag == DT_NEEDED || entry.d_tag == DT_FILTER)
       file.needed.push_back(image.string(entry.d_un.d_val));
     else if (entry.d_tag == DT_SONAME)
       file.soname = image.string(entry.d_un.d_val);
@@ -22,6 +27,7 @@ void read_dynamic(Image& image, File& file) {
   uint64_t flags = image.value(DT_FLAGS_1).value_or(0);
   file.is_program = image.header.e_type == ET_EXEC || (flags & DF_1_PIE);
   file.no_default_folders = flags & DF_1_NODEFLIB;
+  file.static_tls = image.value(DT_FLAGS).value_or(0) & DF_STATIC_TLS;
   for (VersionEntry& need : needed_versions(image))
     if (!need.weak)
       file.version_needs.push_back({std::move(need.file), std::move(need.name)});
@@ -32,9 +38,10 @@ void read_dynamic(Image& image, File& file) {
 std::string architecture_of(const Elf32_Ehdr& header) {
   if (header.e_ident[EI_CLASS] == ELFCLASS32)
     return "a 32-bit system";
-  return header.e_machine == EM_AARCH64 ? "aarch64"
-         : header.e_machine == EM_PPC64 ? "ppc64le"
-                                        : "another processor";
+  return header.e_machine == EM_AARCH64  ? "aarch64"
+         : header.e_machine == EM_X86_64 ? "x86-64"
+         : header.e_machine == EM_PPC64  ? "ppc64le"
+                                         : "another processor";
 }
 
 } // namespace
@@ -56,12 +63,16 @@ File read(const std::string& path) {
       return failed(State::not_elf, "it is not an ELF file");
     // Up to e_machine, the header is the same in both classes.
     auto header = reader.at<Elf32_Ehdr>(0);
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != machine)
       return failed(State::wrong_architecture, "it is built for " + architecture_of(header));
     if (header.e_type != ET_DYN && header.e_type != ET_EXEC)
       return failed(State::not_elf, "it is neither a library nor a program");
     Image image(reader);
+    if (header.e_type == ET_DYN && image.dynamic.empty())
+      return failed(State::damaged, "it has no dynamic section");
     File file{path, State::ok};
+    file.device = reader.device();
+    file.inode = reader.inode();
     read_dynamic(image, file);
     return file;
   } catch (const Damaged& damage) {

@@ -23,6 +23,9 @@ struct File {
   std::optional<std::string> rpath, runpath;
   std::vector<VersionNeed> version_needs;
   Strings versions;
+  bool executable_stack = false;
+  bool static_tls = false;        // It takes thread-local memory from the loader's fixed reserve.
+  uint64_t device = 0, inode = 0; // The loader knows a file that it has already by these.
 
   bool ok() const { return state == State::ok; }
 };

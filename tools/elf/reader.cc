@@ -15,15 +15,20 @@ constexpr size_t most_segments = 512;
 constexpr size_t most_dynamic_entries = 4096;
 constexpr size_t most_versions = 4096;
 constexpr size_t longest_string = 256 << 10;
+constexpr size_t most_text = 256 << 20;
 
 } // namespace
 
 Reader::Reader(const std::string& path)
-    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
   struct stat status;
-  if (!file_ || fstat(file_.get(), &status) != 0)
+  if (!file_ || fstat(file_.get(), &status) != 0) {
     error_ = errno;
-  else if (S_ISDIR(status.st_mode))
+    return;
+  }
+  device_ = status.st_dev;
+  inode_ = status.st_ino;
+  if (S_ISDIR(status.st_mode))
     error_ = EISDIR;
   else if (S_ISREG(status.st_mode))
     size_ = status.st_size;
@@ -65,14 +70,28 @@ std::string Reader::string_at(uint64_t offset) {
     std::string_view bytes = from(offset + text.size());
     size_t end = bytes.find('\0');
     text += bytes.substr(0, end);
-    if (end != std::string_view::npos)
+    if (end != std::string_view::npos) {
+      count_text(text.size());
       return text;
+    }
   }
   throw Damaged{"a name in it is longer than 256 KiB"};
 }
 
+void Reader::count_text(size_t bytes) {
+  text_bytes_ += bytes;
+  if (text_bytes_ > most_text)
+    throw Damaged{"its names take more than 256 MiB"};
+  if (text_bytes_ / 16 > size_)
+    throw Damaged{"its names take more than 16 times its size"};
+}
+
 Image::Image(Reader& reader) : file(reader), header(reader.at<Elf64_Ehdr>(0)) {
-  if (header.e_phnum > most_segments || header.e_phentsize != sizeof(Elf64_Phdr))
+  if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+    throw Damaged{"it is not a 64-bit ELF file"};
+  if (header.e_phnum > most_segments)
+    throw Damaged{"it has more than 512 segments"};
+  if (header.e_phentsize != sizeof(Elf64_Phdr))
     throw Damaged{"its program headers make no sense"};
   segments.resize(header.e_phnum);
   file.read(header.e_phoff, segments.data(), segments.size() * sizeof(Elf64_Phdr));
@@ -141,6 +160,7 @@ std::vector<VersionEntry> needed_versions(Image& image) {
     std::string file = image.string(need.vn_file);
     walk_chain(image, at + need.vn_aux, &Elf64_Vernaux::vna_next, seen,
                [&](const Elf64_Vernaux& version, uint64_t) {
+                 image.file.count_text(file.size());
                  versions.push_back({static_cast<uint16_t>(version.vna_other & 0x7fff),
                                      image.string(version.vna_name), file,
                                      (version.vna_flags & VER_FLG_WEAK) != 0});

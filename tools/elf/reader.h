@@ -19,8 +19,12 @@ public:
 
   int error() const { return error_; } // An errno value if it could not be opened.
   uint64_t size() const { return size_; }
+  uint64_t device() const { return device_; }
+  uint64_t inode() const { return inode_; }
   void read(uint64_t offset, void* into, size_t size);
   std::string string_at(uint64_t offset);
+  // Many entries may point at one long name. This bounds all that is copied out of the file.
+  void count_text(size_t bytes);
 
   template <typename T>
   T at(uint64_t offset) {
@@ -39,12 +43,13 @@ private:
 
   Fd file_;
   int error_ = 0;
-  uint64_t size_ = 0;
+  uint64_t size_ = 0, device_ = 0, inode_ = 0;
+  uint64_t text_bytes_ = 0;
   uint64_t clock_ = 0;
   Block blocks_[8];
 };
 
-// The parts of an x86-64 ELF file that the loader uses, found as it finds them: without sections.
+// The parts of a 64-bit ELF file that the loader uses, found as it finds them: without sections.
 struct Image {
   explicit Image(Reader& reader);
 

@@ -8,7 +8,6 @@ namespace cudashim::elf {
 namespace {
 
 constexpr uint64_t most_symbols = 4 << 20;
-constexpr size_t most_name_bytes = 256 << 20;
 
 // No dynamic entry gives the number of symbols. It is the end of the hash table's last chain.
 uint64_t count_symbols(Image& image) {
@@ -51,7 +50,6 @@ Symbols read_symbols(Image& image, bool defined) {
   auto version_table = image.value(DT_VERSYM);
 
   Symbols symbols;
-  size_t name_bytes = 0;
   std::vector<Elf64_Sym> batch;
   for (uint64_t first = 0; first < count; first += batch.size()) {
     batch.resize(std::min<uint64_t>(count - first, 4096));
@@ -74,9 +72,7 @@ Symbols read_symbols(Image& image, bool defined) {
         symbol.file = version->second.file;
         symbol.hidden = code & 0x8000;
       }
-      name_bytes += symbol.name.size() + symbol.version.size() + symbol.file.size();
-      if (name_bytes > most_name_bytes)
-        throw Damaged{"its symbols' names take more than 256 MiB"};
+      image.file.count_text(symbol.version.size() + symbol.file.size());
       symbols.push_back(std::move(symbol));
     }
   }

@@ -1,13 +1,13 @@
 #include "loader/link_map.h"
 
 #include "base/files.h"
+#include "elf/machine.h"
 
 #include <algorithm>
+#include <sys/stat.h>
 
 namespace cudashim::loader {
 namespace {
-
-constexpr size_t most_objects = 10000;
 
 Object object_from(elf::File file, int parent, bool is_needed) {
   Strings names{file.path};
@@ -16,18 +16,39 @@ Object object_from(elf::File file, int parent, bool is_needed) {
   return {std::move(file), names, parent, is_needed};
 }
 
+std::string interpreter_of(const elf::File& file) {
+  return file.interpreter.empty() ? elf::default_interpreter : file.interpreter;
+}
+
+// The kernel tells the loader a program's path with its links resolved, and $ORIGIN comes from
+// that.
+elf::File read_program(const std::string& path) {
+  std::string real = real_path(path);
+  return elf::read(real.empty() ? path : real);
+}
+
 } // namespace
 
-LinkMap::LinkMap(const std::string& program_path, const std::string& library_path) {
-  std::string real = real_path(program_path);
-  objects_.push_back(object_from(elf::read(real.empty() ? program_path : real), nobody, false));
-  std::string interpreter = file(program).interpreter;
-  system_ = std::make_shared<System>(
-      read_system(interpreter.empty() ? "/lib64/ld-linux-x86-64.so.2" : interpreter));
+LinkMap::LinkMap(const std::string& program_path, const std::string& library_path)
+    : LinkMap(read_program(program_path), library_path) {}
+
+LinkMap::LinkMap(elf::File root, const std::string& library_path)
+    : system_(std::make_shared<System>(read_system(interpreter_of(root)))) {
+  add(object_from(std::move(root), nobody, false));
   std::string entries = library_path;
   std::replace(entries.begin(), entries.end(), ';', ':');
   for (const std::string& entry : split(entries, ':'))
     add_unique(library_path_, entry.empty() ? "." : expand(entry, file(program)));
+}
+
+int LinkMap::add(Object object) {
+  int index = static_cast<int>(objects_.size());
+  for (const std::string& name : object.names)
+    by_name_.emplace(name, index);
+  if (object.file.ok())
+    by_file_.emplace(std::pair{object.file.device, object.file.inode}, index);
+  objects_.push_back(std::move(object));
+  return index;
 }
 
 void LinkMap::add_present(const std::string& path) {
@@ -36,16 +57,18 @@ void LinkMap::add_present(const std::string& path) {
     return; // The program and the vDSO have no path here.
   Object object = object_from(elf::read(absolute_path(path)), nobody, false);
   object.present = true;
-  for (const Object& earlier : objects_) {
-    for (const std::string& name : {object.file.soname, base_name(path)}) {
-      if (object.is_needed || !has(earlier.file.needed, name) || find(name) != nobody)
-        continue;
-      object.parent = &earlier - objects_.data();
-      object.is_needed = true;
-      add_unique(object.names, name);
-    }
+  for (const std::string& name : {object.file.soname, base_name(path)}) {
+    auto earlier = std::find_if(objects_.begin(), objects_.end(), [&name](const Object& other) {
+      return has(other.file.needed, name);
+    });
+    if (earlier == objects_.end() || find(name) != nobody)
+      continue;
+    object.parent = static_cast<int>(earlier - objects_.begin());
+    object.is_needed = true;
+    add_unique(object.names, name);
+    break;
   }
-  objects_.push_back(std::move(object));
+  add(std::move(object));
 }
 
 std::vector<Missing> LinkMap::open(const std::string& name, int caller) {
@@ -58,10 +81,11 @@ std::vector<Missing> LinkMap::open(const std::string& name, int caller) {
 
 std::vector<Missing> LinkMap::start(const Strings& preloads) {
   std::vector<Missing> missing;
-  add_present(file(program).interpreter);
+  add_present(interpreter_of(file(program)));
   objects_[program].present = false;
   for (const std::string& preload : preloads)
-    request(preload, program, true, missing);
+    if (!preload.empty())
+      request(preload, program, true, missing);
   missing.clear(); // The loader only warns of these.
   follow_needs(program, missing);
   return missing;
@@ -69,25 +93,28 @@ std::vector<Missing> LinkMap::start(const Strings& preloads) {
 
 void LinkMap::add_name(int object, const std::string& name) {
   add_unique(objects_[object].names, name);
+  int& first = by_name_.emplace(name, object).first->second;
+  first = std::min(first, object);
 }
 
 void LinkMap::request(const std::string& name, int requester, bool is_needed,
                       std::vector<Missing>& missing) {
   bool given_up = std::any_of(missing.begin(), missing.end(),
                               [&name](const Missing& earlier) { return earlier.name == name; });
-  if (given_up || find(name) != nobody || objects_.size() >= most_objects)
+  if ((given_up && !search_again_) || provider(name, requester) != nobody ||
+      objects_.size() + missing.size() >= most_objects)
     return;
   Search result = search(name, requester);
   if (!result.found) {
-    missing.push_back({name, requester, is_needed, std::move(result)});
+    if (!given_up)
+      missing.push_back({name, requester, is_needed, std::move(result)});
     return;
   }
-  int object = find_file(result.found->path);
-  if (object == nobody) {
-    object = static_cast<int>(objects_.size());
-    objects_.push_back(object_from(std::move(*result.found), requester, is_needed));
-  }
-  add_name(object, name);
+  auto known = by_file_.find({result.found->device, result.found->inode});
+  add_name(known != by_file_.end()
+               ? known->second
+               : add(object_from(std::move(*result.found), requester, is_needed)),
+           expand(name, file(requester)));
 }
 
 // Breadth first, as the loader goes: the first object to need a name decides where it is looked
@@ -99,21 +126,21 @@ void LinkMap::follow_needs(size_t first, std::vector<Missing>& missing) {
 }
 
 int LinkMap::find(const std::string& name) const {
-  for (const Object& object : objects_)
-    if (has(object.names, name))
-      return &object - objects_.data();
-  return nobody;
+  auto found = by_name_.find(name);
+  return found == by_name_.end() ? nobody : found->second;
 }
 
 int LinkMap::find_file(const std::string& path) const {
   if (int object = find(path); object != nobody)
     return object;
-  // Comparing sonames first spares a stat of every object.
-  std::string soname = elf::read(path).soname;
-  for (const Object& object : objects_)
-    if (object.file.soname == soname && same_file(object.file.path, path))
-      return &object - objects_.data();
-  return nobody;
+  struct stat status;
+  auto found = stat(path.c_str(), &status) == 0 ? by_file_.find({status.st_dev, status.st_ino})
+                                                : by_file_.end();
+  return found == by_file_.end() ? nobody : found->second;
+}
+
+int LinkMap::provider(const std::string& name, int requester) const {
+  return find(contains(name, "$") ? expand(name, file(requester)) : name);
 }
 
 Strings LinkMap::chain(int object) const {
@@ -132,7 +159,7 @@ std::vector<int> LinkMap::closure(int object) const {
       return;
     seen[next] = true;
     for (const std::string& name : file(next).needed)
-      again(find(name), again);
+      again(provider(name, next), again);
     order.push_back(next);
   };
   visit(object, visit);

@@ -40,8 +40,15 @@ struct Missing {
 class LinkMap {
 public:
   static constexpr int program = 0;
+  static constexpr size_t most_objects = 10000; // Further ones are left out.
 
   LinkMap(const std::string& program_path, const std::string& library_path);
+  // A library in the program's place, as `ld.so --list` has it.
+  LinkMap(elf::File root, const std::string& library_path);
+
+  // A name that one object misses may still be found for a later one, which has another run path.
+  // The load fails all the same, so the search is repeated only on request.
+  void search_again_for_missing() { search_again_ = true; }
 
   // Adds an object that is loaded already. Call it in load order.
   void add_present(const std::string& path);
@@ -59,6 +66,8 @@ public:
 
   int find(const std::string& name) const;
   int find_file(const std::string& path) const;
+  // The object that serves one of the DT_NEEDED names of `requester`.
+  int provider(const std::string& name, int requester) const;
   // Paths from `object` up to the program.
   Strings chain(int object) const;
   // `object` and all that it needs, each after its own needs.
@@ -72,6 +81,8 @@ public:
 private:
   std::string expand(std::string text, const elf::File& holder) const;
   Search search_as(const std::string& name, const elf::File& requester, int heir_of) const;
+  int add(Object object);
+  const Strings& subfolders_in(const std::string& folder) const;
   void request(const std::string& name, int requester, bool is_needed,
                std::vector<Missing>& missing);
   void follow_needs(size_t first, std::vector<Missing>& missing);
@@ -79,6 +90,11 @@ private:
   std::vector<Object> objects_;
   Strings library_path_;
   std::shared_ptr<const System> system_;
+  // The first object with a name, and with a device and inode.
+  std::map<std::string, int, std::less<>> by_name_;
+  std::map<std::pair<uint64_t, uint64_t>, int> by_file_;
+  mutable std::map<std::string, Strings> subfolders_; // Those that exist, by folder.
+  bool search_again_ = false;
 };
 
 } // namespace cudashim::loader

@@ -6,6 +6,7 @@
 #include "base/files.h"
 
 #include <algorithm>
+#include <set>
 
 namespace cudashim::loader {
 namespace {
@@ -66,6 +67,15 @@ Strings LinkMap::run_path(const elf::File& holder) const {
   return folders;
 }
 
+const Strings& LinkMap::subfolders_in(const std::string& folder) const {
+  auto [entry, is_new] = subfolders_.try_emplace(folder);
+  if (is_new)
+    for (const std::string& subfolder : system_->subfolders)
+      if (subfolder.empty() || is_folder(cat(folder, '/', subfolder)))
+        entry->second.push_back(subfolder);
+  return entry->second;
+}
+
 Search LinkMap::search(const std::string& name, int requester) const {
   const Object& object = objects_[requester];
   return search_as(name, object.file, object.is_needed ? object.parent : nobody);
@@ -81,23 +91,28 @@ Search LinkMap::search_as(const std::string& name, const elf::File& requester, i
     try_path(expand(name, requester), name, requester, result);
     return result;
   }
+  std::set<std::string> tried;
   auto try_folders = [&](const Strings& folders, const std::string& source) {
     for (const std::string& folder : folders) {
-      if (std::any_of(result.places.begin(), result.places.end(),
-                      [&folder](const Place& place) { return place.folder == folder; }))
+      if (!tried.insert(folder).second)
         continue;
       result.places.push_back({folder, source});
       if (!is_folder(folder))
         continue;
-      for (const std::string& subfolder : system_->subfolders)
-        if (try_path(cat(folder, folder.ends_with('/') ? "" : "/", subfolder, name), name,
-                     requester, result))
+      std::string start = folder.substr(0, folder.find_last_not_of('/') + 1) + '/';
+      for (const std::string& subfolder : subfolders_in(folder))
+        if (try_path(cat(start, subfolder, name), name, requester, result))
           return true;
+      // A loop of links ends this list of folders, though not the search.
+      if (!result.rejected.empty() && result.rejected.back().path == absolute_path(start + name) &&
+          result.rejected.back().problem == error_text(ELOOP))
+        break;
     }
     return false;
   };
   auto try_rpath = [&](const elf::File& holder) {
-    return !holder.runpath && try_folders(run_path(holder), "RPATH of " + base_name(holder.path));
+    return holder.rpath && !holder.runpath &&
+           try_folders(run_path(holder), "RPATH of " + base_name(holder.path));
   };
 
   if (!requester.runpath) {
@@ -114,9 +129,13 @@ Search LinkMap::search_as(const std::string& name, const elf::File& requester, i
        try_folders(run_path(requester), "RUNPATH of " + base_name(requester.path))))
     return result;
 
-  result.places.push_back({"/etc/ld.so.cache", "the loader's cache"});
+  result.places.push_back({system_->cache_file, "the loader's cache"});
   std::string cached = system_->cached_path(name);
-  bool barred = requester.no_default_folders && has(system_->default_folders, dir_name(cached));
+  bool barred = requester.no_default_folders &&
+                std::any_of(system_->default_folders.begin(), system_->default_folders.end(),
+                            [&cached](const std::string& folder) {
+                              return cached.starts_with(folder + '/');
+                            });
   if (!cached.empty() && !barred && try_path(cached, name, requester, result))
     return result;
   if (!requester.no_default_folders)

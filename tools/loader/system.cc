@@ -1,26 +1,24 @@
 #include "loader/system.h"
 
 #include "base/files.h"
+#include "loader/processor.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace cudashim::loader {
 namespace {
 
 constexpr size_t file_limit = 64 << 20;
 
-template <typename T>
-T read_at(std::string_view bytes, size_t offset) {
-  T value{};
-  if (offset <= bytes.size() && sizeof value <= bytes.size() - offset)
-    memcpy(&value, bytes.data() + offset, sizeof value);
-  return value;
+std::string_view word_at(std::string_view loader, size_t at) {
+  loader = loader.substr(std::min(at, loader.size()), 4096);
+  return loader.substr(0, loader.find('\0'));
 }
 
-std::string_view string_at(std::string_view bytes, size_t offset) {
-  bytes = bytes.substr(std::min(offset, bytes.size()), 4096);
-  return bytes.substr(0, bytes.find('\0'));
+size_t start_of_word(std::string_view loader, size_t at) {
+  while (at > 0 && is_plain_in_shell(loader[at - 1]))
+    --at;
+  return at;
 }
 
 // The loader holds its default folders as a run of strings such as "/lib64/\0/usr/lib64/\0".
@@ -32,13 +30,10 @@ Strings folders_in(std::string_view loader) {
   constexpr std::string_view folder_end("/\0", 2);
   for (size_t end = loader.find(folder_end); end != std::string_view::npos;
        end = loader.find(folder_end, end + 1)) {
-    size_t start = end;
-    while (start > 0 && is_plain_in_shell(loader[start - 1]))
-      --start;
     Strings folders;
-    for (start = loader.find('/', start); is_folder_name(string_at(loader, start));
-         start += folders.back().size() + 2) {
-      std::string_view folder = string_at(loader, start);
+    for (size_t start = loader.find('/', start_of_word(loader, end));
+         is_folder_name(word_at(loader, start)); start += folders.back().size() + 2) {
+      std::string_view folder = word_at(loader, start);
       folders.emplace_back(folder.substr(0, folder.size() - 1));
     }
     if (!folders.empty())
@@ -47,49 +42,15 @@ Strings folders_in(std::string_view loader) {
   return {"/lib64", "/usr/lib64"};
 }
 
-int processor_level() {
-  if (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("popcnt"))
-    return 1;
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
-      !__builtin_cpu_supports("fma"))
-    return 2;
-  bool wide = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
-              __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  return wide ? 4 : 3;
+// Distributions that keep the cache elsewhere have that path in the loader.
+std::string cache_file_in(std::string_view loader) {
+  size_t name = loader.find(std::string_view("/ld.so.cache", sizeof "/ld.so.cache"));
+  if (name == std::string_view::npos)
+    return "/etc/ld.so.cache";
+  return std::string(word_at(loader, loader.find('/', start_of_word(loader, name))));
 }
 
 } // namespace
-
-Cache parse_cache(std::string_view bytes, std::string_view prefix, const Strings& subfolders) {
-  // Before glibc 2.32, the table that is read here follows one in an older format.
-  if (bytes.starts_with("ld.so-1.7.0")) {
-    size_t old_size = 16 + size_t{12} * read_at<uint32_t>(bytes, 12);
-    bytes.remove_prefix(std::min((old_size + 7) & ~size_t{7}, bytes.size()));
-  }
-  Cache cache;
-  if (!bytes.starts_with("glibc-ld.so.cache1.1"))
-    return cache;
-  struct Entry {
-    uint32_t flags, name, path, kernel;
-    uint64_t capabilities;
-  };
-  constexpr size_t header_size = 48;
-  constexpr uint32_t x86_64_libc6 = 0x303;
-  size_t count = std::min<size_t>(read_at<uint32_t>(bytes, 20), bytes.size() / sizeof(Entry));
-  for (size_t index = 0; index < count; ++index) {
-    auto entry = read_at<Entry>(bytes, header_size + index * sizeof(Entry));
-    std::string_view name = string_at(bytes, entry.name);
-    if (entry.flags != x86_64_libc6 || name.empty() || !name.starts_with(prefix))
-      continue;
-    std::string_view path = string_at(bytes, entry.path);
-    bool supported = std::any_of(subfolders.begin(), subfolders.end(), [&](const std::string& sub) {
-      return !sub.empty() && path.ends_with(sub + base_name(path));
-    });
-    if (path.starts_with('/') && (entry.capabilities == 0 || supported))
-      cache.emplace(name, path);
-  }
-  return cache;
-}
 
 std::string System::cached_path(const std::string& name) const {
   Cache cache = parse_cache(cache_bytes, name, subfolders);
@@ -103,23 +64,28 @@ System read_system(const std::string& interpreter) {
   const std::string& first = system.default_folders.front();
   system.lib_token =
       contains(first, "-linux-") ? first.substr(first.find("lib")) : base_name(first);
-  bool haswell = contains(loader, "haswell") && __builtin_cpu_is("intel") && processor_level() >= 3;
-  system.platform_token = haswell ? "haswell" : "x86_64";
-  if (contains(loader, "glibc-hwcaps"))
-    for (int level = processor_level(); level >= 2; --level)
-      system.subfolders.push_back(cat("glibc-hwcaps/x86-64-v", level, '/'));
-  // glibc 2.37 dropped these.
-  if (contains(loader, "Legacy HWCAP") || !contains(loader, "glibc-hwcaps")) {
-    for (const char* thread : {"tls/", ""}) {
-      if (haswell)
-        system.subfolders.push_back(cat(thread, "haswell/"));
-      system.subfolders.push_back(cat(thread, "x86_64/"));
-      system.subfolders.emplace_back(thread);
-    }
-  } else {
-    system.subfolders.emplace_back();
+
+  Processor processor = describe_processor(loader);
+  system.platform_token = processor.platform;
+  bool has_levels = contains(loader, "glibc-hwcaps");
+  for (const std::string& level : has_levels ? processor.levels : Strings{})
+    system.subfolders.push_back(cat("glibc-hwcaps/", level, '/'));
+  // Until 2.37, glibc tried every selection of these, the fullest first.
+  Strings parts;
+  if (!has_levels || contains(loader, "Legacy HWCAP")) {
+    parts = {"tls", processor.platform};
+    parts.insert(parts.end(), processor.features.begin(), processor.features.end());
   }
-  system.cache_bytes = read_file("/etc/ld.so.cache", file_limit).value_or("");
+  for (size_t selection = size_t{1} << parts.size(); selection-- > 0;) {
+    std::string subfolder;
+    for (size_t part = 0; part < parts.size(); ++part)
+      if (selection >> (parts.size() - 1 - part) & 1)
+        subfolder += parts[part] + '/';
+    add_unique(system.subfolders, subfolder);
+  }
+
+  system.cache_file = cache_file_in(loader);
+  system.cache_bytes = read_file(system.cache_file, file_limit).value_or("");
   return system;
 }
 

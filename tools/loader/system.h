@@ -10,7 +10,7 @@ namespace cudashim::loader {
 // A library's name to its paths in /etc/ld.so.cache, the preferred one first.
 using Cache = std::multimap<std::string, std::string, std::less<>>;
 
-// The x86-64 entries whose names begin with `prefix`. Damaged entries are left out.
+// This machine's entries whose names begin with `prefix`. Damaged entries are left out.
 Cache parse_cache(std::string_view bytes, std::string_view prefix, const Strings& subfolders);
 
 struct System {
@@ -18,7 +18,7 @@ struct System {
   // Tried in order below every folder, such as "glibc-hwcaps/x86-64-v3/". The last is "".
   Strings subfolders;
   std::string lib_token, platform_token;
-  std::string cache_bytes;
+  std::string cache_file, cache_bytes;
 
   // "" if the cache does not have it.
   std::string cached_path(const std::string& name) const;

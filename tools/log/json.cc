@@ -9,10 +9,10 @@ namespace {
 std::string encodable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    bool ascii = text[0] >= 0;
-    size_t size =
-        std::find_if(text.begin(), text.end(), [ascii](char c) { return (c >= 0) != ascii; }) -
-        text.begin();
+    bool ascii = (text[0] & 0x80) == 0;
+    size_t size = std::find_if(text.begin(), text.end(),
+                               [ascii](char c) { return ((c & 0x80) == 0) != ascii; }) -
+                  text.begin();
     result += ascii ? std::string(text.substr(0, size)) : printable(text.substr(0, size));
     text.remove_prefix(size);
   }
@@ -48,6 +48,16 @@ JsonObject& JsonObject::add(const std::string& key, const std::vector<JsonObject
   auto& list = value_->json[key] = nlohmann::ordered_json::array();
   for (const JsonObject& item : value)
     list.push_back(item.value_->json);
+  return *this;
+}
+
+JsonObject& JsonObject::object(const std::string& key, const JsonObject& value) {
+  value_->json[key] = value.value_->json;
+  return *this;
+}
+
+JsonObject& JsonObject::flag(const std::string& key, bool value) {
+  value_->json[key] = value;
   return *this;
 }
 

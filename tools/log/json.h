@@ -15,6 +15,8 @@ public:
   JsonObject& add(const std::string& key, long value);
   JsonObject& add(const std::string& key, const Strings& value);
   JsonObject& add(const std::string& key, const std::vector<JsonObject>& value);
+  JsonObject& object(const std::string& key, const JsonObject& value);
+  JsonObject& flag(const std::string& key, bool value);
   // On one line, unless `indent` is given.
   std::string text(int indent = -1) const;
 

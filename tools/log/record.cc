@@ -1,5 +1,6 @@
 #include "log/record.h"
 
+#include "base/files.h"
 #include "base/process.h"
 #include "log/json.h"
 
@@ -28,10 +29,22 @@ std::string as_text(const Record& record) {
   return text;
 }
 
+// Each is left out if /proc does not tell.
+void add_place_in_tree(JsonObject& object, long pid) {
+  std::string status = read_file(cat("/proc/", pid, "/stat"), 1024).value_or("");
+  // The program's name, in brackets, may hold anything. The state and the parent follow it.
+  Strings fields = split(status.substr(status.rfind(')') + 1), ' ');
+  if (auto parent = fields.size() > 2 ? parse_number(fields[2]) : std::nullopt)
+    object.add("ppid", *parent);
+  if (std::string program = real_path(cat("/proc/", pid, "/exe")); !program.empty())
+    object.add("program", program);
+}
+
 // The members after "time", with the closing brace.
 std::string as_json(const Record& record, const LogStyle& style) {
   JsonObject object;
   object.add("pid", style.pid).add("host", host_name());
+  add_place_in_tree(object, style.pid);
   if (std::optional<long> rank = parse_number(style.rank); rank >= 0)
     object.add("rank", *rank);
   object.add("level", level_names[static_cast<int>(record.level)]);
