@@ -16,11 +16,16 @@ Record to_record(const Finding& finding, Level log_level) {
   if (finding.show_tried || log_level >= Level::debug)
     record.line("tried", join_some(finding.tried, log_level >= Level::debug ? 200 : 12));
   record.line("cause", finding.cause.why);
+  record.line("note", finding.note);
   if (!prospect.repaired)
     record.line("matters", finding.matters).line("fix", fix);
-  record.field("requester", finding.chain.front()).field("chain", finding.chain);
+  record.field("requester", finding.chain.empty() ? "" : finding.chain.front()).field("chain", finding.chain);
   record.field("cause", finding.cause.id).field("fix", fix);
   return record.field("tried", finding.tried).field("installed", finding.installed);
+}
+
+Finding suspect(const std::string& name, const std::string& headline, Cause cause, Strings chain) {
+  return {"suspect", name, headline, std::move(chain), "loaded by", std::move(cause)};
 }
 
 std::string describe_chain(const Strings& chain) {
@@ -33,6 +38,13 @@ std::string describe_chain(const Strings& chain) {
 std::string export_first(const std::string& variable, const std::string& folder) {
   return cat("export ", variable, '=', shell_quote(folder), "\"${", variable, ":+:$", variable,
              "}\"");
+}
+
+std::string export_without(const std::string& variable, Strings entries,
+                           const std::string& folder) {
+  std::erase_if(entries, [&folder](const std::string& entry) { return same_file(entry, folder); });
+  return entries.empty() ? "unset " + variable
+                         : cat("export ", variable, '=', shell_quote(join(entries, ":")));
 }
 
 } // namespace cudashim

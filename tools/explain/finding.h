@@ -28,7 +28,12 @@ struct Finding {
   Strings tried;
   bool show_tried = false; // Otherwise the places stand in the text only at debug.
   Strings installed;
+  std::string note; // What the search had to leave out.
 };
+
+// Something that has not failed yet, and will hurt.
+Finding suspect(const std::string& name, const std::string& headline, Cause cause,
+                Strings chain = {});
 
 Record to_record(const Finding& finding, Level log_level);
 
@@ -37,5 +42,7 @@ std::string describe_chain(const Strings& chain);
 
 // A command that puts `folder` first in a list such as PATH.
 std::string export_first(const std::string& variable, const std::string& folder);
+// A command that takes `folder` out of such a list, which now has `entries`.
+std::string export_without(const std::string& variable, Strings entries, const std::string& folder);
 
 } // namespace cudashim

@@ -40,7 +40,7 @@ std::optional<Cause> bad_file(const std::string& path) {
   return std::nullopt;
 }
 
-Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies) {
+Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies, Inventory& inventory) {
   const Tool* tool = tool_of(launch.name);
   Strings places;
   const Program* first = nullptr;
@@ -63,7 +63,7 @@ Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies) {
   return {"not-installed",
           launch.search_path ? "it is not on PATH, and no copy was found elsewhere"
                              : "there is no such file",
-          tool                 ? how_to_install_tool(*tool, launch.chain)
+          tool                 ? how_to_install_tool(*tool, launch.chain, inventory)
           : launch.search_path ? "install it, or add its folder to PATH"
                                : "correct the path, or install it"};
 }
@@ -136,7 +136,7 @@ LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
     copies = inventory.copies_of(launch.name);
   for (const Program& copy : copies)
     finding.installed.push_back(copy.path);
-  finding.cause = absent(launch, copies);
+  finding.cause = absent(launch, copies, inventory);
   if (std::string folder = closed_folder(paths); !folder.empty())
     finding.cause.why +=
         cat("; \"Permission denied\" comes from ", folder, ", which cannot be entered");

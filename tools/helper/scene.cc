@@ -48,7 +48,13 @@ Inventory Scene::inventory_for(const loader::LinkMap& map) const {
   around.library_folders = map.library_path();
   for (const std::string& folder : split(library_path_now, ':'))
     add_unique(around.library_folders, folder);
+  around.library_path_now = library_path_now;
+  around.unfit = unfit;
+  around.heartbeat = while_waiting;
   for (const loader::Object& object : map.objects()) {
+    if (!object.present || object.file.path == question.get("caller") ||
+        family_of(object.file.soname))
+      around.neighbours.push_back(object.file.path);
     around.libraries.push_back(object.file.path);
     for (const std::string& folder : map.run_path(object.file))
       add_unique(around.library_folders, folder);

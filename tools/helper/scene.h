@@ -26,6 +26,7 @@ struct Scene {
   Cache cache;
   std::function<void()> while_waiting;
   Answer answer;
+  std::map<std::string, std::string> unfit; // As in Surroundings.
 };
 
 // The fields that every question has, for a question about this very process.

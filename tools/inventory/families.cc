@@ -44,7 +44,22 @@ const std::vector<Family>& families() {
       {"nvvm", "NVVM", {"libnvvm"}, {"nvvm"}, own, false, 9, "nvidia-cuda-nvcc", "cuda-nvvm-impl", {}},
       {"cudnn", "cuDNN", {"libcudnn", "libcudnn_*"}, {"cudnn"}, own, true, 9, "nvidia-cudnn", "cudnn", {}},
       {"nccl", "NCCL", {"libnccl"}, {"nccl"}, own, false, 3, "nvidia-nccl", "nccl", {}},
-      {"driver", "the NVIDIA driver", {"libcuda", "libnvidia-*"}, {}, driver, false, 801, "", "", {}},
+      {"nvblas", "NVBLAS", {"libnvblas"}, {}, toolkit, false, -1,
+       "nvidia-cublas", "libcublas", {{"10", cuda_10_late}}},
+      {"nvfatbin", "nvFatbin", {"libnvfatbin"}, {"nvFatbin"}, toolkit, false, 1,
+       "nvidia-nvfatbin", "libnvfatbin", {}},
+      {"cufile", "cuFile", {"libcufile", "libcufile_rdma"}, {"cuFile"}, own, false, -1,
+       "nvidia-cufile", "libcufile", {}},
+      {"cusparseLt", "cuSPARSELt", {"libcusparseLt"}, {"cusparseLt"}, own, false, 10,
+       "nvidia-cusparselt", "cusparselt", {}},
+      {"cutensor", "cuTENSOR", {"libcutensor", "libcutensorMg"}, {"cutensor"}, own, false, 15,
+       "cutensor", "cutensor", {}},
+      {"nvshmem", "NVSHMEM", {"libnvshmem_host"}, {"nvshmem"}, own, false, -1,
+       "nvidia-nvshmem", "libnvshmem3", {}},
+      {"tensorrt", "TensorRT", {"libnvinfer", "libnvinfer_*", "libnvonnxparser", "libnvparsers"}, {},
+       own, false, -1, "tensorrt", "", {}},
+      {"driver", "the NVIDIA driver", {"libcuda", "libnvidia-*", "libnvcuvid", "libnvoptix"}, {},
+       driver, false, 801, "", "", {}},
   };
   // clang-format on
   return table;

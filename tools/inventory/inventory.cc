@@ -1,8 +1,10 @@
 #include "inventory/inventory.h"
 
 #include "base/files.h"
+#include "inventory/bars.h"
 
 #include <algorithm>
+#include <set>
 #include <sys/stat.h>
 
 namespace cudashim {
@@ -13,29 +15,23 @@ bool is_file_of(const std::string& name, const std::string& stem) {
          (name.ends_with(".so") || contains(name, ".so.") || name == stem);
 }
 
-std::string why_barred(const std::string& path, const Install* install) {
-  struct stat folder;
-  if (install && !install->named && stat(dir_name(path).c_str(), &folder) == 0 &&
-      (folder.st_mode & S_IWOTH))
-    return "anyone can write to its folder";
-  return "";
+bool is_new_file(std::set<std::pair<dev_t, ino_t>>& seen, const std::string& path) {
+  struct stat status;
+  return stat(path.c_str(), &status) != 0 || seen.emplace(status.st_dev, status.st_ino).second;
 }
 
-std::string why_library_barred(const Library& library) {
-  std::string folder = base_name(dir_name(real_path(library.path())));
-  if (!library.file.ok())
-    return library.file.problem;
-  if (library.file.is_program)
-    return "it is a program";
-  if (folder == "stubs")
-    return "it is a stub, meant for linking only";
-  if (library.family && library.family->versioning == Versioning::driver &&
-      folder.ends_with("compat"))
-    return "it is a forward-compatibility driver, which only some GPUs accept";
-  return why_barred(library.path(), library.install);
+constexpr long default_timeout = 10;
+
+std::chrono::seconds search_timeout(const Environment& environment) {
+  long seconds = parse_number(trim(value_of(environment, "CUDASHIM_SEARCH_TIMEOUT"))).value_or(0);
+  return std::chrono::seconds(seconds > 0 && seconds <= 86400 ? seconds : default_timeout);
 }
 
 } // namespace
+
+Inventory::Inventory(Surroundings surroundings)
+    : surroundings_(std::move(surroundings)),
+      budget_(search_timeout(surroundings_.environment), surroundings_.heartbeat) {}
 
 std::string Library::version() const {
   return family && releases.known() ? describe_release(*family, releases) : soname;
@@ -43,7 +39,7 @@ std::string Library::version() const {
 
 const std::vector<Install>& Inventory::installs() {
   if (!installs_)
-    installs_ = find_installs(surroundings_);
+    installs_ = find_installs(surroundings_, budget_);
   return *installs_;
 }
 
@@ -54,21 +50,42 @@ const Strings& Inventory::listing(const std::string& folder) {
   return entry->second;
 }
 
+void Inventory::list_library_folders() {
+  std::vector<Budget::Visit<std::pair<std::string, Strings>>> visits;
+  for (const Install& install : installs())
+    for (const std::string& folder : install.library_folders)
+      if (listings_.try_emplace(folder).second)
+        visits.push_back({folder, [folder] { return std::pair(folder, list_folder(folder)); }});
+  for (auto& [folder, names] : budget_.run(std::move(visits)))
+    listings_[folder] = std::move(names);
+}
+
+// A link in a sound folder may still lead into a dead mount.
+Strings Inventory::reachable(const Strings& paths) {
+  std::vector<Budget::Visit<std::string>> visits;
+  for (const std::string& path : paths)
+    visits.push_back({path, [path] { return is_file(path) || is_dangling_link(path) ? path : ""; }});
+  Strings found = budget_.run(std::move(visits));
+  std::erase(found, "");
+  return found;
+}
+
 std::vector<Library> Inventory::versions_in(const std::string& folder, const Install* install,
                                             const std::string& stem) {
-  std::vector<Library> found;
+  Strings paths;
   const Strings& names = listing(folder);
   for (auto name = std::lower_bound(names.begin(), names.end(), stem);
-       name != names.end() && name->starts_with(stem); ++name) {
-    if (!is_file_of(*name, stem))
-      continue;
-    std::string path = cat(folder, '/', *name);
+       name != names.end() && name->starts_with(stem); ++name)
+    if (is_file_of(*name, stem))
+      paths.push_back(cat(folder, '/', *name));
+  std::vector<Library> found;
+  for (const std::string& path : reachable(paths)) {
     auto twin = std::find_if(found.begin(), found.end(),
                              [&path](const Library& seen) { return same_file(seen.path(), path); });
     // Of a file's several names, the one that is its soname is the one that users know.
     if (twin == found.end())
       found.push_back(describe(path, install));
-    else if (*name == twin->soname || (twin->file.soname.empty() && twin->path().ends_with(".so")))
+    else if (base_name(path) == twin->soname || (twin->file.soname.empty() && twin->path().ends_with(".so")))
       *twin = describe(path, install);
   }
   std::stable_partition(found.begin(), found.end(), [](const Library& library) {
@@ -83,34 +100,49 @@ const std::vector<Library>& Inventory::versions_of(const std::string& name) {
   std::vector<Library>& found = entry->second;
   if (!is_new)
     return found;
+  list_library_folders();
+  std::set<std::pair<dev_t, ino_t>> seen;
   for (const Install& install : installs())
     for (const std::string& folder : install.library_folders)
       for (Library& library : versions_in(folder, &install, stem))
-        if (std::none_of(found.begin(), found.end(), [&library](const Library& seen) {
-              return same_file(seen.path(), library.path());
-            }))
+        if (is_new_file(seen, library.path()))
           found.push_back(std::move(library));
   return found;
 }
 
 std::vector<Program> Inventory::copies_of(const std::string& program) {
+  Strings paths;
+  for (const Install& install : installs())
+    for (const std::string& folder : install.tool_folders)
+      paths.push_back(cat(folder, '/', base_name(program)));
+  paths = reachable(paths);
+
   std::vector<Program> found;
+  std::set<std::pair<dev_t, ino_t>> seen;
   const Tool* tool = tool_of(program);
   for (const Install& install : installs()) {
     for (const std::string& folder : install.tool_folders) {
       std::string path = cat(folder, '/', base_name(program));
-      if (!is_file(path) || std::any_of(found.begin(), found.end(), [&path](const Program& seen) {
-            return same_file(seen.path, path);
-          }))
+      if (!has(paths, path) || !is_file(path) || !is_new_file(seen, path))
         continue;
       Span toolkits;
       if (tool) {
         std::string version = packaged_version(install, tool->wheel, tool->conda_package, toolkits);
         toolkits = parse_span(version).narrowed(toolkits_near(path, &install, nullptr));
       }
-      found.push_back({path, &install, toolkits, is_executable(path), why_barred(path, &install)});
+      found.push_back({path, &install, toolkits, is_executable(path), bar_on_place(path, &install)});
     }
   }
+  return found;
+}
+
+Strings Inventory::libdevices() {
+  Strings found;
+  std::set<std::pair<dev_t, ino_t>> seen;
+  for (const Install& install : installs())
+    for (const std::string& path : install.libdevices)
+      if (is_new_file(seen, path))
+        found.push_back(path);
   return found;
 }
 
@@ -119,7 +151,14 @@ Library Inventory::describe(const std::string& path, const Install* install) {
   library.soname = library.file.soname.empty() ? base_name(path) : library.file.soname;
   library.family = family_of(library.soname);
   library.install = install;
-  library.barred = why_library_barred(library);
+  library.barred = bar_on_library(library.file, library.family);
+  for (const auto& [unfit, why] : surroundings_.unfit)
+    if (same_file(unfit, path))
+      library.barred = why;
+  if (library.barred.empty()) {
+    library.barred = bar_on_place(path, install);
+    library.barred_for_place = !library.barred.empty();
+  }
   if (!library.family || library.family->versioning == Versioning::driver)
     return library;
 
@@ -135,6 +174,7 @@ Library Inventory::describe(const std::string& path, const Install* install) {
       !contains(version, "."))
     version = packaged;
   library.toolkits = library.toolkits.narrowed(packaged_for);
+  library.full_version = version;
 
   if (family.versioning == Versioning::own) {
     library.releases = releases_of(library.soname).narrowed(parse_span(version));

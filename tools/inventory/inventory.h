@@ -4,7 +4,7 @@
 
 #include "elf/file.h"
 #include "inventory/families.h"
-#include "inventory/layouts.h"
+#include "inventory/places.h"
 
 #include <memory>
 
@@ -19,6 +19,8 @@ struct Library {
   Span toolkits;
   // Why `exact` and `auto` pass it over: "it is a stub". Empty if they may take it.
   std::string barred;
+  bool barred_for_place = false; // The file itself is sound.
+  std::string full_version;      // "9.1.0", from its file's name or its package. May be "".
 
   const std::string& path() const { return file.path; }
   // "CUDA 9.2", "cuDNN 8.9", or the soname.
@@ -35,13 +37,19 @@ struct Program {
 
 class Inventory {
 public:
-  explicit Inventory(Surroundings surroundings) : surroundings_(std::move(surroundings)) {}
+  explicit Inventory(Surroundings surroundings);
+
+  const Surroundings& surroundings() const { return surroundings_; }
+  const Environment& environment() const { return surroundings_.environment; }
+  // What the search has left out so far for want of time, as a sentence, or "".
+  std::string complaint() const { return budget_.complaint(); }
 
   const std::vector<Install>& installs();
   // Every version of the library that `name` is a version of, each file once, the preferred install
   // first. Files that cannot be loaded are among them.
   const std::vector<Library>& versions_of(const std::string& name);
   std::vector<Program> copies_of(const std::string& program);
+  Strings libdevices();
 
   // Any file, with the install that it lies in, if there is one.
   Library library_at(const std::string& path);
@@ -50,8 +58,12 @@ public:
   // The other libraries of its family in its folder.
   std::vector<Library> parts_of(const Library& library);
 
-private:
+  // The names in a folder, sorted.
   const Strings& listing(const std::string& folder);
+
+private:
+  void list_library_folders();
+  Strings reachable(const Strings& paths);
   Library describe(const std::string& path, const Install* install);
   std::vector<Library> versions_in(const std::string& folder, const Install* install,
                                    const std::string& stem);
@@ -60,6 +72,7 @@ private:
                                const std::string& conda_package, Span& toolkits);
 
   Surroundings surroundings_;
+  Budget budget_;
   std::optional<std::vector<Install>> installs_;
   std::map<std::string, Strings> listings_;
   std::map<std::string, std::vector<Library>> versions_;

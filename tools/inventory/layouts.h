@@ -1,7 +1,7 @@
-// Where CUDA gets installed. A new layout or place is a new row in layouts.cc.
+// What an install looks like inside. A new layout is a new row in layouts.cc.
 #pragma once
 
-#include "base/process.h"
+#include "base/strings.h"
 
 namespace cudashim {
 
@@ -9,21 +9,17 @@ struct Install {
   std::string root;
   std::string kind; // "conda", "wheels", "toolkit" or "folder".
   Strings library_folders, tool_folders;
-  bool named = false; // The user gave it in CUDASHIM_SEARCH.
+  bool named = false;    // The user gave it in CUDASHIM_SEARCH.
+  bool searched = false; // It is an absolute entry of the process's own search paths.
+  bool relative = false; // Where it is depends on the current folder.
+  Strings libdevices;
 };
 
-// What a process tells about where to look.
-struct Surroundings {
-  Environment environment;
-  Strings named_roots;
-  bool use_defaults = true;
-  Strings programs;        // The program's real path, and the one that it was started by.
-  Strings libraries;       // Those that are loaded, or being loaded.
-  Strings library_folders; // Its own run paths and LD_LIBRARY_PATH.
-  Strings system_folders;  // The loader's default folders, and those of its cache.
-};
+// The install at `root`, and those of the Python packages below it.
+std::vector<Install> installs_at(const std::string& root);
 
-// In order of preference: what the user named, the program's own environment, then the machine's.
-std::vector<Install> find_installs(const Surroundings& surroundings);
+// The site-packages folder that a path lies in, or "".
+std::string packages_folder_of(const std::string& path);
+Strings packages_folders_below(const std::string& prefix);
 
 } // namespace cudashim

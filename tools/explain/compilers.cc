@@ -1,0 +1,192 @@
+#include "explain/compilers.h"
+
+#include "base/files.h"
+#include "explain/install_advice.h"
+#include "explain/launch.h"
+
+#include <cstring>
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace cudashim {
+namespace {
+
+constexpr char libdevice[] = "libdevice.10.bc";
+constexpr std::string_view data_flag = "--xla_gpu_cuda_data_dir=";
+
+bool is_on_path(const std::string& name, const Environment& environment) {
+  Strings paths = contains(name, "/") ? Strings{name}
+                                      : paths_tried(name, value_of(environment, "PATH"));
+  return std::any_of(paths.begin(), paths.end(), is_executable);
+}
+
+std::string flagged_root(const Environment& environment) {
+  std::string flags = value_of(environment, "XLA_FLAGS");
+  size_t at = flags.rfind(data_flag);
+  if (at == std::string::npos)
+    return "";
+  std::string rest = flags.substr(at + data_flag.size());
+  bool quoted = rest.starts_with('"') || rest.starts_with('\'');
+  return quoted ? rest.substr(1, rest.find(rest[0], 1) - 1) : rest.substr(0, rest.find(' '));
+}
+
+Strings xla_roots(const std::string& packages, const Inventory& inventory) {
+  Strings roots{flagged_root(inventory.environment()),
+                value_of(inventory.environment(), "CUDA_ROOT"), "cuda_sdk_lib"};
+  if (!packages.empty()) {
+    roots.push_back(packages + "/nvidia/cuda_nvcc");
+    for (const std::string& root : expand_pattern(packages, "nvidia/cu1?"))
+      roots.push_back(root);
+    // A conda environment's own prefix.
+    roots.push_back(dir_name(dir_name(dir_name(packages))));
+  }
+  if (inventory.surroundings().use_defaults)
+    roots.insert(roots.end(), {"/usr/local/cuda", "/opt/cuda"});
+  std::erase(roots, "");
+  return roots;
+}
+
+bool any_root_has(const Strings& roots, const std::string& path, bool (*test)(const std::string&)) {
+  return std::any_of(roots.begin(), roots.end(),
+                     [&](const std::string& root) { return test(cat(root, '/', path)); });
+}
+
+std::string export_data_flag(const std::string& root) {
+  std::string value = contains(root, " ") ? cat('"', root, '"') : root;
+  return cat("export XLA_FLAGS=\"${XLA_FLAGS:+$XLA_FLAGS }\"", shell_quote(cat(data_flag, value)));
+}
+
+Cause absent_libdevice(const std::string& packages, Inventory& inventory) {
+  Strings copies = inventory.libdevices();
+  std::string layout = cat("/nvvm/libdevice/", libdevice);
+  for (const std::string& copy : copies)
+    if (copy.ends_with(layout))
+      return {"not-on-path", cat("it is at ", copy, ", where XLA does not look"),
+              export_data_flag(copy.substr(0, copy.size() - layout.size()))};
+  if (copies.empty())
+    return {"not-installed", "no copy was found",
+            how_to_install_tool(*tool_of("ptxas"), {packages + "/"}, inventory, "cuda-nvvm-tools")};
+  std::string root = dir_name(copies[0]);
+  std::string folder = shell_quote(root + "/nvvm/libdevice");
+  return {"not-on-path", cat("it is at ", copies[0], ", but XLA needs it as ROOT", layout),
+          cat("mkdir -p ", folder, " && ln -s ", shell_quote(copies[0]), ' ', folder, " && ",
+              export_data_flag(root))};
+}
+
+// `use` makes the command that puts a copy to use.
+Cause absent_ptxas(const std::string& packages, Inventory& inventory,
+                   std::string (*use)(const std::string&)) {
+  for (const Program& copy : inventory.copies_of("ptxas")) {
+    if (!copy.executable)
+      return {"not-executable", copy.path + " is there, but may not be executed",
+              "chmod +x " + shell_quote(copy.path)};
+    if (copy.barred.empty())
+      return {"not-on-path", cat("it is at ", copy.path, ", where it is not looked for"),
+              use(copy.path)};
+  }
+  return {"not-installed", "no copy was found",
+          how_to_install_tool(*tool_of("ptxas"), {packages + "/"}, inventory)};
+}
+
+Finding will_not_find(const std::string& who, const std::string& name, Cause cause) {
+  Finding finding = suspect(name, cat(who, " will not find ", name), std::move(cause));
+  finding.matters = cat("only if ", who, " compiles for the GPU, which then fails");
+  return finding;
+}
+
+} // namespace
+
+std::vector<Finding> check_xla(const std::string& packages, Inventory& inventory) {
+  std::vector<Finding> findings;
+  Strings roots = xla_roots(packages, inventory);
+  if (!any_root_has(roots, "bin/ptxas", is_executable) &&
+      !is_on_path("ptxas", inventory.environment()))
+    findings.push_back(
+        will_not_find("XLA", "ptxas", absent_ptxas(packages, inventory, [](const std::string& path) {
+                        return export_first("PATH", dir_name(path));
+                      })));
+  if (!any_root_has(roots, cat("nvvm/libdevice/", libdevice), is_file) && !is_file(libdevice))
+    findings.push_back(will_not_find("XLA", libdevice, absent_libdevice(packages, inventory)));
+  for (Finding& finding : findings)
+    finding.tried = roots;
+  return findings;
+}
+
+std::vector<Finding> check_triton(const std::string& packages, Inventory& inventory) {
+  std::vector<Finding> findings;
+  const Environment& environment = inventory.environment();
+  if (!is_executable(value_of(environment, "TRITON_PTXAS_PATH")) &&
+      !any_root_has({packages + "/triton/backends/nvidia", packages + "/triton/third_party/cuda"},
+                    "bin/ptxas", is_executable))
+    findings.push_back(will_not_find(
+        "Triton", "ptxas", absent_ptxas(packages, inventory, [](const std::string& path) {
+          return "export TRITON_PTXAS_PATH=" + shell_quote(path);
+        })));
+
+  std::string chosen = value_of(environment, "CC");
+  if (!chosen.empty() && !is_on_path(chosen, environment))
+    findings.push_back(will_not_find(
+        "Triton", "a C compiler",
+        {"bad-variable", cat("CC=", shell_quote(chosen), " names no program"), "unset CC"}));
+  if (chosen.empty() && !is_on_path("gcc", environment) && !is_on_path("clang", environment))
+    findings.push_back(will_not_find("Triton", "a C compiler",
+                                     {"not-installed", "CC is unset, and PATH has no gcc or clang",
+                                      how_to_install_compiler({packages + "/"})}));
+  return findings;
+}
+
+Span release_of_tool(const std::string& path) {
+  constexpr std::string_view mark = "Cuda compilation tools, release ";
+  constexpr size_t overlap = 64, block = 1 << 20;
+  Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  std::string bytes(block + overlap, '\0');
+  ssize_t got = 0;
+  for (off_t offset = 0; (got = pread(file.get(), bytes.data(), bytes.size(), offset)) > 0;
+       offset += block) {
+    const char* end = bytes.data() + got;
+    for (const char* at = bytes.data();
+         (at = static_cast<const char*>(memmem(at, end - at, mark.data(), mark.size())));) {
+      at += mark.size();
+      const char* comma = std::find(at, std::min(at + 8, end), ',');
+      if (Span release = parse_span({at, comma}); comma != end && release.known())
+        return release;
+    }
+  }
+  return {};
+}
+
+std::optional<Finding> explain_tool_exit(const std::string& path, long status, const Strings& chain,
+                                         Inventory& inventory) {
+  std::vector<Program> copies = inventory.copies_of(path);
+  Span own = release_of_tool(path);
+  for (Program& copy : copies) {
+    copy.toolkits = release_of_tool(copy.path).narrowed(copy.toolkits);
+    if (same_file(copy.path, path))
+      own = copy.toolkits;
+  }
+  std::erase_if(copies, [&](const Program& copy) {
+    return !copy.executable || !copy.barred.empty() || same_file(copy.path, path);
+  });
+  std::stable_sort(copies.begin(), copies.end(), [](const Program& a, const Program& b) {
+    return b.toolkits.first < a.toolkits.first;
+  });
+  if (!own.known() || copies.empty() || copies[0].toolkits.first <= own.last)
+    return std::nullopt;
+
+  Finding finding{"launch-failed", base_name(path),
+                  cat(base_name(path), " ended with status ", status), chain, "started by"};
+  Strings others;
+  for (const Program& copy : copies) {
+    others.push_back(cat(copy.toolkits.known() ? to_string(copy.toolkits) : "another", " (",
+                         copy.path, ")"));
+    finding.installed.push_back(copy.path);
+  }
+  finding.cause = {"old-tool",
+                   cat(path, " ran, which is from CUDA ", to_string(own), "; this machine also has ",
+                       join_some(others, 4)),
+                   export_first("PATH", dir_name(copies[0].path))};
+  finding.matters = "if its own error is about a PTX version or a GPU that it does not know";
+  return finding;
+}
+
+} // namespace cudashim

@@ -1,0 +1,21 @@
+// XLA and Triton compile while a job runs. They test whether their tools exist instead of starting
+// them, so no launch fails: these checks look where they would look.
+#pragma once
+
+#include "explain/finding.h"
+
+namespace cudashim {
+
+// `packages` is the site-packages folder that has the framework, or "". The variables are the
+// inventory's.
+std::vector<Finding> check_xla(const std::string& packages, Inventory& inventory);
+std::vector<Finding> check_triton(const std::string& packages, Inventory& inventory);
+
+// The CUDA release that ptxas, nvcc, nvlink or fatbinary names in its own text. It is not run.
+Span release_of_tool(const std::string& path);
+
+// For a tool that ended with a failure. Nothing unless a newer one is installed.
+std::optional<Finding> explain_tool_exit(const std::string& path, long status, const Strings& chain,
+                                         Inventory& inventory);
+
+} // namespace cudashim

@@ -1,0 +1,15 @@
+// How the loader came to take a file, and how to make it stop.
+#pragma once
+
+#include "loader/link_map.h"
+
+namespace cudashim {
+
+// The entry of LD_LIBRARY_PATH that holds `path`, or "".
+std::string library_path_entry(const std::string& path, const loader::LinkMap& map);
+// The path, followed by that entry if there is one.
+std::string describe_origin(const std::string& path, const loader::LinkMap& map);
+// What to do so that the loader no longer finds it.
+std::string leave_behind(const std::string& path, const loader::LinkMap& map);
+
+} // namespace cudashim

@@ -1,0 +1,57 @@
+#include "inventory/bars.h"
+
+#include "base/files.h"
+#include "inventory/machine.h"
+
+#include <sys/stat.h>
+
+namespace cudashim {
+namespace {
+
+// In a sticky folder anyone can add an entry, but nobody can replace another's.
+std::string open_folder_above(const std::string& folder) {
+  for (std::string at = folder; at.size() > 1; at = dir_name(at)) {
+    struct stat status;
+    if (stat(at.c_str(), &status) == 0 && (status.st_mode & S_IWOTH) &&
+        (at == folder || !(status.st_mode & S_ISVTX)))
+      return at;
+  }
+  return "";
+}
+
+} // namespace
+
+std::string bar_on_library(const elf::File& file, const Family* family) {
+  if (!file.ok())
+    return file.problem;
+  if (file.is_program)
+    return "it is a program";
+  if (is_stub(file))
+    return "it is a stub, meant for linking only";
+  if (!family || family->versioning != Versioning::driver)
+    return "";
+  if (is_compat_driver(file.path))
+    return "it is a forward-compatibility driver, which only some GPUs accept";
+  if (file.soname != driver_soname)
+    return "";
+  if (in_wsl() && !real_path(file.path).starts_with("/usr/lib/wsl/"))
+    return "it is a Linux driver, which cannot reach the GPU under WSL2";
+  std::string kernel = kernel_driver_version();
+  std::string own = kernel.empty() ? "" : driver_version(file);
+  return own.empty() || own == kernel
+             ? ""
+             : cat("it is driver ", own, ", and the kernel module is ", kernel);
+}
+
+std::string bar_on_place(const std::string& path, const Install* install) {
+  if (!install || install->named)
+    return "";
+  if (install->relative || (!install->searched && same_file(dir_name(path), ".")))
+    return "it is found only through the current folder";
+  for (const std::string& folder : {real_path(dir_name(path)), dir_name(real_path(path))})
+    if (std::string open = open_folder_above(folder); !open.empty())
+      return open == folder ? "anyone can write to its folder" : "anyone can write to " + open;
+  return "";
+}
+
+} // namespace cudashim

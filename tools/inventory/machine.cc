@@ -1,0 +1,136 @@
+#include "inventory/machine.h"
+
+#include "base/files.h"
+#include "inventory/families.h"
+
+#include <sys/stat.h>
+
+namespace cudashim {
+namespace {
+
+constexpr size_t largest_stub = 1 << 20;
+constexpr int first_with_minor_compatibility = 11;
+
+// Each driver branch, and the toolkit that it came with.
+constexpr std::pair<int, Release> branches[] = {
+    {367, {8, 0}},  {384, {9, 0}},  {387, {9, 1}},  {396, {9, 2}},  {410, {10, 0}}, {418, {10, 1}},
+    {440, {10, 2}}, {450, {11, 0}}, {455, {11, 1}}, {460, {11, 2}}, {465, {11, 3}}, {470, {11, 4}},
+    {495, {11, 5}}, {510, {11, 6}}, {515, {11, 7}}, {520, {11, 8}}, {525, {12, 0}}, {530, {12, 1}},
+    {535, {12, 2}}, {545, {12, 3}}, {550, {12, 4}}, {555, {12, 5}}, {560, {12, 6}}, {570, {12, 8}},
+    {575, {12, 9}}, {580, {13, 0}}, {590, {13, 1}}, {595, {13, 2}}};
+// A branch this far past the table may belong to a CUDA major that the table lacks.
+constexpr int branches_ahead = 25;
+
+long branch_of(std::string_view version) {
+  Strings parts = split(version, '.');
+  bool numeric = parts.size() >= 2 && std::all_of(parts.begin(), parts.end(), [](const auto& part) {
+                   return parse_number(part).has_value();
+                 });
+  long branch = numeric ? parse_number(parts[0]).value_or(0) : 0;
+  return branch >= 100 ? branch : 0;
+}
+
+size_t size_of(const std::string& path) {
+  struct stat status;
+  return stat(path.c_str(), &status) == 0 ? status.st_size : 0;
+}
+
+} // namespace
+
+std::string kernel_driver_version() {
+  std::string text = read_file("/proc/driver/nvidia/version", 4096).value_or("");
+  for (const std::string& word : split(text.substr(0, text.find('\n')), ' '))
+    if (branch_of(word))
+      return word;
+  return "";
+}
+
+Strings gpu_models() {
+  Strings models;
+  for (const std::string& path : expand_pattern("/proc/driver/nvidia/gpus", "*/information"))
+    for (const std::string& line : split(read_file(path, 4096).value_or(""), '\n'))
+      if (line.starts_with("Model:"))
+        models.emplace_back(trim(std::string_view(line).substr(6)));
+  return models;
+}
+
+// The kernel's name would also match a container on WSL2, which has its driver in another place.
+bool in_wsl() {
+  return is_folder(wsl_driver_folder);
+}
+
+bool in_container() {
+  return is_file("/.dockerenv") || is_file("/run/.containerenv") || is_folder("/.singularity.d") ||
+         is_folder("/run/secrets/kubernetes.io");
+}
+
+bool is_windows_folder(const std::string& path) {
+  return path.starts_with("/mnt/") && path.size() > 6 && path[6] == '/' && in_wsl();
+}
+
+bool is_stub(const elf::File& library) {
+  if (base_name(dir_name(real_path(library.path))) == "stubs")
+    return true;
+  if (!library.ok() || !family_of(library.soname) || size_of(library.path) > largest_stub)
+    return false;
+  // A working driver cannot do without the C library.
+  if (library.soname == driver_soname && library.needed.empty())
+    return true;
+  std::string bytes = read_file(library.path, largest_stub).value_or("");
+  return contains(bytes, "using the stub version of") ||
+         contains(bytes, "always run with libnvidia-ml.so that is installed");
+}
+
+bool is_compat_driver(const std::string& path) {
+  std::string folder = dir_name(real_path(path));
+  return folder.ends_with("compat") || dir_name(folder).ends_with("/compat");
+}
+
+std::string driver_version(const elf::File& driver) {
+  if (std::string suffix = suffix_of(real_path(driver.path)); branch_of(suffix))
+    return suffix;
+  // A copy has lost that name, but asks for the driver's other parts by their full version.
+  Strings parts = driver.needed;
+  for (std::string& word : elf::words_in_constants(driver.path, {"libnvidia-"}))
+    parts.push_back(std::move(word));
+  for (const std::string& part : parts)
+    if (branch_of(suffix_of(part)))
+      return suffix_of(part);
+  return "";
+}
+
+std::optional<Release> newest_cuda(const std::string& driver_version) {
+  std::optional<Release> newest;
+  long branch = branch_of(driver_version);
+  if (branch > std::rbegin(branches)->first + branches_ahead)
+    return newest;
+  for (const auto& [first, release] : branches)
+    if (branch >= first)
+      newest = release;
+  return newest;
+}
+
+std::optional<Release> newest_cuda(const loader::LinkMap& map) {
+  std::optional<elf::File> driver = driver_in(map);
+  return driver ? newest_cuda(driver_version(*driver)) : std::nullopt;
+}
+
+bool driver_runs(Release newest, Release runtime) {
+  return runtime <= newest ||
+         (runtime.major == newest.major && runtime.major >= first_with_minor_compatibility);
+}
+
+int lowest_driver(Release runtime) {
+  for (const auto& [first, release] : branches)
+    if (driver_runs(release, runtime))
+      return first;
+  return 0;
+}
+
+std::optional<elf::File> driver_in(const loader::LinkMap& map) {
+  int held = map.find(driver_soname);
+  return held != loader::nobody ? map.file(held)
+                                : map.search(driver_soname, loader::LinkMap::program).found;
+}
+
+} // namespace cudashim

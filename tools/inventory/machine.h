@@ -1,0 +1,36 @@
+// What the machine says about itself, and what a driver's file says about its version.
+#pragma once
+
+#include "base/release.h"
+#include "loader/link_map.h"
+
+namespace cudashim {
+
+inline constexpr char driver_soname[] = "libcuda.so.1";
+inline constexpr char wsl_driver_folder[] = "/usr/lib/wsl/lib";
+
+// The NVIDIA kernel module's version, such as "550.54.15", or "" if none is loaded.
+std::string kernel_driver_version();
+// "NVIDIA GeForce RTX 4090", for each GPU that the kernel module has.
+Strings gpu_models();
+bool in_wsl();
+bool in_container();
+// A folder on a Windows drive, as WSL2 puts on PATH.
+bool is_windows_folder(const std::string& path);
+
+// A library that exists only to be linked against, even if it was copied out of its stubs folder.
+bool is_stub(const elf::File& library);
+bool is_compat_driver(const std::string& path);
+// "550.54.15", or "" if the file does not tell, as WSL2's does not.
+std::string driver_version(const elf::File& driver);
+
+// The newest CUDA of a driver version. From CUDA 11 on it also runs later releases of that major.
+std::optional<Release> newest_cuda(const std::string& driver_version);
+// The same for the driver that the process has, or that its program would find.
+std::optional<Release> newest_cuda(const loader::LinkMap& map);
+bool driver_runs(Release newest, Release runtime);
+// The first driver branch that runs `runtime`, such as 525. 0 if that is not known.
+int lowest_driver(Release runtime);
+std::optional<elf::File> driver_in(const loader::LinkMap& map);
+
+} // namespace cudashim
