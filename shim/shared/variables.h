@@ -10,7 +10,7 @@ inline constexpr char variable_prefix[] = "CUDASHIM_";
 // clang-format off
 inline constexpr char variable_names[][16] = {
     "LOG", "LOG_FILE", "LOG_FORMAT", "IGNORE", "REDIRECT", "RULES", "SEARCH", "SEARCH_DEFAULTS",
-    "VERIFY", "CACHE", "FOLLOW", "SMOKE_TIMEOUT", "HELPER_TIMEOUT"};
+    "VERIFY", "CACHE", "FOLLOW", "SMOKE_TIMEOUT", "HELPER_TIMEOUT", "SEARCH_TIMEOUT"};
 // clang-format on
 
 // Whether a name, or a NAME=VALUE entry, begins with CUDASHIM_ and means nothing.

@@ -90,7 +90,7 @@ Settings read_settings(const Environment& environment, const std::string& folder
       one_of(name, value, {"0", "1"});
     else if (name == "CUDASHIM_SMOKE_TIMEOUT")
       settings.smoke_timeout = seconds_in(name, value);
-    else if (name == "CUDASHIM_HELPER_TIMEOUT")
+    else if (name == "CUDASHIM_HELPER_TIMEOUT" || name == "CUDASHIM_SEARCH_TIMEOUT")
       seconds_in(name, value);
     else if (name == "CUDASHIM_SEARCH")
       add_roots(name, value);
