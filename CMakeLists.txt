@@ -37,3 +37,5 @@ if(BUILD_TESTING)
   add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
+
+include(cmake/package.cmake)

@@ -1,0 +1,134 @@
+// `cudashim kernel`. A notebook's kernel is running before its first cell, so the shim has to be in
+// the command that Jupyter starts it with.
+#include "base/files.h"
+#include "base/own_files.h"
+#include "cli/commands.h"
+#include "config/settings.h"
+#include "log/json.h"
+#include "log/record.h"
+
+#include <cstdio>
+
+namespace cudashim {
+namespace {
+
+// Each option is passed on to `cudashim run`.
+struct KernelOption {
+  OptionSpec option;
+  const char* variable;
+};
+const KernelOption passed_options[] = {
+    {{"--redirect", "RULES", "Rules, such as auto, exact or NAME=TARGET"}, "CUDASHIM_REDIRECT"},
+    {{"--rules", "FILE", "A file of rules"}, "CUDASHIM_RULES"},
+    {{"--search", "ROOTS", "More places to look, separated by colons"}, "CUDASHIM_SEARCH"},
+    {{"--log", "LEVEL", "off, error, warn, info, debug or trace"}, "CUDASHIM_LOG"},
+    {{"--log-file", "FILE", "Append here instead of stderr"}, "CUDASHIM_LOG_FILE"},
+};
+
+int refuse(const std::string& why) {
+  print_error(why);
+  return exit_usage;
+}
+
+std::string jupyter_folder(const Environment& environment) {
+  if (std::string chosen = value_of(environment, "JUPYTER_DATA_DIR"); !chosen.empty())
+    return absolute_path(chosen);
+  if (std::string data = value_of(environment, "XDG_DATA_HOME"); !data.empty())
+    return absolute_path(data + "/jupyter");
+  std::string home = value_of(environment, "HOME");
+  return home.empty() ? "" : home + "/.local/share/jupyter";
+}
+
+// Links stay as they are: a virtual environment's python is one.
+std::string find_python(const Strings& names, const Environment& environment) {
+  for (const std::string& folder : split(value_of(environment, "PATH"), ':'))
+    for (const std::string& name : names)
+      if (std::string path = cat(folder.empty() ? "." : folder, '/', name); is_executable(path))
+        return absolute_path(path);
+  return "";
+}
+
+std::string why_no_kernel(const std::string& python, const Environment& environment) {
+  // The module is found but not imported, since imports may be what is broken.
+  Outcome probe = run_to_end(
+      {{python, "-c", "import importlib.util as u; raise SystemExit(not u.find_spec('ipykernel'))"},
+       environment});
+  if (probe.start_error)
+    return cat(python, " cannot be run: ", error_text(probe.start_error));
+  return probe.status == 0 ? ""
+                           : cat(python, " has no ipykernel; run ", shell_quote(python),
+                                 " -m pip install ipykernel");
+}
+
+int kernel_command(const Arguments& arguments) {
+  Environment environment = current_environment();
+  std::string name = arguments.has("--name") ? lower(arguments.get("--name")) : "cudashim";
+  if (name.empty() || name.starts_with('.') ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") != std::string::npos)
+    return refuse("a kernel's name has only ASCII letters, digits and . _ -, and no . first");
+  std::string folder = arguments.has("--prefix")
+                           ? absolute_path(arguments.get("--prefix") + "/share/jupyter")
+                           : jupyter_folder(environment);
+  if (folder.empty())
+    return refuse("HOME is not set; name a place with --prefix");
+
+  Environment chosen{{"HOME", value_of(environment, "HOME")}};
+  for (const auto& [option, variable] : passed_options)
+    if (arguments.has(option.flag))
+      chosen[variable] = arguments.get(option.flag);
+  Settings settings = read_settings(chosen, "");
+  if (!settings.problem.empty())
+    return refuse(settings.problem);
+  // The kernel starts in its notebook's folder.
+  chosen["CUDASHIM_SEARCH"] = join(settings.search, ":");
+  chosen["CUDASHIM_LOG_FILE"] = settings.log_file;
+  if (arguments.has("--rules"))
+    chosen["CUDASHIM_RULES"] = user_path(chosen["CUDASHIM_RULES"], "", chosen["HOME"]);
+
+  std::string given = arguments.get("--python");
+  Strings names = given.empty() ? Strings{"python3", "python"} : Strings{given};
+  std::string python =
+      contains(given, "/") ? absolute_path(given) : find_python(names, environment);
+  if (python.empty())
+    return refuse(names[0] + " is not on PATH; give its path with --python");
+  if (std::string why = why_no_kernel(python, environment); !why.empty())
+    return refuse(why);
+
+  Strings command{own_file("bin/cudashim"), "run"};
+  for (const auto& [option, variable] : passed_options)
+    if (arguments.has(option.flag))
+      command.insert(command.end(), {option.flag, chosen[variable]});
+  command.insert(command.end(),
+                 {"--", python, "-m", "ipykernel_launcher", "-f", "{connection_file}"});
+  std::string title = cat("Python (", name, ")");
+  JsonObject spec;
+  spec.add("argv", command).add("display_name", title).add("language", "python");
+
+  std::string path = cat(folder, "/kernels/", name, "/kernel.json");
+  if (auto old = read_file(path, 1 << 20); old && !contains(*old, "/bin/cudashim\""))
+    return refuse(path + " is another kernel's; choose another --name");
+  if (!make_folders(dir_name(path), 0755) ||
+      !write_file_atomically(path, spec.text(2) + '\n', 0644))
+    return refuse(cat(path, " cannot be written: ", error_text(errno)));
+  printf("Wrote %s\nReload Jupyter's page, and change the notebook's kernel to \"%s\".\n",
+         printable(path).c_str(), title.c_str());
+  return 0;
+}
+
+CommandSpec describe_kernel() {
+  CommandSpec kernel{"kernel",
+                     "Register a Jupyter kernel that runs under the shim",
+                     "cudashim kernel --redirect auto",
+                     kernel_command,
+                     {{"--name", "NAME", "The kernel's name; by default cudashim"},
+                      {"--python", "FILE", "Its Python; by default the first on PATH"},
+                      {"--prefix", "FOLDER", "Register it in this environment, not for the user"}}};
+  for (const KernelOption& row : passed_options)
+    kernel.options.push_back(row.option);
+  return kernel;
+}
+
+const Registration kernel(describe_kernel());
+
+} // namespace
+} // namespace cudashim

@@ -1,0 +1,86 @@
+// `cudashim report` and `cudashim pin`.
+#include "report/report.h"
+
+#include "base/files.h"
+#include "cli/commands.h"
+#include "log/record.h"
+
+#include <unistd.h>
+
+namespace cudashim {
+namespace {
+
+// getpwuid would need the system's shared NSS modules.
+std::string user_name(const Environment& environment) {
+  for (const char* name : {"USER", "LOGNAME"})
+    if (std::string user = value_of(environment, name); !user.empty())
+      return user;
+  for (const std::string& line : split(read_file("/etc/passwd", 16 << 20).value_or(""), '\n'))
+    if (Strings fields = split(line, ':'); fields.size() > 2 && fields[2] == cat(getuid()))
+      return fields[0];
+  return base_name(value_of(environment, "HOME"));
+}
+
+int finish(const report::Report& folded, bool has_finding) {
+  if (fflush(stdout) != 0 || ferror(stdout)) {
+    print_error("the output cannot be written: " + error_text(errno));
+    return exit_usage;
+  }
+  return folded.reading.failed ? exit_usage : has_finding ? exit_finding : 0;
+}
+
+int report_command(const Arguments& arguments) {
+  if (arguments.options.size() > 1) {
+    print_error("choose one of --json, --markdown and --html");
+    return exit_usage;
+  }
+  report::Report folded(arguments.words);
+  if (folded.reading.failed && folded.reading.records == 0)
+    return exit_usage;
+  Environment environment = current_environment();
+  if (arguments.has("--json"))
+    write_json(folded, stdout);
+  else if (arguments.has("--html"))
+    write_html(folded, stdout);
+  else if (arguments.has("--markdown"))
+    write_markdown(folded, value_of(environment, "HOME"), user_name(environment), stdout);
+  else
+    write_text(folded, stdout);
+  return finish(folded, folded.needs_attention());
+}
+
+int pin_command(const Arguments& arguments) {
+  report::Report folded(arguments.words);
+  if (folded.reading.failed)
+    return exit_usage;
+  Strings problems = write_pins(folded, stdout);
+  for (const std::string& problem : problems)
+    print_error(problem);
+  return finish(folded, !problems.empty());
+}
+
+constexpr char logs_help[] = "A JSON log, a folder of them, or - for stdin";
+
+const Registration report_logs({"report",
+                                "Fold JSON logs into findings, with the ranks that each hit",
+                                "cudashim report --html logs/ > report.html",
+                                report_command,
+                                {json_option,
+                                 {"--markdown", "", "Print Markdown, with home and user masked"},
+                                 {"--html", "", "Print one self-contained page"}},
+                                "LOG",
+                                logs_help,
+                                1,
+                                CommandSpec::many});
+const Registration pin({"pin",
+                        "Print a run's redirects as a file of rules",
+                        "cudashim pin logs/ > pinned.rules",
+                        pin_command,
+                        {},
+                        "LOG",
+                        logs_help,
+                        1,
+                        CommandSpec::many});
+
+} // namespace
+} // namespace cudashim

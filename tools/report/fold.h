@@ -1,0 +1,80 @@
+// Folds records into what is distinct about them. Each table has a budget of memory, so no log is
+// too long: what does not fit is counted, and the report says so.
+#pragma once
+
+#include "report/number_set.h"
+#include "report/reader.h"
+
+#include <deque>
+#include <map>
+#include <unordered_map>
+
+namespace cudashim::report {
+
+// Who something happened to. Hosts and processes are indexes into the Fold's tables.
+struct Reach {
+  NumberSet ranks, hosts, processes;
+};
+
+struct Finding {
+  Entry example; // Its most severe record, and among those the earliest.
+  Level level;
+  size_t records = 0;
+  Reach reach;
+  bool reach_is_whole = true;
+  // A failure whose every process also redirected that name.
+  bool repaired = false;
+
+  bool needs_attention() const { return level <= Level::warn && !repaired; }
+};
+
+struct Process {
+  int32_t host, pid, rank, parent_pid = absent, program = absent;
+};
+
+// Numbers distinct strings from 0.
+class Names {
+public:
+  const std::string& operator[](long index) const { return names_[index]; }
+  size_t size() const { return names_.size(); }
+  // `absent` once the budget is spent.
+  long index_of(const std::string& name);
+
+private:
+  std::deque<std::string> names_;
+  std::unordered_map<std::string_view, long> indexes_;
+  size_t bytes_ = 0;
+};
+
+class Fold {
+public:
+  void add(const Entry& entry);
+  // Drops what was only ever logged at debug, marks repairs, and puts what needs attention first.
+  void finish();
+  // The index of the process's parent, or `absent`.
+  long parent_of(const Process& process) const;
+
+  std::deque<Finding> findings;
+  // Library stem, then file, to the ranks that loaded it or were redirected to it.
+  std::map<std::string, std::map<std::string, NumberSet>> libraries;
+  std::deque<Process> processes;
+  Names hosts, programs;
+  NumberSet ranks;
+  std::unordered_map<long, long> host_of_rank;
+  bool has_loads = false;
+  // Records that were counted but not kept, by the table that was full.
+  std::map<std::string, size_t> left_out;
+
+private:
+  long process_at(long host, long pid, long rank);
+  long note_process(const Entry& entry, long host);
+  void note_library(const Entry& entry);
+  void note_finding(const Entry& entry, long host, long process);
+
+  std::unordered_map<std::string, size_t> finding_indexes_;
+  // Containers on one host repeat pids, so the rank is part of a process's name.
+  std::map<std::tuple<int32_t, int32_t, int32_t>, int32_t> process_indexes_;
+  size_t finding_bytes_ = 0, library_bytes_ = 0;
+};
+
+} // namespace cudashim::report

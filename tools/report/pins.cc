@@ -1,0 +1,111 @@
+// A run's redirects as a file of rules.
+#include "base/files.h"
+#include "config/rules.h"
+#include "report/report.h"
+
+namespace cudashim::report {
+namespace {
+
+struct Choice {
+  std::string target, verdict;
+  bool forced = false;
+  NumberSet ranks, processes;
+};
+
+// A log shows a byte that is not UTF-8 as \xNN. A path could also hold that very text.
+std::string as_on_disk(const std::string& path) {
+  if (!contains(path, "\\x") || is_file(path))
+    return path;
+  std::string bytes;
+  for (size_t at = 0; at < path.size(); ++at) {
+    bool escaped = path.compare(at, 2, "\\x") == 0 && at + 3 < path.size() &&
+                   contains("89abcdef", {&path[at + 2], 1}) && isxdigit(path[at + 3] & 0xff);
+    bytes += escaped ? static_cast<char>(std::stoi(path.substr(at + 2, 2), nullptr, 16)) : path[at];
+    at += escaped ? 3 : 0;
+  }
+  return bytes;
+}
+
+// The line that the parser reads back as exactly this rule, or "" if there is none.
+std::string rule_line(const std::string& name, const std::string& target, bool forced) {
+  std::string plain = cat(forced ? "force:" : "", name, '=', target);
+  for (const std::string& line : {plain, cat('"', plain, '"')}) {
+    try {
+      std::vector<Rule> rules = parse_rules(line, {"pin", true, "", ""});
+      if (rules.size() == 1 && rules[0].name == name && rules[0].target == target &&
+          rules[0].kind == (forced ? Rule::Kind::force : Rule::Kind::named))
+        return line;
+    } catch (const BadSetting&) {
+      continue;
+    }
+  }
+  return "";
+}
+
+std::string chosen_by(const Choice& choice) {
+  size_t count = choice.processes.size();
+  return choice.ranks.empty() ? cat(count, count == 1 ? " process" : " processes")
+                              : describe_ranks(choice.ranks);
+}
+
+// For each name its targets, the most widely chosen first.
+std::map<std::string, std::vector<Choice>> choices_in(const Fold& fold) {
+  std::map<std::string, std::map<std::string, Choice>> by_target;
+  for (const Finding& finding : fold.findings) {
+    const Entry& entry = finding.example;
+    if (entry.event != "redirect" || entry.target.empty())
+      continue;
+    Choice& choice = by_target[entry.name][entry.target];
+    choice.target = entry.target;
+    choice.verdict = entry.verdict;
+    size_t colon = entry.rule.find(':');
+    choice.forced |= colon != std::string::npos && is_word(entry.rule.substr(0, colon), "force");
+    for (long rank : finding.reach.ranks.numbers())
+      choice.ranks.insert(rank);
+    for (long process : finding.reach.processes.numbers())
+      choice.processes.insert(process);
+  }
+  std::map<std::string, std::vector<Choice>> choices;
+  for (auto& [name, targets] : by_target) {
+    std::vector<Choice>& list = choices[name];
+    for (auto& [target, choice] : targets)
+      list.push_back(std::move(choice));
+    std::stable_sort(list.begin(), list.end(), [](const Choice& a, const Choice& b) {
+      return std::pair(a.ranks.size(), a.processes.size()) >
+             std::pair(b.ranks.size(), b.processes.size());
+    });
+  }
+  return choices;
+}
+
+} // namespace
+
+Strings write_pins(const Report& report, FILE* out) {
+  Strings problems;
+  auto complain = [&](const std::string& problem) {
+    put(out, cat("# ", printable(problem), '\n'));
+    problems.push_back(problem);
+  };
+  put(out, "# Written by cudashim pin. Name this file in CUDASHIM_RULES.\n");
+  auto choices = choices_in(report.fold);
+  if (choices.empty())
+    complain("the logs hold no redirect; they are recorded at CUDASHIM_LOG=info and beyond");
+  if (report.fold.left_out.contains("findings"))
+    complain("the logs hold too many distinct findings, so some redirects may be missing");
+  for (const auto& [name, list] : choices) {
+    const Choice& first = list[0];
+    put(out, cat("\n# ", printable(first.verdict), "; chosen by ", chosen_by(first), '\n'));
+    for (size_t other = 1; other < list.size(); ++other)
+      complain(cat("the run did not agree on ", name, ": ", chosen_by(list[other]), " took ",
+                   list[other].target, ", not ", first.target));
+    if (std::string line = rule_line(as_on_disk(name), as_on_disk(first.target), first.forced);
+        !line.empty())
+      put(out, line + '\n');
+    else
+      complain(cat("no rule can hold ", name, " -> ", first.target,
+                   "; link the file under a plainer path, and name that"));
+  }
+  return problems;
+}
+
+} // namespace cudashim::report

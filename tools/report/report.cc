@@ -1,0 +1,153 @@
+#include "report/report.h"
+
+namespace cudashim::report {
+namespace {
+
+constexpr size_t most_ranges = 24;
+constexpr size_t most_hosts = 6;
+
+std::string describe_hosts(const Fold& fold, const NumberSet& hosts) {
+  Strings names = host_names(fold, hosts);
+  return names.empty() ? "" : " on " + join_some(names, most_hosts);
+}
+
+std::string processes(size_t count) {
+  return cat(count, count == 1 ? " process" : " processes");
+}
+
+// A message is its text record on one line: "headline; label: text; label: text".
+Section unfold(std::string_view message) {
+  Section section;
+  std::string* text = &section.title;
+  for (size_t end = 0; (end = message.find("; ")) != std::string_view::npos;) {
+    *text += message.substr(0, end);
+    message.remove_prefix(end + 2);
+    size_t label = message.substr(0, 11).find_first_not_of("abcdefghijklmnopqrstuvwxyz ");
+    if (label != 0 && label != std::string_view::npos && message.substr(label).starts_with(": ")) {
+      text = &section.rows.emplace_back(message.substr(0, label), "").second;
+      message.remove_prefix(label + 2);
+    } else {
+      *text += "; ";
+    }
+  }
+  *text += message;
+  return section;
+}
+
+// The ranks between the lowest and the highest that logged nothing.
+NumberSet silent_ranks(const NumberSet& ranks) {
+  NumberSet silent;
+  std::vector<long> all = ranks.numbers();
+  if (!all.empty() && static_cast<size_t>(all.back()) < 2 * all.size())
+    for (long rank = 0; rank < all.back(); ++rank)
+      if (!ranks.contains(rank))
+        silent.insert(rank);
+  return silent;
+}
+
+} // namespace
+
+Report::Report(const Strings& logs) {
+  reading = read_logs(logs, [this](const Entry& entry) { fold.add(entry); });
+  fold.finish();
+  differences = find_differences(fold);
+}
+
+bool Report::needs_attention() const {
+  return !differences.empty() || fold.left_out.contains("findings") ||
+         (!fold.findings.empty() && fold.findings[0].needs_attention());
+}
+
+Strings host_names(const Fold& fold, const NumberSet& hosts) {
+  Strings names;
+  for (long host : hosts.numbers())
+    if (!fold.hosts[host].empty())
+      names.push_back(fold.hosts[host]);
+  // node9 comes before node10.
+  std::sort(names.begin(), names.end(), [](const std::string& a, const std::string& b) {
+    return a.size() != b.size() ? a.size() < b.size() : a < b;
+  });
+  return names;
+}
+
+NumberSet hosts_of(const Fold& fold, const NumberSet& ranks) {
+  NumberSet hosts;
+  for (long rank : ranks.numbers())
+    hosts.insert(fold.host_of_rank.at(rank));
+  return hosts;
+}
+
+std::string describe_ranks(const NumberSet& ranks) {
+  Strings ranges = ranks.ranges();
+  if (ranges.size() <= most_ranges)
+    return cat(ranks.size() == 1 ? "rank " : "ranks ", join(ranges, ", "));
+  ranges.resize(most_ranges);
+  return cat("ranks ", join(ranges, ", "), ", ... (", ranks.size(), " in all)");
+}
+
+std::string overview(const Report& report) {
+  const Fold& fold = report.fold;
+  size_t open = std::count_if(fold.findings.begin(), fold.findings.end(),
+                              [](const Finding& finding) { return finding.needs_attention(); });
+  std::string ranks = fold.ranks.empty() ? "" : counted(fold.ranks.size(), "rank") + ", ";
+  return cat(counted(report.reading.records, "record"), " from ", ranks,
+             processes(fold.processes.size()), " on ", counted(fold.hosts.size(), "host"), ": ",
+             counted(fold.findings.size(), "finding"),
+             fold.findings.empty() ? "" : cat(" (", open, " to look into)"),
+             report.differences.empty()
+                 ? ""
+                 : cat(", ", counted(report.differences.size(), "difference"), " between ranks"));
+}
+
+Section describe(const Report& report, const Finding& finding) {
+  const Entry& entry = finding.example;
+  Section section = unfold(entry.message);
+  if (section.title.empty())
+    section.title = cat(entry.event, ' ', entry.name);
+  if (finding.repaired)
+    section.title += " (repaired)";
+  section.rows.emplace_back("kind", entry.cause.empty() ? entry.event
+                                                        : cat(entry.event, ", ", entry.cause));
+  const Reach& reach = finding.reach;
+  std::string who =
+      reach.ranks.empty() ? processes(reach.processes.size()) : describe_ranks(reach.ranks);
+  section.rows.emplace_back("seen by", cat(finding.reach_is_whole ? "" : "at least ", who,
+                                           describe_hosts(report.fold, reach.hosts), " (",
+                                           counted(finding.records, "record"), ")"));
+  return section;
+}
+
+Section describe(const Report& report, const Difference& difference) {
+  Section section{difference.odd_ranks.empty()
+                      ? cat("the ranks do not agree on ", difference.library)
+                      : cat(describe_ranks(difference.odd_ranks), " used a different ",
+                            difference.library, " from the rest")};
+  for (const Difference::Group& group : difference.groups) {
+    section.rows.emplace_back(counted(group.ranks.size(), "rank"), join(group.files, " and "));
+    section.rows.emplace_back("",
+                              describe_ranks(group.ranks) +
+                                  describe_hosts(report.fold, hosts_of(report.fold, group.ranks)));
+  }
+  if (difference.groups_left_out > 0)
+    section.rows.emplace_back("and", counted(difference.groups_left_out, "more group"));
+  return section;
+}
+
+Strings notes(const Report& report) {
+  const Fold& fold = report.fold;
+  Strings list;
+  if (report.reading.skipped_lines > 0)
+    list.push_back(
+        cat("Skipped ", counted(report.reading.skipped_lines, "line"), ": torn, or not a record."));
+  for (const auto& [table, count] : fold.left_out)
+    list.push_back(cat("There are too many distinct ", table, " to keep: ",
+                       counted(count, "record"), " left out of that part of the report."));
+  if (NumberSet silent = silent_ranks(fold.ranks); !silent.empty())
+    list.push_back(cat("No record came from ", describe_ranks(silent), "."));
+  if (fold.ranks.size() > 1 && !fold.has_loads)
+    list.push_back("Only redirects were compared between ranks. With CUDASHIM_LOG=trace, every "
+                   "library that they open is.");
+  return list;
+}
+
+} // namespace cudashim::report
