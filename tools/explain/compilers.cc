@@ -15,8 +15,8 @@ constexpr char libdevice[] = "libdevice.10.bc";
 constexpr std::string_view data_flag = "--xla_gpu_cuda_data_dir=";
 
 bool is_on_path(const std::string& name, const Environment& environment) {
-  Strings paths = contains(name, "/") ? Strings{name}
-                                      : paths_tried(name, value_of(environment, "PATH"));
+  Strings paths =
+      contains(name, "/") ? Strings{name} : paths_tried(name, value_of(environment, "PATH"));
   return std::any_of(paths.begin(), paths.end(), is_executable);
 }
 
@@ -101,10 +101,10 @@ std::vector<Finding> check_xla(const std::string& packages, Inventory& inventory
   Strings roots = xla_roots(packages, inventory);
   if (!any_root_has(roots, "bin/ptxas", is_executable) &&
       !is_on_path("ptxas", inventory.environment()))
-    findings.push_back(
-        will_not_find("XLA", "ptxas", absent_ptxas(packages, inventory, [](const std::string& path) {
-                        return export_first("PATH", dir_name(path));
-                      })));
+    findings.push_back(will_not_find("XLA", "ptxas",
+                                     absent_ptxas(packages, inventory, [](const std::string& path) {
+                                       return export_first("PATH", dir_name(path));
+                                     })));
   if (!any_root_has(roots, cat("nvvm/libdevice/", libdevice), is_file) && !is_file(libdevice))
     findings.push_back(will_not_find("XLA", libdevice, absent_libdevice(packages, inventory)));
   for (Finding& finding : findings)
@@ -118,10 +118,10 @@ std::vector<Finding> check_triton(const std::string& packages, Inventory& invent
   if (!is_executable(value_of(environment, "TRITON_PTXAS_PATH")) &&
       !any_root_has({packages + "/triton/backends/nvidia", packages + "/triton/third_party/cuda"},
                     "bin/ptxas", is_executable))
-    findings.push_back(will_not_find(
-        "Triton", "ptxas", absent_ptxas(packages, inventory, [](const std::string& path) {
-          return "export TRITON_PTXAS_PATH=" + shell_quote(path);
-        })));
+    findings.push_back(will_not_find("Triton", "ptxas",
+                                     absent_ptxas(packages, inventory, [](const std::string& path) {
+                                       return "export TRITON_PTXAS_PATH=" + shell_quote(path);
+                                     })));
 
   std::string chosen = value_of(environment, "CC");
   if (!chosen.empty() && !is_on_path(chosen, environment))
@@ -177,13 +177,13 @@ std::optional<Finding> explain_tool_exit(const std::string& path, long status, c
                   cat(base_name(path), " ended with status ", status), chain, "started by"};
   Strings others;
   for (const Program& copy : copies) {
-    others.push_back(cat(copy.toolkits.known() ? to_string(copy.toolkits) : "another", " (",
-                         copy.path, ")"));
+    others.push_back(
+        cat(copy.toolkits.known() ? to_string(copy.toolkits) : "another", " (", copy.path, ")"));
     finding.installed.push_back(copy.path);
   }
   finding.cause = {"old-tool",
-                   cat(path, " ran, which is from CUDA ", to_string(own), "; this machine also has ",
-                       join_some(others, 4)),
+                   cat(path, " ran, which is from CUDA ", to_string(own),
+                       "; this machine also has ", join_some(others, 4)),
                    export_first("PATH", dir_name(copies[0].path))};
   finding.matters = "if its own error is about a PTX version or a GPU that it does not know";
   return finding;

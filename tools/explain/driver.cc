@@ -56,7 +56,8 @@ std::string way_past(const elf::File& driver, const LinkMap& map, Inventory& inv
   std::string folder = dir_name(right->path());
   Strings known = map.system().default_folders;
   known.insert(known.end(), map.library_path().begin(), map.library_path().end());
-  bool found_anyway = has(known, folder) || map.system().cached_path(driver_soname) == right->path();
+  bool found_anyway =
+      has(known, folder) || map.system().cached_path(driver_soname) == right->path();
   return found_anyway && !library_path_entry(driver.path, map).empty()
              ? leave_behind(driver.path, map)
              : export_first("LD_LIBRARY_PATH", folder);
@@ -71,11 +72,11 @@ std::optional<Cause> wrong_driver(const elf::File& driver, const LinkMap& map,
   if (in_wsl()) {
     if (real_path(driver.path).starts_with("/usr/lib/wsl/"))
       return std::nullopt;
-    return Cause{"driver-mismatch",
-                 cat(which, " is a Linux driver; under WSL2 only the one that Windows puts in ",
-                     wsl_driver_folder, " reaches the GPU"),
-                 cat("uninstall the Linux driver, or ",
-                     export_first("LD_LIBRARY_PATH", wsl_driver_folder))};
+    return Cause{
+        "driver-mismatch",
+        cat(which, " is a Linux driver; under WSL2 only the one that Windows puts in ",
+            wsl_driver_folder, " reaches the GPU"),
+        cat("uninstall the Linux driver, or ", export_first("LD_LIBRARY_PATH", wsl_driver_folder))};
   }
   std::string kernel = kernel_driver_version();
   std::string own = kernel.empty() ? "" : driver_version(driver);
@@ -103,11 +104,13 @@ std::optional<Cause> wrong_driver(const elf::File& driver, const LinkMap& map,
 Cause absent_driver(const std::string& name, const LinkMap& map, Inventory& inventory) {
   std::string other = other_part(name, map, inventory);
   if (in_wsl())
-    return {"no-driver",
-            cat("under WSL2 it comes from the Windows driver, and ", wsl_driver_folder, " lacks it"),
-            "install or update the NVIDIA driver on Windows, never in Linux; then wsl --shutdown"};
+    return {
+        "no-driver",
+        cat("under WSL2 it comes from the Windows driver, and ", wsl_driver_folder, " lacks it"),
+        "install or update the NVIDIA driver on Windows, never in Linux; then wsl --shutdown"};
   if (in_container() && !other.empty()) {
-    Strings capabilities = split(value_of(inventory.environment(), "NVIDIA_DRIVER_CAPABILITIES"), ',');
+    Strings capabilities =
+        split(value_of(inventory.environment(), "NVIDIA_DRIVER_CAPABILITIES"), ',');
     for (const std::string& one : Strings{"compute", "utility", capability_for(name)})
       add_unique(capabilities, one);
     return {"no-driver",

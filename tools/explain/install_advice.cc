@@ -30,9 +30,7 @@ bool has_modules(const Environment& environment) {
 
 // "sudo apt install", or "" on a system with another package manager.
 std::string system_installer() {
-  const char* manager = is_file("/usr/bin/apt")   ? "apt"
-                        : is_file("/usr/bin/dnf") ? "dnf"
-                                                  : nullptr;
+  const char* manager = is_file("/usr/bin/apt") ? "apt" : is_file("/usr/bin/dnf") ? "dnf" : nullptr;
   return manager ? cat(in_container() ? "" : "sudo ", manager, " install ") : "";
 }
 

@@ -1,7 +1,11 @@
 #include "explain/launch.h"
 
 #include "base/files.h"
+#include "explain/driver.h"
 #include "explain/install_advice.h"
+#include "explain/refusals.h"
+#include "explain/variables.h"
+#include "inventory/machine.h"
 
 #include <algorithm>
 #include <unistd.h>
@@ -16,6 +20,8 @@ std::optional<Cause> bad_file(const std::string& path) {
                  "reinstall the package that owns it"};
   if (!is_file(path))
     return std::nullopt;
+  if (std::optional<Cause> cause = noexec_mount(path))
+    return cause;
   if (!is_executable(path))
     return Cause{"not-executable", path + " is there, but may not be executed",
                  "chmod +x " + shell_quote(path)};
@@ -40,6 +46,23 @@ std::optional<Cause> bad_file(const std::string& path) {
   return std::nullopt;
 }
 
+std::string windows_copy(const FailedLaunch& launch) {
+  if (tool_of(launch.name))
+    for (const std::string& path : paths_tried(launch.name + ".exe", launch.search_path))
+      if (is_windows_folder(path) && is_file(path))
+        return path;
+  return "";
+}
+
+// The program made the path out of a variable such as CUDA_HOME.
+std::optional<Cause> bad_variable(const std::string& path, const Environment& environment) {
+  for (const std::string& name : folder_variables())
+    if (std::string value = value_of(environment, name); !value.empty() && path.starts_with(value))
+      if (std::optional<Finding> finding = check_folder_variable(name, environment))
+        return finding->cause;
+  return std::nullopt;
+}
+
 Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies, Inventory& inventory) {
   const Tool* tool = tool_of(launch.name);
   Strings places;
@@ -60,9 +83,15 @@ Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies, Inv
   if (!copies.empty())
     if (std::optional<Cause> cause = bad_file(copies[0].path))
       return *cause;
-  return {"not-installed",
-          launch.search_path ? "it is not on PATH, and no copy was found elsewhere"
-                             : "there is no such file",
+  if (base_name(launch.name) == "nvidia-smi")
+    return absent_driver(launch.name, {launch.chain.back(), ""}, inventory);
+  std::string why = launch.search_path ? "it is not on PATH, and no usable copy was found elsewhere"
+                                       : "there is no such file";
+  if (!copies.empty())
+    why += cat(" (", copies[0].path, " does not count: ", copies[0].barred, ")");
+  else if (std::string windows = windows_copy(launch); !windows.empty())
+    why += cat(" (", windows, " is for Windows, and cannot build for WSL2)");
+  return {"not-installed", why,
           tool                 ? how_to_install_tool(*tool, launch.chain, inventory)
           : launch.search_path ? "install it, or add its folder to PATH"
                                : "correct the path, or install it"};
@@ -104,7 +133,6 @@ LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
     finding.tried.push_back(launch.search_path ? dir_name(path) : path);
   const Tool* tool = tool_of(launch.name);
   finding.matters = tool ? tool->matters : "";
-  finding.show_tried = launch.search_path.has_value();
 
   constexpr int about_the_file[] = {ENOENT, ENOTDIR, EACCES, ENOEXEC, ELOOP};
   auto sound = std::find_if(paths.begin(), paths.end(), [](const std::string& path) {
@@ -112,6 +140,7 @@ LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
   });
   if (sound != paths.end() ||
       std::count(std::begin(about_the_file), std::end(about_the_file), launch.error) == 0) {
+    finding.show_tried = true;
     finding.cause = {"unknown", sound == paths.end()
                                     ? "the system refused the launch"
                                     : *sound +
@@ -136,7 +165,10 @@ LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
     copies = inventory.copies_of(launch.name);
   for (const Program& copy : copies)
     finding.installed.push_back(copy.path);
-  finding.cause = absent(launch, copies, inventory);
+  std::optional<Cause> variable = bad_variable(launch.name, inventory.environment());
+  finding.cause = variable ? *variable : absent(launch, copies, inventory);
+  finding.show_tried = launch.search_path && finding.cause.id == "not-installed";
+  finding.note = inventory.complaint();
   if (std::string folder = closed_folder(paths); !folder.empty())
     finding.cause.why +=
         cat("; \"Permission denied\" comes from ", folder, ", which cannot be entered");

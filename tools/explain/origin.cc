@@ -23,4 +23,16 @@ std::string leave_behind(const std::string& path, const loader::LinkMap& map) {
                        : export_without("LD_LIBRARY_PATH", map.library_path(), entry);
 }
 
+std::string way_to(const std::string& right, const std::string& wrong, const loader::LinkMap& map,
+                   int requester) {
+  Strings run_path = map.run_path(map.file(requester));
+  bool finds_it = std::any_of(run_path.begin(), run_path.end(), [&](const std::string& folder) {
+    return same_file(folder, dir_name(right));
+  });
+  // A run path, or an earlier load, is beaten only by a library that is there from the start.
+  if (library_path_entry(wrong, map).empty())
+    return export_first("LD_PRELOAD", right);
+  return finds_it ? leave_behind(wrong, map) : export_first("LD_LIBRARY_PATH", dir_name(right));
+}
+
 } // namespace cudashim

@@ -11,5 +11,8 @@ std::string library_path_entry(const std::string& path, const loader::LinkMap& m
 std::string describe_origin(const std::string& path, const loader::LinkMap& map);
 // What to do so that the loader no longer finds it.
 std::string leave_behind(const std::string& path, const loader::LinkMap& map);
+// What to do so that `requester` gets the library at `right` instead of that at `wrong`.
+std::string way_to(const std::string& right, const std::string& wrong, const loader::LinkMap& map,
+                   int requester);
 
 } // namespace cudashim

@@ -1,6 +1,7 @@
 #include "helper/answer.h"
 
 #include "base/files.h"
+#include "helper/notes.h"
 #include "shared/protocol.h"
 
 #include <csignal>
@@ -50,6 +51,8 @@ void answer_question(Scene& scene) {
   if (!settings.problem.empty())
     scene.report({Level::error, "bad-setting", settings.bad_variable,
                   settings.problem + "; running without redirects"});
+  for (const auto& [variable, message] : settings.misspelt)
+    scene.report({Level::warn, "bad-setting", variable, message});
   std::string kind = scene.question.get("kind");
   if (kind == "load")
     answer_load(scene);
@@ -57,6 +60,13 @@ void answer_question(Scene& scene) {
     answer_launch(scene);
   else if (kind == "start")
     answer_start(scene);
+  else if (kind == "loaded")
+    answer_loaded(scene);
+  else if (kind == "exited")
+    answer_exited(scene);
+  else if (kind == "summary")
+    answer_summary(scene);
+  keep_notes(scene);
 
   if (std::string complaint = scene.cache.complaint(); !complaint.empty()) {
     std::string instead = scene.cache.folder();

@@ -15,5 +15,8 @@ int serve_shim();
 void answer_load(Scene& scene);
 void answer_launch(Scene& scene);
 void answer_start(Scene& scene);
+void answer_loaded(Scene& scene);
+void answer_exited(Scene& scene);
+void answer_summary(Scene& scene);
 
 } // namespace cudashim

@@ -1,8 +1,10 @@
-// An exec, spawn or shell command that failed.
+// An exec, spawn or shell command that failed, or a CUDA tool that started and then failed.
 #include "explain/launch.h"
 
 #include "base/files.h"
 #include "compat/candidates.h"
+#include "explain/compilers.h"
+#include "explain/optional.h"
 #include "helper/answer.h"
 #include "helper/redirect.h"
 #include "smoke/jobs.h"
@@ -94,8 +96,25 @@ void answer_launch(Scene& scene) {
     record.event = "probe";
   }
   scene.report(record);
+  if (std::string why = why_optional_program(launch.name, launch.chain.back()); !why.empty())
+    scene.demote_to_probe(why);
   for (const Redirect& decision : decisions)
     scene.report(to_record(decision));
+}
+
+void answer_exited(Scene& scene) {
+  const Question& question = scene.question;
+  loader::LinkMap map(question.get("program"), value_of(scene.environment, "LD_LIBRARY_PATH"));
+  if (std::string path = question.get("search-path"); !path.empty())
+    scene.environment["PATH"] = path;
+  Inventory inventory = scene.inventory_for(map);
+  std::string path = question.get("name");
+  long status = question.number("status");
+  if (std::optional<Finding> finding =
+          explain_tool_exit(path, status, map.chain(loader::LinkMap::program), inventory))
+    return scene.report(to_record(*finding, scene.settings.level));
+  scene.report({Level::debug, "probe", base_name(path),
+                cat(path, " ended with status ", status, ", and no newer one is installed")});
 }
 
 } // namespace cudashim

@@ -14,6 +14,9 @@ std::string encode_record(Record record, const LogStyle& style) {
   std::string key = cat(record.event, '\n', record.name, '\n', record.headline);
   for (const char* name : {"requester", "cause", "smoke"})
     key += cat('\n', record.text_field(name));
+  // An absent driver is one fact, however many libraries and programs of it are asked for.
+  if (record.text_field("cause") == "no-driver")
+    key = cat("no-driver", static_cast<int>(record.level));
   std::string bytes = field("record", digest(key)) + field("first", render(record, style));
   if (record.level == Level::error)
     return bytes;

@@ -38,6 +38,14 @@ Scene::Scene(const Question& asked, Environment now, std::function<void()> heart
       settings(read_settings(environment, asked.get("start-folder"))),
       cache(settings.cache, environment), while_waiting(std::move(heartbeat)) {}
 
+loader::LinkMap Scene::loaded_objects() const {
+  loader::LinkMap map(question.get("program"), value_of(environment, "LD_LIBRARY_PATH"));
+  // Another namespace has none of the process's objects.
+  for (const std::string& path : question.number("isolated") ? Strings{""} : question.all("loaded"))
+    map.add_present(path);
+  return map;
+}
+
 Inventory Scene::inventory_for(const loader::LinkMap& map) const {
   Surroundings around{environment, settings.search, settings.search_defaults};
   // A virtual environment's python is a link, so only the path that it was started by leads there.
@@ -68,11 +76,28 @@ Inventory Scene::inventory_for(const loader::LinkMap& map) const {
 }
 
 void Scene::report(Record record) {
-  if (record.event.ends_with("-failed") &&
+  if ((record.event.ends_with("-failed") || record.event == "suspect") &&
       (is_ignored(settings.ignore, record.name.c_str()) ||
        is_ignored(settings.ignore, question.get("name").c_str())))
     record.level = Level::debug;
   answer.records.push_back(std::move(record));
+}
+
+void Scene::demote_to_probe(const std::string& why) {
+  for (Record& record : answer.records) {
+    std::string cause = record.text_field("cause");
+    // Outside CUDA, a program that misses one name of a library commonly goes on to the next.
+    bool is_absent = cause == "not-installed" ||
+                     (!family_of(record.name) && has({"missing-dev-link", "other-version"}, cause));
+    if (!record.event.ends_with("-failed") || !is_absent ||
+        has(settings.rules.names(), record.name))
+      continue;
+    record.level = Level::debug;
+    record.event = "probe";
+    std::erase_if(record.lines,
+                  [](const auto& line) { return line.first == "matters" || line.first == "fix"; });
+    record.line("harmless", why);
+  }
 }
 
 Question own_question(const std::string& kind, const Environment& environment) {

@@ -13,11 +13,15 @@ namespace cudashim {
 struct Scene {
   Scene(const Question& asked, Environment now, std::function<void()> heartbeat);
 
+  // The objects that the question lists as loaded.
+  loader::LinkMap loaded_objects() const;
   // Where to look, for a process whose objects are those of `map`.
   Inventory inventory_for(const loader::LinkMap& map) const;
   Gate gate() { return {settings, environment, &cache, while_waiting}; }
   // Adds a record, at debug if the user asked to ignore its name.
   void report(Record record);
+  // The failures reported so far are harmless, unless a rule or an installed copy says otherwise.
+  void demote_to_probe(const std::string& why);
 
   const Question& question;
   std::string library_path_now;

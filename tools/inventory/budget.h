@@ -29,7 +29,9 @@ public:
     for (const auto& visit : visits)
       places.push_back(visit.place);
     auto slots = std::make_shared<std::vector<Result>>(visits.size());
-    auto work = [slots, visits = std::move(visits)](size_t at) { (*slots)[at] = visits[at].work(); };
+    auto work = [slots, visits = std::move(visits)](size_t at) {
+      (*slots)[at] = visits[at].work();
+    };
     std::vector<Result> results;
     for (size_t at : run_each(places, std::move(work)))
       results.push_back(std::move((*slots)[at]));

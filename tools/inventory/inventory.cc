@@ -64,7 +64,8 @@ void Inventory::list_library_folders() {
 Strings Inventory::reachable(const Strings& paths) {
   std::vector<Budget::Visit<std::string>> visits;
   for (const std::string& path : paths)
-    visits.push_back({path, [path] { return is_file(path) || is_dangling_link(path) ? path : ""; }});
+    visits.push_back(
+        {path, [path] { return is_file(path) || is_dangling_link(path) ? path : ""; }});
   Strings found = budget_.run(std::move(visits));
   std::erase(found, "");
   return found;
@@ -85,7 +86,8 @@ std::vector<Library> Inventory::versions_in(const std::string& folder, const Ins
     // Of a file's several names, the one that is its soname is the one that users know.
     if (twin == found.end())
       found.push_back(describe(path, install));
-    else if (base_name(path) == twin->soname || (twin->file.soname.empty() && twin->path().ends_with(".so")))
+    else if (base_name(path) == twin->soname ||
+             (twin->file.soname.empty() && twin->path().ends_with(".so")))
       *twin = describe(path, install);
   }
   std::stable_partition(found.begin(), found.end(), [](const Library& library) {
@@ -130,7 +132,8 @@ std::vector<Program> Inventory::copies_of(const std::string& program) {
         std::string version = packaged_version(install, tool->wheel, tool->conda_package, toolkits);
         toolkits = parse_span(version).narrowed(toolkits_near(path, &install, nullptr));
       }
-      found.push_back({path, &install, toolkits, is_executable(path), bar_on_place(path, &install)});
+      found.push_back(
+          {path, &install, toolkits, is_executable(path), bar_on_place(path, &install)});
     }
   }
   return found;

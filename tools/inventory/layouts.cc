@@ -46,11 +46,12 @@ Strings expand_all(const std::string& root, const Strings& patterns, const char*
 }
 
 Install install_at(const std::string& root) {
-  const Layout& layout = *std::find_if(layouts().begin(), layouts().end() - 1, [&](const auto& row) {
-    return std::any_of(row.marks.begin(), row.marks.end(), [&](const std::string& mark) {
-      return !expand_pattern(root, mark).empty();
-    });
-  });
+  const Layout& layout =
+      *std::find_if(layouts().begin(), layouts().end() - 1, [&](const auto& row) {
+        return std::any_of(row.marks.begin(), row.marks.end(), [&](const std::string& mark) {
+          return !expand_pattern(root, mark).empty();
+        });
+      });
   Install install{root, layout.kind, expand_all(root, layout.libraries),
                   expand_all(root, layout.tools)};
   install.libdevices = expand_all(root, layout.libdevices, "/libdevice.10.bc");

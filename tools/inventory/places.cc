@@ -174,7 +174,8 @@ private:
     add_roots(value_of(around_.environment, "HOME") + "/.conda/environments.txt",
               [](const std::string& list) {
                 Strings roots = split(read_file(list, 1 << 20).value_or(""), '\n');
-                std::erase_if(roots, [](const std::string& root) { return !root.starts_with('/'); });
+                std::erase_if(roots,
+                              [](const std::string& root) { return !root.starts_with('/'); });
                 return roots;
               });
   }
@@ -193,9 +194,9 @@ std::vector<Survey> survey(const Place& place) {
   std::string path = absolute_path(place.path);
   while (path.size() > 1 && (path.ends_with('/') || path.ends_with("/.")))
     path.pop_back();
-  std::vector<Install> installs =
-      place.role == Role::root        ? installs_at(path)
-      : place.role == Role::libraries ? std::vector<Install>{{path, "folder", {path}, {}}}
+  std::vector<Install> installs = place.role == Role::root ? installs_at(path)
+                                  : place.role == Role::libraries
+                                      ? std::vector<Install>{{path, "folder", {path}, {}}}
                                       : std::vector<Install>{{path, "folder", {}, {path}}};
   std::vector<Survey> surveys;
   for (Install& install : installs) {

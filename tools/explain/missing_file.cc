@@ -1,0 +1,127 @@
+// The file is where it belongs, and is of no use; or it was there, and is gone.
+#include "base/files.h"
+#include "explain/missing.h"
+#include "explain/origin.h"
+
+namespace cudashim::missing {
+namespace {
+
+constexpr size_t longest_record = 16 << 20;
+
+struct Owner {
+  std::string requirement; // "nvidia-cudnn-cu12==9.1.0"
+  std::string path;
+};
+
+// The installed wheels whose RECORD lists a file of that name. Only NVIDIA's and the requester's
+// own are read, since all records together have megabytes.
+std::vector<Owner> owners_in(const std::string& packages, const Case& it) {
+  Strings prefixes;
+  if (it.family && !it.family->wheel.empty())
+    prefixes.push_back(it.family->wheel);
+  if (packages_folder_of(it.chain.front()) == packages) {
+    std::string inside = it.chain.front().substr(packages.size() + 1);
+    prefixes.push_back(lower(inside.substr(0, inside.find_first_of("/._"))));
+  }
+  std::vector<Owner> owners;
+  std::string wanted = cat('/', base_name(it.missing.name), ',');
+  for (const std::string& entry : it.inventory.listing(packages)) {
+    if (!entry.ends_with(".dist-info"))
+      continue;
+    std::string name = lower(entry.substr(0, entry.find('-')));
+    std::replace(name.begin(), name.end(), '_', '-');
+    if (name.size() >= entry.rfind('.') ||
+        std::none_of(prefixes.begin(), prefixes.end(),
+                     [&name](const std::string& prefix) { return name.starts_with(prefix); }))
+      continue;
+    std::string record =
+        "\n" + read_file(cat(packages, '/', entry, "/RECORD"), longest_record).value_or("");
+    size_t at = record.find(wanted);
+    if (at == std::string::npos)
+      continue;
+    size_t start = record.rfind('\n', at) + 1;
+    owners.push_back(
+        {cat(name, "==", entry.substr(name.size() + 1, entry.rfind('.') - name.size() - 1)),
+         cat(packages, '/', record.substr(start, at + wanted.size() - 1 - start))});
+  }
+  return owners;
+}
+
+// Uninstalling a wheel takes its record with it, so the other owner is known only by its name.
+std::string likely_twin(const std::string& requirement) {
+  size_t at = requirement.find("-cu1");
+  if (at == std::string::npos || requirement.substr(at + 5, 2) != "==")
+    return "another wheel that had the same file";
+  return cat("a twin with the same files, such as ", requirement.substr(0, at),
+             requirement[at + 4] == '2' ? "-cu13" : "-cu12", ",");
+}
+
+} // namespace
+
+std::optional<Cause> bad_file(const Case& it) {
+  if (it.missing.search.rejected.empty())
+    return std::nullopt;
+  const elf::File& file = it.missing.search.rejected.back();
+  const Library* sound = it.same_soname();
+  std::string reinstall = "reinstall the package that owns it";
+  switch (file.state) {
+  case elf::State::damaged:
+  case elf::State::not_elf:
+    return Cause{"damaged-file",
+                 cat(file.path, " ends the search, but ", file.problem,
+                     sound ? cat("; ", sound->path(), " is sound") : ""),
+                 sound ? "rm " + shell_quote(file.path) : reinstall};
+  case elf::State::ok:
+    // A sound file has a problem only if it was loaded, and found wanting.
+    if (!file.problem.empty())
+      return Cause{"shadowed",
+                   cat(describe_origin(file.path, it.map), " is found first, but ", file.problem,
+                       sound ? cat("; ", sound->path(), " has it") : ""),
+                   sound ? way_to(sound->path(), file.path, it.map, it.missing.requester)
+                         : leave_behind(file.path, it.map)};
+    return Cause{"other-version",
+                 cat(file.path, " is really ", file.soname,
+                     ", and a link or copy cannot change the version of its symbols"),
+                 cat("remove it and ", it.how_to_install())};
+  default:
+    break;
+  }
+  if (sound)
+    return std::nullopt; // The loader passed over it, and would have taken a good one.
+  if (file.state == elf::State::wrong_architecture)
+    return Cause{"wrong-architecture", cat(file.path, " is there, but ", file.problem),
+                 "install its x86-64 build"};
+  if (file.state == elf::State::unreadable)
+    return Cause{"unreadable", cat(file.path, " cannot be read: ", file.problem),
+                 "chmod a+r " + shell_quote(file.path)};
+  return Cause{"dangling-link", file.path + " is a link to a file that is gone", reinstall};
+}
+
+std::optional<Cause> removed_from_wheel(const Case& it) {
+  // Another environment's records are no concern of this program.
+  Strings folders;
+  for (const std::string& path : it.inventory.surroundings().libraries)
+    add_unique(folders, packages_folder_of(path));
+  for (const std::string& program : it.inventory.surroundings().programs)
+    if (is_file(dir_name(dir_name(program)) + "/pyvenv.cfg"))
+      for (const std::string& folder : packages_folders_below(dir_name(dir_name(program))))
+        add_unique(folders, folder);
+  std::erase(folders, "");
+
+  for (const std::string& packages : folders) {
+    std::vector<Owner> owners = owners_in(packages, it);
+    std::erase_if(owners, [](const Owner& owner) { return is_file(owner.path); });
+    if (owners.empty())
+      continue;
+    std::string why =
+        cat(owners[0].requirement, " installed it as ", owners[0].path, ", which is gone; ");
+    why += owners.size() > 1
+               ? cat(owners[1].requirement, " owns the same file, so keep only one of them")
+               : cat("uninstalling ", likely_twin(owners[0].requirement), " does that");
+    return Cause{"removed-file", why,
+                 "pip install --force-reinstall --no-deps " + shell_quote(owners[0].requirement)};
+  }
+  return std::nullopt;
+}
+
+} // namespace cudashim::missing

@@ -1,0 +1,88 @@
+// The library is installed, and the loader does not get to it.
+#include "base/files.h"
+#include "explain/missing.h"
+#include "inventory/machine.h"
+
+namespace cudashim::missing {
+namespace {
+
+// The file that LD_LIBRARY_PATH would have led to, had the program started with today's value.
+std::string found_too_late(const Case& it) {
+  for (const std::string& entry : split(it.inventory.surroundings().library_path_now, ':')) {
+    std::string path = cat(entry, '/', it.missing.name);
+    if (elf::File file = elf::read(path);
+        !entry.empty() && !has(it.map.library_path(), entry) && file.ok() && !is_stub(file))
+      return path;
+  }
+  return "";
+}
+
+bool is_searched(const Case& it, const std::string& folder) {
+  const auto& places = it.missing.search.places;
+  return std::any_of(places.begin(), places.end(), [&folder](const loader::Place& place) {
+    return same_file(place.folder, folder);
+  });
+}
+
+std::string make_link(const Case& it, const Library& library, const std::string& name) {
+  std::string folder = dir_name(library.path());
+  return cat("ln -s ", shell_quote(base_name(library.path())), ' ',
+             shell_quote(cat(folder, '/', name)),
+             is_searched(it, folder) ? "" : " && " + export_first("LD_LIBRARY_PATH", folder));
+}
+
+} // namespace
+
+std::optional<Cause> off_the_path(const Case& it) {
+  bool is_path = contains(it.missing.name, "/");
+  if (std::string late = is_path ? "" : found_too_late(it); !late.empty())
+    return Cause{"not-on-path",
+                 cat("it is at ", late,
+                     ", but LD_LIBRARY_PATH got that folder after the program had started, and "
+                     "the loader reads it only at start"),
+                 cat(export_first("LD_LIBRARY_PATH", dir_name(late)), " # before the start")};
+  const Library* library = it.same_soname();
+  if (!library)
+    return std::nullopt;
+  std::string folder = dir_name(library->path());
+  Cause cause{"not-on-path", cat("it is at ", library->path(), ", where the loader does not look"),
+              export_first("LD_LIBRARY_PATH", folder)};
+  if (is_path)
+    cause = {cause.id, "it is not at that path, but at " + library->path(),
+             "correct the setting that gives the program this path"};
+  else if (!same_file(cat(folder, '/', library->soname), library->path()))
+    cause = {cause.id, cat(library->path(), " is that library, but no file there has its name"),
+             make_link(it, *library, library->soname)};
+  else if (is_searched(it, folder))
+    cause = {cause.id,
+             cat("it is at ", library->path(),
+                 " now, but the loader remembers that the folder did not exist earlier"),
+             "start the program again"};
+  // A copy elsewhere would do, but the environment is better made whole.
+  if (std::optional<Cause> removed = removed_from_wheel(it))
+    cause = {cause.id, cat(cause.why, "; ", removed->why), removed->fix};
+  return cause;
+}
+
+std::optional<Cause> missing_dev_link(const Case& it) {
+  const Library* library = it.first_usable();
+  if (!library || !it.missing.name.ends_with(".so"))
+    return std::nullopt;
+  std::string name = base_name(it.missing.name), folder = dir_name(library->path());
+  std::string link = cat(folder, '/', name);
+  if (in_wsl() && same_file(folder, wsl_driver_folder) && is_file(link))
+    return Cause{"missing-dev-link",
+                 cat("WSL2 has ", link,
+                     " as a copy and not a link, so the loader's cache knows only ",
+                     library->soname),
+                 export_first("LD_LIBRARY_PATH", folder)};
+  if (is_file(link))
+    return Cause{"not-on-path", cat("it is at ", link, ", where the loader does not look"),
+                 export_first("LD_LIBRARY_PATH", folder)};
+  return Cause{"missing-dev-link",
+               cat(library->path(),
+                   " is installed, but not the link without a version that the program asks for"),
+               make_link(it, *library, name)};
+}
+
+} // namespace cudashim::missing

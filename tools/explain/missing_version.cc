@@ -1,0 +1,53 @@
+// The library that is asked for is not installed, though another version of it may be.
+#include "explain/driver.h"
+#include "explain/missing.h"
+
+namespace cudashim::missing {
+namespace {
+
+std::string describe_need(const Case& it) {
+  Span releases = releases_of(it.missing.name);
+  if (!releases.known())
+    return "";
+  bool is_toolkit = it.family->versioning == Versioning::toolkit;
+  return cat("built for ",
+             describe_release(*it.family, is_toolkit ? releases.narrowed(it.toolkits) : releases),
+             "; ");
+}
+
+} // namespace
+
+std::optional<Cause> no_driver(const Case& it) {
+  if (!it.family || it.family->versioning != Versioning::driver)
+    return std::nullopt;
+  Cause cause = absent_driver(it.missing.name, it.map, it.inventory);
+  cause.why += it.passed_over();
+  return cause;
+}
+
+std::optional<Cause> other_version(const Case& it) {
+  Strings others;
+  for (const Library& library : it.installed)
+    if (library.barred.empty())
+      others.push_back(cat(library.version(), " (", library.path(), ")"));
+  if (others.empty())
+    return std::nullopt;
+  return Cause{"other-version", cat(describe_need(it), "this machine has ", join_some(others, 3)),
+               it.how_to_install()};
+}
+
+std::optional<Cause> not_installed(const Case& it) {
+  if (!it.family && contains(it.missing.name, "/"))
+    return Cause{"not-installed", "there is no such file",
+                 "correct the path, or reinstall the package that owns it"};
+  if (!it.installed.empty())
+    return Cause{"not-installed",
+                 cat(describe_need(it), "no usable version of it was found", it.passed_over()),
+                 it.how_to_install() + (it.installed[0].barred_for_place
+                                            ? ", or name that folder in CUDASHIM_SEARCH"
+                                            : "")};
+  return Cause{"not-installed", cat(describe_need(it), "no version of it was found"),
+               it.how_to_install() + ", or name its root in CUDASHIM_SEARCH if it is installed"};
+}
+
+} // namespace cudashim::missing

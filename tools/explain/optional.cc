@@ -1,0 +1,88 @@
+#include "explain/optional.h"
+
+#include "base/files.h"
+#include "inventory/families.h"
+#include "inventory/layouts.h"
+
+#include <algorithm>
+
+namespace cudashim {
+namespace {
+
+// What a Python package looks for at every import, and complains of by itself when it is needed.
+struct AddOns {
+  const char* package;
+  const char* title;
+  Strings stems;
+};
+const AddOns add_ons[] = {
+    {"cupy", "CuPy", {"libcutensor", "libcutensorMg", "libnccl", "libcusparseLt", "libcudnn"}},
+    {"jaxlib", "JAX", {"libtpu"}},
+    {"tensorflow", "TensorFlow", {"libnvinfer", "libnvinfer_plugin", "libtpu"}}};
+
+const Strings other_vendors_tools{"rocminfo", "rocm-smi", "amd-smi", "hipconfig",
+                                  "xpu-smi",  "hl-smi",   "npu-smi", "rocm_agent_enumerator"};
+// The platform and ctypes.util modules try these, and have an answer without them.
+const Strings pythons_inquiries{"uname", "file", "lsb_release", "ldconfig", "ld", "objdump"};
+
+bool is_in_package(const std::string& path, const std::string& package) {
+  std::string packages = packages_folder_of(path);
+  return !packages.empty() && path.starts_with(cat(packages, '/', package));
+}
+
+std::string why_add_on(const loader::Missing& missing, const loader::LinkMap& map) {
+  const std::string& requester = map.file(missing.requester).path;
+  // A package asks through its own libraries, or through ctypes once some of those are loaded.
+  bool through_ctypes = base_name(requester).starts_with("_ctypes.");
+  for (const AddOns& row : add_ons) {
+    auto is_its_own = [&](const loader::Object& object) {
+      return (through_ctypes || object.file.path == requester) &&
+             is_in_package(object.file.path, row.package);
+    };
+    if (has(row.stems, stem_of(missing.name)) &&
+        std::any_of(map.objects().begin(), map.objects().end(), is_its_own))
+      return cat(row.title, " looks for this add-on at every start");
+  }
+  return "";
+}
+
+// A wheel, and a library of NVIDIA's, links to all that it needs outside CUDA. So a name that such
+// a file has written into it, and opens by itself, is an extra. A name that it was handed is not.
+std::string why_extra(const loader::Missing& missing, const loader::LinkMap& map) {
+  const elf::File& requester = map.file(missing.requester);
+  if (missing.is_needed || family_of(missing.name) || contains(missing.name, "/"))
+    return "";
+  if (family_of(requester.soname))
+    return cat(base_name(requester.path), " works without this plug-in");
+  if (packages_folder_of(requester.path).empty() ||
+      !has(elf::words_in_constants(requester.path, {missing.name}), missing.name))
+    return "";
+  return cat(base_name(requester.path), " has this name built in, and does not link to it");
+}
+
+} // namespace
+
+std::string why_optional_library(const std::vector<loader::Missing>& missing,
+                                 const loader::LinkMap& map) {
+  std::string why;
+  for (const loader::Missing& one : missing) {
+    // What is wrong with the driver is told whoever asks.
+    if (const Family* family = family_of(one.name);
+        family && family->versioning == Versioning::driver)
+      continue;
+    why = why_add_on(one, map);
+    if (why.empty() && (why = why_extra(one, map)).empty())
+      return "";
+  }
+  return why;
+}
+
+std::string why_optional_program(const std::string& name, const std::string& program) {
+  if (!base_name(program).starts_with("python"))
+    return "";
+  if (has(other_vendors_tools, base_name(name)))
+    return "frameworks try it to find out whether there is another vendor's GPU";
+  return has(pythons_inquiries, base_name(name)) ? "Python tries it to describe the system" : "";
+}
+
+} // namespace cudashim

@@ -1,0 +1,193 @@
+#include "explain/suspects.h"
+
+#include "base/files.h"
+#include "explain/driver.h"
+#include "explain/origin.h"
+#include "explain/shadow.h"
+#include "inventory/machine.h"
+
+namespace cudashim {
+namespace {
+
+using loader::LinkMap;
+using Findings = std::vector<Finding>;
+
+// The alias of a redirect has the soname of a CUDA library, but is none.
+bool is_alias(const elf::File& file) {
+  return contains(file.path, "/aliases/");
+}
+
+// Libraries that NVIDIA builds and ships as one, and that call each other's private functions.
+bool belong_together(const elf::File& a, const elf::File& b) {
+  const Family *first = family_of(a.soname), *second = family_of(b.soname);
+  return first->versioning != Versioning::driver && first->wheel == second->wheel &&
+         suffix_of(a.soname) == suffix_of(b.soname) && a.soname != b.soname;
+}
+
+std::string version_in_name(const elf::File& file) {
+  std::string suffix = suffix_of(real_path(file.path));
+  return split(suffix, '.').size() >= 3 ? suffix : "";
+}
+
+// "9.1.0" from a file's name is the same as "9.1.0.70" from a package.
+bool same_version(const std::string& a, const std::string& b) {
+  return (a + ".").starts_with(b + ".") || (b + ".").starts_with(a + ".");
+}
+
+bool from_one_install(const elf::File& main, const elf::File& part, Inventory& inventory) {
+  std::string first = version_in_name(main), second = version_in_name(part);
+  if (!first.empty() && !second.empty())
+    return same_version(first, second);
+  std::string folder = dir_name(real_path(main.path));
+  if (folder == dir_name(real_path(part.path)) ||
+      same_file(cat(dir_name(main.path), '/', part.soname), part.path))
+    return true;
+  first = inventory.library_at(main.path).full_version;
+  second = inventory.library_at(part.path).full_version;
+  return !first.empty() && !second.empty() && same_version(first, second);
+}
+
+std::string with_version(const elf::File& file, const LinkMap& map, Inventory& inventory) {
+  std::string version = inventory.library_at(file.path).full_version;
+  return cat(describe_origin(file.path, map), version.empty() ? "" : ", release ", version);
+}
+
+void check_mixture(const LinkMap& map, const std::vector<int>& cuda, Inventory& inventory,
+                   Findings& findings) {
+  Strings told;
+  for (int object : cuda) {
+    const elf::File& part = map.file(object);
+    const Family& family = *family_of(part.soname);
+    int leader = *std::find_if(cuda.begin(), cuda.end(), [&](int other) {
+      return other == object || belong_together(map.file(other), part);
+    });
+    const elf::File& main = map.file(leader);
+    if (leader == object || has(told, family.wheel) || from_one_install(main, part, inventory))
+      continue;
+    told.push_back(family.wheel);
+    std::string own = cat(dir_name(main.path), '/', part.soname);
+    std::string title = family_of(main.soname)->title;
+    std::string fix = is_file(own) && !same_file(own, part.path)
+                          ? way_to(own, part.path, map, leader)
+                      : library_path_entry(part.path, map).empty()
+                          ? cat("keep one install of ", title, ", with all its parts")
+                          : leave_behind(part.path, map);
+    findings.push_back(suspect(part.soname, cat(title, " is mixed from two installs"),
+                               {"mixed-install",
+                                cat(with_version(main, map, inventory), ", works with ",
+                                    with_version(part, map, inventory)),
+                                fix},
+                               map.chain(leader)));
+    findings.back().matters = "its parts share private calls, so some fail or crash later";
+    findings.back().installed = {main.path, part.path};
+  }
+}
+
+// A function that `requester` imports, `own` has and `held` lacks, or "".
+std::string lost_function(const elf::File& requester, const elf::File& own, const elf::File& held) {
+  auto names = [](const std::optional<elf::Symbols>& symbols) {
+    Strings sorted;
+    for (const elf::Symbol& symbol : symbols.value_or(elf::Symbols{}))
+      if (!symbol.weak)
+        sorted.push_back(symbol.name);
+    std::sort(sorted.begin(), sorted.end());
+    return sorted;
+  };
+  Strings offered = names(elf::exports(own.path)), got = names(elf::exports(held.path));
+  for (const std::string& name : names(elf::imports(requester.path)))
+    if (std::binary_search(offered.begin(), offered.end(), name) &&
+        !std::binary_search(got.begin(), got.end(), name))
+      return name;
+  return "";
+}
+
+// The copy that came with `requester`, if the process has another.
+std::optional<elf::File> displaced_copy(const LinkMap& map, const elf::File& requester,
+                                        const std::string& name, const elf::File& held) {
+  for (const std::string& folder : map.run_path(requester))
+    if (std::string path = cat(folder, '/', name); is_file(path))
+      return same_file(path, held.path) ? std::nullopt : std::optional(elf::read(real_path(path)));
+  return std::nullopt;
+}
+
+// A newer copy serves in place of an older one. An older one hurts if it lacks a function, or if it
+// is of a family such as cuDNN, whose version frameworks check.
+void check_displaced(const LinkMap& map, Inventory& inventory, Findings& findings) {
+  for (int requester = 0; requester < std::ssize(map.objects()); ++requester) {
+    const elf::File& file = map.file(requester);
+    for (const std::string& name : file.needed) {
+      const Family* family = family_of(name);
+      int object = family ? map.find(name) : loader::nobody;
+      if (object == loader::nobody || is_alias(map.file(object)) ||
+          std::any_of(findings.begin(), findings.end(),
+                      [&](const Finding& told) { return family_of(told.name) == family; }))
+        continue;
+      const elf::File& held = map.file(object);
+      std::optional<elf::File> own = displaced_copy(map, file, name, held);
+      if (!own || !own->ok())
+        continue;
+      std::string harm = lost_function(file, *own, held);
+      if (!harm.empty()) {
+        harm = "it lacks " + harm;
+      } else if (family->versioning == Versioning::own) {
+        Span has = inventory.library_at(held.path).releases;
+        Span wants = inventory.library_at(own->path).releases;
+        if (has.last < wants.first)
+          harm = cat("it is ", to_string(has), ", older than ", to_string(wants));
+      }
+      if (harm.empty())
+        continue;
+      bool by_path = !library_path_entry(held.path, map).empty();
+      findings.push_back(suspect(name, cat(base_name(file.path), " does not get its own ", name),
+                                 {"shadowed",
+                                  cat(by_path ? describe_origin(held.path, map) + " is found first"
+                                              : who_loaded(object, map),
+                                      ", and is in use instead of ", own->path, "; ", harm),
+                                  cat(by_path ? "" : "load this package before the other, or ",
+                                      way_to(own->path, held.path, map, requester))},
+                                 map.chain(requester)));
+      findings.back().relation = "needed by";
+      findings.back().installed = {held.path, own->path};
+    }
+  }
+}
+
+void check_runtime(const LinkMap& map, const std::vector<int>& cuda, Findings& findings) {
+  for (int object : cuda) {
+    const std::string& soname = map.file(object).soname;
+    if (std::optional<Finding> finding = soname.starts_with("libcudart.")
+                                             ? check_driver_age(map, soname, toolkits_of(soname))
+                                             : std::nullopt) {
+      finding->chain = map.chain(object);
+      findings.push_back(std::move(*finding));
+    }
+  }
+}
+
+} // namespace
+
+Findings find_suspects(const LinkMap& map, Inventory& inventory) {
+  std::vector<int> cuda;
+  for (int object = 0; object < std::ssize(map.objects()); ++object)
+    if (family_of(map.file(object).soname) && !is_alias(map.file(object)))
+      cuda.push_back(object);
+  // The main library of each family comes before its parts.
+  std::stable_sort(cuda.begin(), cuda.end(), [&map](int a, int b) {
+    return stem_of(map.file(a).soname).size() < stem_of(map.file(b).soname).size();
+  });
+
+  Findings findings;
+  if (int driver = map.find(driver_soname); driver != loader::nobody) {
+    if (std::optional<Finding> finding = check_driver(map, inventory)) {
+      finding->chain = map.chain(std::max(map.objects()[driver].parent, LinkMap::program));
+      findings.push_back(std::move(*finding));
+    } else {
+      check_runtime(map, cuda, findings);
+    }
+  }
+  check_mixture(map, cuda, inventory, findings);
+  check_displaced(map, inventory, findings);
+  return findings;
+}
+
+} // namespace cudashim

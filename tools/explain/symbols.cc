@@ -1,0 +1,130 @@
+// A symbol or a symbol version that no copy of a CUDA library would supply.
+#include "base/files.h"
+#include "explain/origin.h"
+#include "explain/refusals.h"
+
+#include <cstring>
+#include <cxxabi.h>
+
+namespace cudashim {
+namespace {
+
+std::string demangle(const std::string& symbol) {
+  if (!symbol.starts_with("_Z"))
+    return symbol;
+  std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), free);
+  return text ? text.get() : symbol;
+}
+
+// Reads the same under both of libstdc++'s ABIs.
+std::string plain_name(const std::string& symbol) {
+  constexpr std::pair<std::string_view, std::string_view> spellings[] = {
+      {"[abi:cxx11]", ""},
+      {"__cxx11::", ""},
+      {" >", ">"},
+      {"std::basic_string<char, std::char_traits<char>, std::allocator<char>>", "std::string"}};
+  std::string text = demangle(symbol);
+  for (const auto& [from, to] : spellings)
+    for (size_t at = 0; (at = text.find(from, at)) != std::string::npos;)
+      text.replace(at, from.size(), to);
+  return text;
+}
+
+// The function's own name, which a twin's mangled name must hold too.
+std::string last_identifier(const std::string& name) {
+  std::string head = name.substr(0, name.find_first_of("(<"));
+  auto start = std::find_if_not(head.rbegin(), head.rend(), is_identifier_char);
+  return {start.base(), head.end()};
+}
+
+std::string newest_like(const std::string& version, const Strings& versions) {
+  std::string prefix = version.substr(0, version.find('_') + 1), newest;
+  for (const std::string& one : versions)
+    if (one.starts_with(prefix) && one.size() > prefix.size() && isdigit(one[prefix.size()]) &&
+        strverscmp(one.c_str(), newest.c_str()) > 0)
+      newest = one;
+  return newest;
+}
+
+} // namespace
+
+std::optional<Cause> old_system_library(const Refusal& it) {
+  if (!it.lack || !it.lack->symbol.empty() || !is_system_version(it.lack->version))
+    return std::nullopt;
+  elf::File provider = elf::read(it.path);
+  // The loader stops at the first version that it misses, which need not be the newest.
+  Strings needs{it.lack->version};
+  for (const elf::VersionNeed& need : elf::read(it.lack->requester).version_needs)
+    needs.push_back(need.version);
+  std::string needed = newest_like(it.lack->version, needs);
+  needed = needed.empty() ? it.lack->version : needed;
+  std::string provided = newest_like(needed, provider.versions);
+  Cause cause{"old-system-library",
+              cat("it needs ", needed, ", and ", describe_origin(it.path, it.map),
+                  provided.empty() ? " lacks it" : " ends at " + provided),
+              "rebuild it on this system, or use a newer system or container"};
+  if (needed.starts_with("GLIBC_"))
+    return cause;
+  if (is_folder(dir_name(it.path) + "/../conda-meta"))
+    cause.fix = "conda install -c conda-forge libstdcxx-ng libgcc-ng";
+  if (!it.inventory)
+    return cause;
+  for (const Library& copy : it.inventory->versions_of(it.path)) {
+    if (copy.barred.empty() && has(copy.file.versions, needed)) {
+      cause.why += cat("; ", copy.path(), " has it");
+      cause.fix = export_first("LD_PRELOAD", copy.path());
+      break;
+    }
+  }
+  return cause;
+}
+
+std::optional<Cause> other_string_abi(const Refusal& it) {
+  if (!it.lack || !it.lack->symbol.starts_with("_Z"))
+    return std::nullopt;
+  const std::string& wanted = it.lack->symbol;
+  std::string name = plain_name(wanted), identifier = last_identifier(name);
+  bool is_new = contains(wanted, "cxx11");
+  for (const loader::Object& object : it.map.objects())
+    for (const elf::Symbol& symbol : elf::exports(object.file.path).value_or(elf::Symbols{}))
+      if (contains(symbol.name, "cxx11") != is_new && contains(symbol.name, identifier) &&
+          plain_name(symbol.name) == name)
+        return Cause{"cxx-abi",
+                     cat("it needs ", name, ", which ", object.file.path,
+                         " has only for the other C++ string ABI; no CUDA path will help"),
+                     cat("install a build of it with -D_GLIBCXX_USE_CXX11_ABI=", is_new ? 0 : 1,
+                         ", or build it here")};
+  return std::nullopt;
+}
+
+std::optional<Cause> undefined_symbol(const Refusal& it) {
+  if (!it.lack)
+    return std::nullopt;
+  const Lack& lack = *it.lack;
+  std::string what = lack.symbol.empty() ? "version " + lack.version : plain_name(lack.symbol);
+  std::string provider = lack.provider;
+  const Family* family = family_of_function(lack.symbol);
+  for (const elf::VersionNeed& need : elf::read(lack.requester).version_needs)
+    if (provider.empty() && need.version == lack.version)
+      provider = need.file;
+  for (const std::string& name : elf::read(lack.requester).needed)
+    if (provider.empty() && family && family_of(name) == family)
+      provider = name;
+  if (int object = provider.empty() ? loader::nobody : it.map.find(provider);
+      object != loader::nobody)
+    provider = it.map.file(object).path;
+  if (provider.empty())
+    return Cause{"undefined-symbol",
+                 cat("it needs ", what, ", which none of its libraries has",
+                     family ? "" : "; no CUDA path will help"),
+                 "reinstall or rebuild it against the versions that are installed"};
+  return Cause{"undefined-symbol",
+               cat("it needs ", what, ", which ", describe_origin(provider, it.map),
+                   " lacks, as does every other copy found"),
+               cat("install the release of ",
+                   family_of(provider) ? family_of(provider)->title : base_name(provider),
+                   " that it was built for")};
+}
+
+} // namespace cudashim
