@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "helper/notes.h"
+#include "helper/ranks.h"
 #include "shared/protocol.h"
 
 #include <csignal>
@@ -75,6 +76,7 @@ void answer_question(Scene& scene) {
   }
   if (!settings.rules.empty())
     scene.answer.stems = stems_for(settings.rules);
+  share_among_ranks(scene);
 }
 
 int serve_shim() {
