@@ -51,10 +51,7 @@ std::string as_json(const Record& record, const LogStyle& style) {
   object.add("event", record.event).add("name", record.name);
   for (const auto& field : record.fields)
     std::visit([&](const auto& value) { object.add(field.first, value); }, field.second);
-  std::string message = record.headline;
-  for (const auto& [label, line] : record.lines)
-    message += cat("; ", label, ": ", line);
-  return object.add("message", message).text().substr(1);
+  return object.add("message", message_of(record)).text().substr(1);
 }
 
 } // namespace
@@ -75,6 +72,13 @@ std::string Record::text_field(std::string_view key) const {
     if (const auto* text = std::get_if<std::string>(&value); text && field_key == key)
       return *text;
   return "";
+}
+
+std::string message_of(const Record& record) {
+  std::string message = record.headline;
+  for (const auto& [label, line] : record.lines)
+    message += cat("; ", label, ": ", line);
+  return message;
 }
 
 // Records go into a string, because it is the shim that knows where the user's log is.

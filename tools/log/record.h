@@ -24,6 +24,9 @@ struct Record {
   std::string text_field(std::string_view key) const;
 };
 
+// The headline and the lines, on one line.
+std::string message_of(const Record& record);
+
 struct LogStyle {
   Level level;
   bool json;

@@ -1,0 +1,74 @@
+#include "health/examiner.h"
+
+#include "base/files.h"
+#include "explain/load.h"
+#include "health/links.h"
+#include "helper/redirect.h"
+
+namespace cudashim {
+
+using loader::LinkMap;
+
+Examiner::Examiner(const std::string& named_python)
+    : environment_(current_environment()), settings_(read_settings(environment_, "")),
+      python_(find_python(named_python, environment_)),
+      question_(own_question("examine", environment_)) {
+  if (python_.path.empty() && !named_python.empty())
+    throw Refusal(named_python + " is neither a Python interpreter nor an environment with one");
+  if (!python_.path.empty())
+    question_.add("invoked-as", python_.path);
+}
+
+void Examiner::require_sound_settings() const {
+  for (const Settings::Misspelt& misspelt : settings_.misspelt)
+    print_error(misspelt.message);
+  if (!settings_.problem.empty())
+    throw Refusal(settings_.problem);
+}
+
+void Examiner::start(LinkMap& map, std::vector<loader::Missing>& missing) const {
+  std::string list = value_of(environment_, "LD_PRELOAD");
+  std::replace(list.begin(), list.end(), ' ', ':');
+  Strings preloads = split(list, ':');
+  std::erase_if(preloads,
+                [](const std::string& path) { return base_name(path) == "libcudashim.so"; });
+  missing = map.start(preloads);
+}
+
+LinkMap Examiner::python_map() const {
+  LinkMap map(python_.path.empty() ? "/bin/sh" : python_.path,
+              value_of(environment_, "LD_LIBRARY_PATH"));
+  std::vector<loader::Missing> ignored;
+  start(map, ignored);
+  return map;
+}
+
+Scene Examiner::scene() {
+  Scene scene(question_, environment_, [this] { progress.tick(); });
+  scene.settings.rules = {};
+  scene.settings.ignore.clear();
+  scene.settings.level = Level::info;
+  return scene;
+}
+
+Inventory Examiner::inventory_for(const LinkMap& map) {
+  return scene().inventory_for(map);
+}
+
+Records Examiner::explain(const LinkMap& map, const std::vector<loader::Missing>& missing) {
+  if (missing.empty())
+    return {};
+  Scene asked = scene();
+  repair(asked, map, missing, false);
+  return asked.answer.records;
+}
+
+Records Examiner::explain_bad_links(const LinkMap& map, int first) {
+  Records records;
+  for (const std::string& error : link_errors(map, first))
+    records.push_back(to_record(
+        explain_load_error(map.file(first).path, error, map, LinkMap::program), Level::info));
+  return records;
+}
+
+} // namespace cudashim

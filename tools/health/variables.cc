@@ -1,0 +1,249 @@
+#include "health/variables.h"
+
+#include "base/files.h"
+#include "explain/compilers.h"
+#include "explain/variables.h"
+#include "inventory/machine.h"
+#include "shared/variables.h"
+
+namespace cudashim {
+namespace {
+
+struct List {
+  const char* name;
+  char separator;
+  const char* inner; // The folder of a toolkit that belongs in it.
+};
+constexpr List lists[] = {
+    {"LD_LIBRARY_PATH", ':', "lib64"}, {"PATH", ':', "bin"}, {"TF_CUDA_PATHS", ',', ""}};
+
+struct Fault {
+  std::string what;
+  std::string meant; // "" takes the entry out.
+  Level level = Level::warn;
+};
+
+bool is_toolkit(const std::string& folder) {
+  return is_file(folder + "/bin/nvcc") || !expand_pattern(folder, "lib64/libcudart.so*").empty();
+}
+
+std::optional<Fault> fault_in(const std::string& entry, const List& list, const std::string& home) {
+  bool is_path = list.name == std::string_view("PATH");
+  if (is_path && (entry.empty() || is_windows_folder(entry)))
+    return std::nullopt;
+  if (entry.empty())
+    return *list.inner ? std::optional<Fault>({"stands for the current folder", "", Level::info})
+                       : std::nullopt;
+  if (is_folder(entry)) {
+    std::string inner = cat(entry, entry.ends_with('/') ? "" : "/", list.inner);
+    if (*list.inner && is_toolkit(entry) && is_folder(inner))
+      return Fault{cat("is a toolkit's root, not its ", list.inner, " folder"), inner};
+    return std::nullopt;
+  }
+  if (std::string plain(plain_value(entry)); plain != entry)
+    return Fault{"has quotes, blanks or a carriage return around it", plain};
+  if (entry.starts_with("~/"))
+    return Fault{"begins with a ~ that no shell expanded", home + entry.substr(1)};
+  if (contains(entry, "\"") || (entry.starts_with('\'') != entry.ends_with('\''))) {
+    std::string bare = entry;
+    std::erase_if(bare, [](char c) { return c == '"' || c == '\''; });
+    return Fault{"has a quote as part of it", bare};
+  }
+  if (contains(entry, "\\"))
+    return Fault{"is a Windows path"};
+  if (is_file(entry))
+    return Fault{"is a file, not a folder", dir_name(entry)};
+  if (list.separator == ',' && contains(entry, ":"))
+    return Fault{"has colons, but this list takes commas", join(split(entry, ':'), ",")};
+  // The loader has a few variables of its own, and also splits at semicolons.
+  bool for_loader = !is_path && list.separator == ':';
+  if (for_loader && (contains(entry, ";") || contains(entry, "ORIGIN") || contains(entry, "$LIB") ||
+                     contains(entry, "PLATFORM") || contains(entry, "${LIB}")))
+    return std::nullopt;
+  if (contains(entry, "$"))
+    return Fault{"holds a variable that no shell expanded"};
+  if (is_path && !contains(lower(entry), "cuda"))
+    return std::nullopt;
+  return Fault{"does not exist", "", *list.inner ? Level::info : Level::warn};
+}
+
+class Checks {
+public:
+  explicit Checks(const Examiner& examiner) : examiner_(examiner) {}
+
+  void own_settings() {
+    const Settings& settings = examiner_.settings();
+    if (!settings.problem.empty())
+      add(settings.bad_variable, settings.problem, "correct it; until then nothing is redirected");
+    for (const Settings::Misspelt& misspelt : settings.misspelt)
+      add(misspelt.variable, misspelt.message, "unset " + shell_quote(misspelt.variable));
+    for (const std::string& root : settings.search)
+      if (!is_folder(root))
+        add("CUDASHIM_SEARCH", root + " is not a folder", "correct it, or take it out");
+  }
+
+  void folders() {
+    for (const std::string& name : folder_variables())
+      if (auto finding = check_folder_variable(name, examiner_.environment()))
+        records.push_back(to_record(*finding, Level::info));
+    for (const char* name : {"CUDA_HOME", "CUDA_TOOLKIT_PATH"})
+      if (is_unblamed_folder(name) && !is_file(value(name) + "/bin/nvcc"))
+        add(name, value(name) + " has no bin/nvcc, so it serves no source build",
+            "to build CUDA source, set it to a toolkit that `cudashim list` shows with nvcc",
+            Level::info);
+    for (const char* name : {"CUDA_PATH", "CUDA_TOOLKIT_PATH"})
+      if (is_unblamed_folder(name) && is_unblamed_folder("CUDA_HOME") &&
+          !same_file(value(name), value("CUDA_HOME")))
+        add(name,
+            cat("it is ", value(name), " and CUDA_HOME is ", value("CUDA_HOME"),
+                ", so programs will differ in their toolkit"),
+            cat("export ", name, "=\"$CUDA_HOME\""));
+    if (is_unblamed_folder("CUDNN_INSTALL_PATH") && !holds_cudnn(value("CUDNN_INSTALL_PATH")))
+      add("CUDNN_INSTALL_PATH", value("CUDNN_INSTALL_PATH") + " holds no libcudnn",
+          "set it to a root that `cudashim list cudnn` shows");
+  }
+
+  void compiler() {
+    std::string first = find_on_path("nvcc", examiner_.environment());
+    std::string own = value("CUDA_HOME") + "/bin/nvcc";
+    if (first.empty() || value("CUDA_HOME").empty() || !is_file(own) || same_file(first, own))
+      return;
+    Span first_release = release_of_tool(first), own_release = release_of_tool(own);
+    if (first_release.known() && own_release.known() && first_release != own_release)
+      add("PATH",
+          cat("its nvcc is ", first, " (CUDA ", to_string(first_release),
+              "), and CUDA_HOME has CUDA ", to_string(own_release),
+              ", so a source build may mix them"),
+          export_first("PATH", dir_name(own)));
+  }
+
+  void list(const List& list) {
+    Strings mended, problems, notes;
+    for (const std::string& entry : split(value(list.name), list.separator)) {
+      std::optional<Fault> fault = fault_in(entry, list, value("HOME"));
+      if (fault)
+        add_unique(fault->level == Level::warn ? problems : notes,
+                   cat(entry.empty() ? "an empty entry" : shell_quote(entry), ' ', fault->what));
+      if (!fault || !fault->meant.empty())
+        add_unique(mended, fault ? fault->meant : entry);
+    }
+    Level level = problems.empty() ? Level::info : Level::warn;
+    problems.insert(problems.end(), notes.begin(), notes.end());
+    if (!problems.empty())
+      add(list.name, join(problems, "; "),
+          mended.empty()
+              ? cat("unset ", list.name)
+              : cat("export ", list.name, '=', shell_quote(join(mended, {&list.separator, 1}))),
+          level);
+  }
+
+  void xla_flags() {
+    // XLA takes a value that does not begin with two dashes for the name of a file of flags.
+    std::string flags(trim(value("XLA_FLAGS")));
+    if (!flags.empty() && !flags.starts_with("--") && !is_file(flags))
+      return add("XLA_FLAGS",
+                 shell_quote(flags) + " is neither flags that begin with -- nor a file",
+                 plain_value(flags).starts_with("--")
+                     ? "export XLA_FLAGS=" + shell_quote(plain_value(flags))
+                     : "write each flag as --name=value");
+    constexpr std::string_view flag = "--xla_gpu_cuda_data_dir=";
+    size_t at = flags.rfind(flag);
+    if (at == std::string::npos)
+      return;
+    std::string rest = flags.substr(at + flag.size());
+    std::string root = rest.starts_with('"') || rest.starts_with('\'')
+                           ? rest.substr(1, rest.find(rest[0], 1) - 1)
+                           : rest.substr(0, rest.find_first_of(" \t\n"));
+    if (!is_folder(root + "/nvvm/libdevice"))
+      add("XLA_FLAGS",
+          cat("its data folder ", shell_quote(root),
+              is_folder(root) ? " has no nvvm/libdevice" : " does not exist"),
+          "name a root that `cudashim list libdevice` shows with nvvm/libdevice");
+  }
+
+  // TensorFlow's configure script reads these.
+  void python_for_builds() {
+    std::string program = value("PYTHON_BIN_PATH"), packages = value("PYTHON_LIB_PATH");
+    Python python = examiner_.python();
+    if (!program.empty() && !is_executable(program))
+      add("PYTHON_BIN_PATH",
+          shell_quote(program) +
+              (is_folder(program) ? " is a folder, not the interpreter itself" : " is no program"),
+          python.path.empty() ? "unset PYTHON_BIN_PATH"
+                              : "export PYTHON_BIN_PATH=" + shell_quote(python.path));
+    else if (!program.empty())
+      python = find_python(absolute_path(program), examiner_.environment());
+    bool belongs =
+        std::any_of(python.packages.begin(), python.packages.end(),
+                    [&](const std::string& folder) { return same_file(folder, packages); });
+    if (!packages.empty() && !belongs && (!is_folder(packages) || !python.path.empty()))
+      add("PYTHON_LIB_PATH",
+          shell_quote(packages) + (is_folder(packages)
+                                       ? " is not where " + python.path + " has its packages"
+                                       : " is no folder"),
+          python.packages.empty()
+              ? "unset PYTHON_LIB_PATH"
+              : "export PYTHON_LIB_PATH=" + shell_quote(python.packages.back()));
+  }
+
+  void visible_devices() {
+    const char* name = "CUDA_VISIBLE_DEVICES";
+    if (examiner_.environment().contains(name) &&
+        (value(name).empty() || value(name).starts_with("-1")))
+      add(name, "it hides every GPU", cat("unset ", name), Level::info);
+  }
+
+  Records records;
+
+private:
+  std::string value(const char* name) const { return value_of(examiner_.environment(), name); }
+
+  bool is_unblamed_folder(const char* name) const {
+    return is_folder(value(name)) && !check_folder_variable(name, examiner_.environment());
+  }
+
+  static bool holds_cudnn(const std::string& root) {
+    const Strings patterns{"libcudnn.so*", "lib*/libcudnn.so*", "lib/*-linux-gnu/libcudnn.so*"};
+    return std::any_of(patterns.begin(), patterns.end(), [&root](const std::string& pattern) {
+      return !expand_pattern(root, pattern).empty();
+    });
+  }
+
+  void add(const std::string& name, const std::string& why, const std::string& fix,
+           Level level = Level::warn) {
+    std::string headline =
+        name + (level == Level::warn ? " has a mistake" : " may not be as meant");
+    records.push_back(to_record(suspect(name, headline, {"bad-variable", why, fix}), Level::info));
+    records.back().level = level;
+  }
+
+  const Examiner& examiner_;
+};
+
+} // namespace
+
+Strings checked_variables() {
+  Strings names = folder_variables();
+  for (const List& list : lists)
+    names.emplace_back(list.name);
+  names.insert(names.end(),
+               {"XLA_FLAGS", "PYTHON_BIN_PATH", "PYTHON_LIB_PATH", "CUDA_VISIBLE_DEVICES"});
+  for (const char* name : variable_names)
+    names.push_back(cat(variable_prefix, name));
+  return names;
+}
+
+Records check_variables(const Examiner& examiner) {
+  Checks checks(examiner);
+  checks.own_settings();
+  checks.folders();
+  checks.compiler();
+  for (const List& list : lists)
+    checks.list(list);
+  checks.xla_flags();
+  checks.python_for_builds();
+  checks.visible_devices();
+  return checks.records;
+}
+
+} // namespace cudashim
