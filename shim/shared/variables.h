@@ -26,7 +26,8 @@ constexpr bool is_unknown_variable(std::string_view entry) {
     if (name == known)
       return false;
   // `cudashim run`, the tests and the build scripts set these.
-  return name != "SESSION" && name != "REAL" && name != "CMAKE_FLAGS" && !name.starts_with("TEST_");
+  return !name.starts_with("SESSION") && name != "REAL" && name != "CMAKE_FLAGS" &&
+         !name.starts_with("TEST_");
 }
 
 // Also trims what pasting leaves and nobody sees: no-break and zero-width spaces, byte-order marks.
