@@ -5,6 +5,8 @@ target_include_directories(shim_rules INTERFACE .)
 target_compile_options(shim_rules INTERFACE
   -fPIC -fvisibility=hidden -fno-stack-protector -fno-sanitize=all -fno-plt -ffunction-sections
   -fasynchronous-unwind-tables -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS
+  # One library without this mark would turn a process's shadow stack off.
+  -fcf-protection=full
   # glibc declares many hooked arguments non-null, yet programs pass null and get an error back.
   -fno-delete-null-pointer-checks
   $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>)

@@ -30,6 +30,7 @@ __attribute__((destructor)) void at_exit() {
   if (process.session && logs(Level::warn) &&
       parse_number(setting(protocol::job_variable)) == sys(SYS_getpid)) {
     Question question(call, "summary");
+    add_loaded_objects(question);
     log_answer(call, ask(call, question));
   }
 }

@@ -23,6 +23,7 @@ namespace cudashim::shim {
 namespace {
 
 constexpr size_t stack_size = 32 << 10;
+constexpr rlim_t descriptors_needed = 32;
 constexpr long close_range_call = 436;
 
 // Mapped shared, because valgrind turns the clone into a fork.
@@ -45,6 +46,16 @@ void close_everything() {
   sys(SYS_getrlimit, RLIMIT_NOFILE, &limit);
   for (rlim_t fd = 0; fd < limit.rlim_cur && fd < 4096; ++fd)
     sys(SYS_close, fd);
+}
+
+// A helper that can open no file would take every library for missing.
+bool make_room_for_files() {
+  rlimit limit{};
+  sys(SYS_getrlimit, RLIMIT_NOFILE, &limit);
+  if (limit.rlim_cur >= descriptors_needed)
+    return true;
+  limit.rlim_cur = descriptors_needed;
+  return limit.rlim_max >= descriptors_needed && sys(SYS_setrlimit, RLIMIT_NOFILE, &limit) == 0;
 }
 
 void become_helper(void* argument) {
@@ -85,7 +96,8 @@ void run_courier(void* argument) {
   Errand& errand = *static_cast<Errand*>(argument);
   sys(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
   close_everything();
-  long helper = sys(SYS_socketpair, AF_UNIX, SOCK_STREAM, 0, errand.ends);
+  long helper =
+      make_room_for_files() ? sys(SYS_socketpair, AF_UNIX, SOCK_STREAM, 0, errand.ends) : -EMFILE;
   if (helper == 0)
     helper = cudashim_clone(CLONE_VM | CLONE_VFORK | SIGCHLD, errand.helper_stack, become_helper,
                             argument);
@@ -101,7 +113,8 @@ void run_courier(void* argument) {
   timespec nap{0, 100000};
   for (int naps = 0; naps < 10000 && sys(SYS_wait4, helper, &status, WNOHANG, 0) == 0; ++naps)
     sys(SYS_nanosleep, &nap, 0);
-  errand.reply.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  errand.reply.signal =
+      WIFSIGNALED(status) && errand.size < sizeof errand.answer ? WTERMSIG(status) : 0;
 }
 
 // No handler of the program's may run in the courier. Requests to stop that have no handler stay

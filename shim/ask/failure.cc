@@ -55,16 +55,16 @@ bool Failure::worth_asking() {
   if (remembered(key_ + redirected))
     return true;
   if (repeat_) {
-    bool logged = logs(Level::debug) && spend_budget(true);
+    bool logged = logs(Level::debug) && spend_budget(Budget::repeats);
     book->unlogged_repeats += !logged && !remembered(key_ + harmless);
     return logged;
   }
-  if (spend_budget(false)) {
+  if (spend_budget(Budget::news)) {
     log_unlogged_counts(call_, false);
     return true;
   }
   over_budget_ = true;
-  if (has_stem(*book, name_, error_))
+  if (has_stem(*book, name_, error_) && spend_budget(Budget::redirects))
     return true;
   book->unlogged += own_level() == Level::warn;
   return false;
@@ -76,7 +76,8 @@ Answer Failure::put(Question& question) {
   keep_stems(answer);
   if (answer.redirects())
     remember(key_ + redirected);
-  if (answer ? answer.find("harmless") != nullptr : is_ignored(setting("CUDASHIM_IGNORE"), name_))
+  if (answer ? answer.find("harmless") != nullptr
+             : is_ignored(plain_setting("CUDASHIM_IGNORE"), name_))
     remember(key_ + harmless);
   if (over_budget_ && answer && !answer.redirects())
     ++ledger()->unlogged;
@@ -86,7 +87,8 @@ Answer Failure::put(Question& question) {
 }
 
 Level Failure::own_level() const {
-  return repeat_ || is_ignored(setting("CUDASHIM_IGNORE"), name_) ? Level::debug : Level::warn;
+  return repeat_ || is_ignored(plain_setting("CUDASHIM_IGNORE"), name_) ? Level::debug
+                                                                        : Level::warn;
 }
 
 void log_answer(Call& call, const Answer& answer) {

@@ -2,7 +2,6 @@
 
 #include "ask/courier.h"
 #include "base/next.h"
-#include "base/objects.h"
 #include "base/process.h"
 #include "log/ledger.h"
 #include "log/record.h"
@@ -36,7 +35,7 @@ const char* helper_path(Scratch& scratch) {
 }
 
 long timeout_seconds() {
-  long seconds = parse_number(trim(setting("CUDASHIM_HELPER_TIMEOUT")));
+  long seconds = parse_number(plain_setting("CUDASHIM_HELPER_TIMEOUT"));
   return seconds > 0 && seconds <= longest_timeout ? seconds : default_timeout;
 }
 

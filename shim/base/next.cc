@@ -5,6 +5,9 @@
 
 #include "base/text.h"
 
+#include <gnu/libc-version.h>
+#include <sys/auxv.h>
+
 namespace cudashim::shim {
 namespace {
 
@@ -19,9 +22,7 @@ struct Tables {
 Tables tables_of(const link_map* object) {
   Tables tables{};
   for (const ElfW(Dyn)* entry = object->l_ld; entry && entry->d_tag != DT_NULL; ++entry) {
-    // glibc relocates some of these entries in place, and leaves others as they are in the file.
-    ElfW(Addr) address = entry->d_un.d_ptr;
-    address += address < object->l_addr ? object->l_addr : 0;
+    ElfW(Addr) address = address_in(*entry, object->l_addr);
     auto set = [address]<typename Table>(Table& table) {
       table = reinterpret_cast<Table>(address);
     };
@@ -91,8 +92,33 @@ const ElfW(Sym) * lookup(const Tables& tables, View name, const char* version) {
 
 } // namespace
 
+long glibc_minor() {
+  View version = NEXT(gnu_get_libc_version)();
+  take_until(version, ".");
+  return parse_number(take_until(version, "."));
+}
+
+const link_map* program_link_map() {
+  if (runs_on_glibc())
+    return _r_debug.r_map;
+  // Every loader leaves its list in the program's DT_DEBUG entry.
+  const auto* segments = reinterpret_cast<const ElfW(Phdr)*>(getauxval(AT_PHDR));
+  ElfW(Addr) base = 0, dynamic = 0;
+  for (const ElfW(Phdr)* segment = segments; segment != segments + getauxval(AT_PHNUM); ++segment) {
+    if (segment->p_type == PT_PHDR)
+      base = reinterpret_cast<ElfW(Addr)>(segments) - segment->p_vaddr;
+    if (segment->p_type == PT_DYNAMIC)
+      dynamic = segment->p_vaddr;
+  }
+  const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(base + dynamic);
+  for (; dynamic && entry->d_tag != DT_NULL; ++entry)
+    if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
+      return reinterpret_cast<const r_debug*>(entry->d_un.d_ptr)->r_map;
+  return nullptr;
+}
+
 const link_map* own_link_map() {
-  const link_map* object = _r_debug.r_map;
+  const link_map* object = program_link_map();
   while (object && object->l_ld != _DYNAMIC)
     object = object->l_next;
   return object;
@@ -101,9 +127,11 @@ const link_map* own_link_map() {
 void* find_next(const char* name, const char* version) {
   const link_map* own = own_link_map();
   // A shim that was linked or opened, not preloaded, may stand after libc.
-  for (const link_map* object : {own ? own->l_next : nullptr, _r_debug.r_map->l_next}) {
+  const link_map* after_own = own ? own->l_next : nullptr;
+  for (const link_map* object : {after_own, program_link_map()}) {
     for (; object; object = object->l_next) {
-      const ElfW(Sym)* symbol = object == own ? nullptr : lookup(tables_of(object), name, version);
+      const ElfW(Sym)* symbol =
+          object == own || !object->l_prev ? nullptr : lookup(tables_of(object), name, version);
       if (!symbol)
         continue;
       void* address = reinterpret_cast<void*>(object->l_addr + symbol->st_value);

@@ -3,8 +3,24 @@
 #include <atomic>
 #include <link.h>
 
+// Weak, so that the shim does not need glibc's loader by name: musl would stop at that.
+#pragma weak _r_debug
+
 namespace cudashim::shim {
 
+// False in a musl program, which has only inherited LD_PRELOAD.
+inline bool runs_on_glibc() {
+  return &_r_debug != nullptr;
+}
+
+// glibc relocates some dynamic entries in place, and leaves others as they are in the file.
+inline ElfW(Addr) address_in(const ElfW(Dyn) & entry, ElfW(Addr) base) {
+  return entry.d_un.d_ptr + (entry.d_un.d_ptr < base ? base : 0);
+}
+
+// The 36 of glibc 2.36.
+long glibc_minor();
+const link_map* program_link_map();
 const link_map* own_link_map();
 
 // What dlsym(RTLD_NEXT) or dlvsym would find, or null. It takes no lock and leaves dlerror() alone.

@@ -1,9 +1,10 @@
 #include "base/objects.h"
 
 #include "base/next.h"
+#include "base/process.h"
 #include "base/sys.h"
 
-#include <sys/auxv.h>
+#include <dlfcn.h>
 
 namespace cudashim::shim {
 namespace {
@@ -49,35 +50,33 @@ void end_fork(bool in_child) {
     visits = forks = 0;
 }
 
-bool object_holds(const dl_phdr_info& object, const void* address) {
-  ElfW(Addr) offset = reinterpret_cast<ElfW(Addr)>(address) - object.dlpi_addr;
+const ElfW(Phdr) * segment_of(const dl_phdr_info& object, ElfW(Word) type) {
   for (int index = 0; index < object.dlpi_phnum; ++index)
-    if (const ElfW(Phdr)& segment = object.dlpi_phdr[index];
-        segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz)
-      return true;
-  return false;
+    if (object.dlpi_phdr[index].p_type == type)
+      return &object.dlpi_phdr[index];
+  return nullptr;
+}
+
+const link_map* object_holding(const void* address) {
+  // glibc 2.35's struct dl_find_object. dladdr1 is slower, since it also looks for a symbol.
+  struct Found {
+    uint64_t flags;
+    void *start, *end;
+    link_map* object;
+    uint64_t rest[12];
+  } found;
+  Dl_info symbol;
+  using Find = int(const void*, Found*);
+  bool known = glibc_minor() >= 35
+                   ? NEXT_AS(Find, "_dl_find_object", nullptr)(address, &found) == 0
+                   : NEXT(dladdr1)(address, &symbol, reinterpret_cast<void**>(&found.object),
+                                   RTLD_DL_LINKMAP) != 0;
+  return known ? found.object : program_link_map();
 }
 
 const char* path_holding(Scratch& scratch, const void* address) {
-  Text path = scratch.text();
-  for_each_object([&](const dl_phdr_info& object) {
-    bool found = object_holds(object, address);
-    path << (found ? object.dlpi_name : "");
-    return found;
-  });
-  return path.size() > 0 ? path.c_str() : program_path(scratch);
-}
-
-const char* program_path(Scratch& scratch) {
-  // Under `ld.so PROGRAM` there is no interpreter, and the kernel knows only of the loader.
-  if (getauxval(AT_BASE) == 0)
-    return view(program_invocation_name).data();
-  char* path = scratch.bytes(path_limit);
-  long size = sys(SYS_readlink, "/proc/self/exe", path, path_limit - 1);
-  if (size <= 0)
-    return view(reinterpret_cast<const char*>(getauxval(AT_EXECFN))).data();
-  path[size] = '\0';
-  return path;
+  const char* path = object_holding(address)->l_name;
+  return *path ? path : program_path(scratch);
 }
 
 } // namespace cudashim::shim

@@ -10,7 +10,9 @@ namespace cudashim::shim {
 void visit_objects(int (*visit)(dl_phdr_info*, size_t, void*), void* context);
 
 // Calls `visit` for each object in load order, the program first, until it returns true. It runs
-// under a lock of the loader's, so never on a launch path.
+// under a lock of the loader's, so never on a launch path. Nor on a load that worked and brought
+// nothing new: the real dlopen then leaves that lock alone, and its holder may be waiting for us,
+// as a Python callback of dl_iterate_phdr waits for the interpreter's lock.
 template <typename Visit>
 void for_each_object(Visit visit) {
   visit_objects([](dl_phdr_info* object, size_t,
@@ -18,10 +20,11 @@ void for_each_object(Visit visit) {
                 &visit);
 }
 
-bool object_holds(const dl_phdr_info& object, const void* address);
-// The path of the object that holds `address`: by default the program's.
+// Null if it has none.
+const ElfW(Phdr) * segment_of(const dl_phdr_info& object, ElfW(Word) type);
+// The object that holds `address`. As in glibc, generated code counts as the program's.
+const link_map* object_holding(const void* address);
 const char* path_holding(Scratch& scratch, const void* address);
-const char* program_path(Scratch& scratch);
 
 // A child that is forked during a visit would inherit that lock, held for ever. So visits and forks
 // give way to each other, for a bounded time.

@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include "base/next.h"
 #include "shared/protocol.h"
 
 #include <atomic>
@@ -19,7 +20,7 @@ std::atomic<Stage> stage;
 alignas(char*) char small_store[1280];
 
 bool is_kept(const char* entry) {
-  if (after(entry, "CUDASHIM_") || after(entry, "LD_LIBRARY_PATH="))
+  if (after(entry, "CUDASHIM_") || after(entry, "LD_LIBRARY_PATH=") || after(entry, "HOME="))
     return true;
   for (const char* name : rank_variables)
     if (const char* rest = *entry == *name ? after(entry, name) : nullptr; rest && *rest == '=')
@@ -49,33 +50,37 @@ bool copy_settings(char* store, size_t capacity, size_t count) {
 }
 
 void read_settings() {
-  View level = trim(setting("CUDASHIM_LOG"));
-  View format = trim(setting("CUDASHIM_LOG_FORMAT"));
-  View follow = trim(setting("CUDASHIM_FOLLOW"));
-  View rules = trim(setting("CUDASHIM_REDIRECT"));
+  View level = plain_setting("CUDASHIM_LOG");
+  View format = plain_setting("CUDASHIM_LOG_FORMAT");
+  View follow = plain_setting("CUDASHIM_FOLLOW");
+  View rules = plain_setting("CUDASHIM_REDIRECT");
   process.json = is_word(format, "json");
   process.follow = follow == "1";
   process.redirects =
-      !is_word(rules, "off") && (!rules.empty() || !setting("CUDASHIM_RULES").empty());
+      !is_word(rules, "off") && (!rules.empty() || !plain_setting("CUDASHIM_RULES").empty());
   process.bad_setting = (!level.empty() && !parse_level(level, process.level)) ||
                         (!format.empty() && !process.json && !is_word(format, "text")) ||
                         (!follow.empty() && !process.follow && follow != "0");
+  for (char** entry = process.settings; *entry; ++entry)
+    process.bad_setting = process.bad_setting || is_unknown_variable(*entry);
   if (View session = setting(protocol::session_variable); !session.empty())
     process.session = session.data();
 }
 
 bool start() {
-  if (getauxval(AT_SECURE) != 0)
+  if (!runs_on_glibc() || getauxval(AT_SECURE) != 0)
     return false;
   process.pid = sys(SYS_getpid);
   process.stderr_id = current_stderr();
   process.level = Level::info;
 
   size_t count = 0;
+  bool has_own = false;
   size_t needed = sizeof(char*) + 4096;
   for (char** entry = environ; *entry; ++entry) {
     if (is_kept(*entry)) {
       ++count;
+      has_own = has_own || after(*entry, variable_prefix);
       needed += sizeof(char*) + View(*entry).size() + 1;
     }
   }
@@ -84,7 +89,7 @@ bool start() {
     if (!store || !copy_settings(store, needed, count))
       return false;
   }
-  if (count > 0)
+  if (has_own)
     read_settings();
   return true;
 }
@@ -96,6 +101,10 @@ bool active() {
   if (seen == Stage::fresh && environ && stage.compare_exchange_strong(seen, Stage::inert))
     stage = seen = start() ? Stage::active : Stage::inert;
   return seen == Stage::active;
+}
+
+View plain_setting(View name) {
+  return plain_value(setting(name));
 }
 
 FileId current_stderr() {
@@ -120,6 +129,18 @@ void note_fork_child() {
   process.forked_from = process.pid;
   process.pid = sys(SYS_getpid);
   process.parents_stderr_id = process.stderr_id;
+}
+
+const char* program_path(Scratch& scratch) {
+  // Under `ld.so PROGRAM` there is no interpreter, and the kernel knows only of the loader.
+  if (getauxval(AT_BASE) == 0)
+    return view(program_invocation_name).data();
+  char* path = scratch.bytes(path_limit);
+  long size = sys(SYS_readlink, "/proc/self/exe", path, path_limit - 1);
+  if (size <= 0)
+    return view(reinterpret_cast<const char*>(getauxval(AT_EXECFN))).data();
+  path[size] = '\0';
+  return path;
 }
 
 View host_name(Scratch& scratch) {

@@ -6,6 +6,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "shared/logging.h"
+#include "shared/variables.h"
 
 namespace cudashim::shim {
 
@@ -16,11 +17,12 @@ struct FileId {
 
 struct Process {
   pid_t pid;
+  pid_t parent; // Noted before a fork, for the records that the child writes in this one's name.
   pid_t forked_from; // 0 unless this process is a fork that has not called exec.
   FileId stderr_id;  // The file that the program means by stderr. Zero if none.
   FileId parents_stderr_id;
 
-  char** settings; // NAME=VALUE for CUDASHIM_*, LD_LIBRARY_PATH and ranks. Null-ended.
+  char** settings; // NAME=VALUE for CUDASHIM_*, LD_LIBRARY_PATH, HOME and ranks. Null-ended.
   const char* start_folder;
   const char* session; // The folder of `cudashim run`, or null.
   Level level;
@@ -33,8 +35,9 @@ struct Process {
 
 extern Process process;
 
-// False while the shim must only pass calls on: in secure-execution mode, or before libc is ready.
-// Hooks can run before the shim's constructor, so the first call does the setting up.
+// False while the shim must only pass calls on: in secure-execution mode, under musl, or before
+// libc is ready. Hooks can run before the shim's constructor, so the first call does the setting
+// up.
 bool active();
 
 inline bool logs(Level level) {
@@ -46,11 +49,15 @@ inline View setting(View name) {
   return view(find_variable(process.settings, name));
 }
 
+// One that people write, without the blanks and quotes that pasting leaves.
+View plain_setting(View name);
+
 // Zero if descriptor 2 is closed.
 FileId current_stderr();
 // True in a child that still shares its parent's memory, where `process` describes the parent.
 bool in_vfork_child();
 void note_fork_child();
+const char* program_path(Scratch& scratch);
 View host_name(Scratch& scratch);
 // The rank that a launcher gave the process, or "".
 View own_rank();

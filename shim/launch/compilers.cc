@@ -16,14 +16,14 @@ Watched& slot_of(Ledger& book, pid_t pid) {
 
 } // namespace
 
-void watch_compiler(const Launch& launch, pid_t pid) {
+bool watch_compiler(const Launch& launch, pid_t pid) {
   if (!has_word("ptxas nvcc nvlink fatbinary", base_name(launch.file)) || !logs(Level::warn) ||
       !ledger())
-    return;
+    return false;
   pid = pid ? pid : sys(SYS_getpid);
   Watched& slot = slot_of(*ledger(), pid);
   if (slot.pid.exchange(Watched::in_hand) == Watched::in_hand)
-    return;
+    return false;
   const char* given = launch.search ? nullptr : find_variable(launch.envp, "PATH");
   View search_path = given ? given : own_search_path();
   Text(slot.search_path, sizeof slot.search_path) << search_path;
@@ -32,11 +32,7 @@ void watch_compiler(const Launch& launch, pid_t pid) {
   else
     Text(slot.path, sizeof slot.path) << launch.file;
   slot.pid = pid;
-}
-
-void unwatch_own_process() {
-  if (existing_ledger())
-    note_end(sys(SYS_getpid), 0);
+  return true;
 }
 
 void note_end(pid_t pid, int exit_status) {

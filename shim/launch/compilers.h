@@ -6,10 +6,8 @@
 
 namespace cudashim::shim {
 
-// Does nothing unless `launch`, made in process `pid` (0 for this one), is of such a compiler.
-void watch_compiler(const Launch& launch, pid_t pid);
-// After an exec that failed.
-void unwatch_own_process();
+// False unless `launch`, made in process `pid` (0 for this one), is of such a compiler.
+bool watch_compiler(const Launch& launch, pid_t pid);
 // A wait has found that `pid` ended. `exit_status` is 0 if a signal killed it.
 void note_end(pid_t pid, int exit_status);
 

@@ -7,6 +7,12 @@
 namespace cudashim::shim {
 namespace {
 
+void before_fork() {
+  ledger(); // The child can share it only if it exists now.
+  if (process.json)
+    process.parent = sys(SYS_getppid);
+}
+
 // `child` is 0 if it is not known yet.
 void trace_fork(const char* function, pid_t child) {
   if (!logs(Level::trace))
@@ -25,7 +31,7 @@ void trace_fork(const char* function, pid_t child) {
 // Called by vfork.S, which then jumps to what this returns.
 extern "C" void* cudashim_before_vfork() {
   if (active()) {
-    ledger();
+    before_fork();
     trace_fork("vfork", 0);
   }
   return reinterpret_cast<void*>(NEXT(vfork));
@@ -38,7 +44,7 @@ using namespace cudashim::shim;
 HOOK pid_t fork() noexcept {
   if (!active() || in_vfork_child())
     return NEXT(fork)();
-  ledger(); // The child can share it only if it exists now.
+  before_fork();
   begin_fork();
   pid_t child = NEXT(fork)();
   end_fork(child == 0);

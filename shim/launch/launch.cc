@@ -2,7 +2,6 @@
 
 #include "ask/failure.h"
 #include "base/next.h"
-#include "base/objects.h"
 #include "base/process.h"
 #include "launch/child_environment.h"
 #include "launch/compilers.h"
@@ -10,24 +9,20 @@
 #include "launch/shell.h"
 #include "log/ledger.h"
 
-#include <gnu/libc-version.h>
-
 namespace cudashim::shim {
 namespace {
 
 // Before glibc 2.24, posix_spawn reports success and its child exits 127.
 bool spawn_hides_failures() {
-  View version = NEXT(gnu_get_libc_version)();
-  return take_until(version, ".") == "2" && parse_number(take_until(version, ".")) < 24;
+  return glibc_minor() < 24;
 }
 
 // The real call. An exec that works never returns, so what follows from it is done beforehand.
 int start(const Launcher& launcher, const Launch& launch, bool changed) {
-  if (launcher.is_exec)
-    watch_compiler(launch, 0);
+  bool watched = launcher.is_exec && watch_compiler(launch, 0);
   int error = launcher.call(launcher.context, launch, changed);
-  if (launcher.is_exec)
-    unwatch_own_process();
+  if (watched)
+    note_end(sys(SYS_getpid), 0);
   else if (error == 0 && launcher.child && *launcher.child > 0)
     watch_compiler(launch, *launcher.child);
   return error;
@@ -129,7 +124,9 @@ const char* explain_launch(Call& call, const FailedLaunch& failed) {
     return nullptr;
   // The loader's list of objects needs its lock, so the helper looks the caller's address up.
   Question question(call, "launch");
-  question.add("name", failed.name).add("errno", failed.error);
+  View name = failed.name;
+  question.add("name", {name.data(), name.size() < path_limit ? name.size() : 256})
+      .add("errno", failed.error);
   question.add("caller-address", reinterpret_cast<long>(failed.caller));
   if (failed.searched)
     question.add("search-path", failed.search_path);

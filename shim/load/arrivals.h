@@ -4,10 +4,13 @@
 
 #include "load/load.h"
 
+#include <link.h>
+
 namespace cudashim::shim {
 
-// After any load. It may put the question off, to bound what a healthy program pays.
-void report_arrivals(Call& call, const Load& load);
+// After any load; `opened` is null if it failed. It may put the question off, to bound what a
+// healthy program pays.
+void report_arrivals(Call& call, const Load& load, const link_map* opened);
 // At exit: asks what was put off.
 void report_late_arrivals();
 

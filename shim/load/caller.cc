@@ -6,7 +6,10 @@
 // the unwinder read a frame that is not there. Without one the backtrace just ends.
 #include "load/caller.h"
 
+#include "base/next.h"
 #include "base/objects.h"
+
+#include <dlfcn.h>
 
 namespace cudashim::shim {
 namespace {
@@ -16,13 +19,6 @@ bool shadow_stack_is_on() {
   // rdsspq %rax, which does nothing where shadow stacks are off or unknown.
   asm volatile(".byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8" : "+a"(pointer));
   return pointer != 0;
-}
-
-const ElfW(Phdr) * segment_of(const dl_phdr_info& object, ElfW(Word) type) {
-  for (int index = 0; index < object.dlpi_phnum; ++index)
-    if (object.dlpi_phdr[index].p_type == type)
-      return &object.dlpi_phdr[index];
-  return nullptr;
 }
 
 // The first of `bytes` in readable code within [from, to), as an offset into the object, or 0.
@@ -43,21 +39,24 @@ ElfW(Addr) find_in_code(const dl_phdr_info& object, ElfW(Addr) from, ElfW(Addr) 
 }
 
 // The C runtime's _init and _fini have no unwind entry, and end in `add $8, %rsp; ret`.
-ElfW(Addr) ret_of_init_or_fini(const dl_phdr_info& object) {
-  const ElfW(Phdr)* dynamic = segment_of(object, PT_DYNAMIC);
-  if (!dynamic)
-    return 0;
+const char* ret_of_init_or_fini(const link_map& object) {
   constexpr View epilogue = "\x48\x83\xc4\x08\xc3";
-  const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + dynamic->p_vaddr);
-  for (; entry->d_tag != DT_NULL; ++entry)
-    if (entry->d_tag == DT_INIT || entry->d_tag == DT_FINI)
-      if (ElfW(Addr) at = find_in_code(object, entry->d_un.d_ptr, entry->d_un.d_ptr + 48, epilogue))
-        return at + epilogue.size() - 1;
-  return 0;
+  constexpr size_t longest = 48, page = 4096;
+  for (const ElfW(Dyn)* entry = object.l_ld; entry && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag != DT_INIT && entry->d_tag != DT_FINI)
+      continue;
+    ElfW(Addr) start = object.l_addr + entry->d_un.d_ptr;
+    size_t in_page = page - start % page;
+    View code(reinterpret_cast<const char*>(start), in_page < longest ? in_page : longest);
+    if (size_t at = code.find(epilogue); at != View::npos)
+      return code.data() + at + epilogue.size() - 1;
+  }
+  return nullptr;
 }
 
-// Any byte that reads as `ret` will do, if it lies between or outside the unwind entries.
-ElfW(Addr) ret_without_unwind_entry(const dl_phdr_info& object) {
+// Any byte that reads as `ret` will do, if it lies between or outside the unwind entries, or in a
+// function that never moves the stack: such an entry has no rules, and holds for us too.
+ElfW(Addr) any_safe_ret(const dl_phdr_info& object) {
   const ElfW(Phdr)* index = segment_of(object, PT_GNU_EH_FRAME);
   ElfW(Addr) uncovered = 0;
   if (index) {
@@ -71,28 +70,72 @@ ElfW(Addr) ret_without_unwind_entry(const dl_phdr_info& object) {
       // An unwinder looks one byte before a return address.
       if (ElfW(Addr) at = find_in_code(object, uncovered + 1, start, "\xc3"))
         return at;
-      uncovered = start + reinterpret_cast<const uint32_t*>(header + pair[1])[3];
+      const auto* entry = reinterpret_cast<const uint32_t*>(header + pair[1]);
+      uncovered = start + entry[3];
+      View rules(reinterpret_cast<const char*>(entry + 4), entry[0] - 12);
+      if (rules.find_first_not_of('\0') == View::npos)
+        if (ElfW(Addr) at = find_in_code(object, start + 1, uncovered, "\xc3"))
+          return at;
     }
   }
   return find_in_code(object, uncovered + 1, ~ElfW(Addr){0}, "\xc3");
 }
 
+// The folders that the loader searches on behalf of `object`, in order. Null on failure.
+const Dl_serinfo* search_list(Scratch& scratch, const link_map* object) {
+  void* handle = const_cast<link_map*>(object);
+  Dl_serinfo size{};
+  if (NEXT(dlinfo)(handle, RTLD_DI_SERINFOSIZE, &size) != 0)
+    return nullptr;
+  auto* list = reinterpret_cast<Dl_serinfo*>(scratch.bytes(size.dls_size + sizeof size));
+  return list && NEXT(dlinfo)(handle, RTLD_DI_SERINFO, &(*list = size)) == 0 ? list : nullptr;
+}
+
+// Passes over a folder that the list has named before. "" at the end.
+View next_folder(const Dl_serinfo& list, unsigned& place) {
+  const Dl_serpath* folders = list.dls_serpath;
+  while (place < list.dls_cnt) {
+    View folder = folders[place].dls_name;
+    unsigned first = 0;
+    while (folders[first].dls_name != folder)
+      ++first;
+    if (first == place++)
+      return folder;
+  }
+  return "";
+}
+
 } // namespace
+
+bool searches_as_shim_does(const void* caller, View name) {
+  Scratch scratch;
+  const Dl_serinfo* theirs = search_list(scratch, object_holding(caller));
+  const Dl_serinfo* ours = search_list(scratch, own_link_map());
+  if (contains(name, "$") || !theirs || !ours)
+    return false;
+  unsigned their_place = 0, our_place = 0;
+  for (;;) {
+    View folder = next_folder(*ours, our_place);
+    if (folder != next_folder(*theirs, their_place))
+      return false;
+    if (folder.empty())
+      return true;
+  }
+}
 
 const void* find_ret_instruction(const void* caller) {
   if (shadow_stack_is_on())
     return nullptr;
-  // glibc takes a caller in no object, such as generated code, to be the program.
-  dl_phdr_info home{};
+  const link_map* home = object_holding(caller);
+  if (const char* ret = ret_of_init_or_fini(*home))
+    return ret;
+  ElfW(Addr) at = 0;
   for_each_object([&](const dl_phdr_info& object) {
-    bool found = object_holds(object, caller);
-    if (found || !home.dlpi_phdr)
-      home = {object.dlpi_addr, object.dlpi_name, object.dlpi_phdr, object.dlpi_phnum};
+    bool found = object.dlpi_addr == home->l_addr && object.dlpi_name == home->l_name;
+    at = found ? any_safe_ret(object) : 0;
     return found;
   });
-  ElfW(Addr) at = ret_of_init_or_fini(home);
-  at = at ? at : ret_without_unwind_entry(home);
-  return at ? reinterpret_cast<const void*>(home.dlpi_addr + at) : nullptr;
+  return at ? reinterpret_cast<const void*>(home->l_addr + at) : nullptr;
 }
 
 } // namespace cudashim::shim

@@ -16,4 +16,7 @@ inline bool depends_on_caller(View name) {
 // A `ret` inside the object that holds `caller`, or null if there is no safe one.
 const void* find_ret_instruction(const void* caller);
 
+// Whether the shim would find for `name` just what that object would. It then needs no `ret`.
+bool searches_as_shim_does(const void* caller, View name);
+
 } // namespace cudashim::shim

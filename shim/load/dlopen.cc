@@ -4,6 +4,7 @@
 #include "load/arrivals.h"
 #include "load/caller.h"
 #include "load/load.h"
+#include "log/ledger.h"
 
 namespace cudashim::shim {
 namespace {
@@ -11,6 +12,16 @@ namespace {
 void* real_function(bool has_namespace) {
   return has_namespace ? reinterpret_cast<void*>(NEXT(dlmopen))
                        : reinterpret_cast<void*>(NEXT(dlopen));
+}
+
+// Such a library binds to libc's functions, past the hooks.
+void log_deep_binding(Call& call, const Load& load) {
+  Level level = process.session ? Level::info : Level::debug;
+  if (!logs(level) || !remember(hash(load.name, RTLD_DEEPBIND)))
+    return;
+  Record record(call, level, "unobserved", load.name);
+  (record << "cudashim cannot see into " << load.name << ": it was opened with RTLD_DEEPBIND")
+      .send();
 }
 
 void* observe(const Load& load) {
@@ -23,7 +34,9 @@ void* observe(const Load& load) {
     handle = explain_and_repair(call, load);
   if (handle && logs(Level::trace))
     trace_load(call, load, handle, loads_before);
-  report_arrivals(call, load);
+  if (handle && (load.mode & RTLD_DEEPBIND))
+    log_deep_binding(call, load);
+  report_arrivals(call, load, static_cast<const link_map*>(handle));
   return handle;
 }
 
@@ -61,8 +74,8 @@ extern "C" Route cudashim_route_load(const char* first, const char* second, bool
   check_settings();
   if (!name || (!logs(Level::warn) && !process.redirects))
     return unobserved;
-  const void* ret_instruction = nullptr;
-  if (depends_on_caller(name) && !(ret_instruction = find_ret_instruction(caller)))
+  const void* ret_instruction = depends_on_caller(name) ? find_ret_instruction(caller) : nullptr;
+  if (depends_on_caller(name) && !ret_instruction && !searches_as_shim_does(caller, name))
     return unobserved;
   return {has_namespace ? reinterpret_cast<void*>(observed_dlmopen)
                         : reinterpret_cast<void*>(observed_dlopen),

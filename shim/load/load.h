@@ -27,6 +27,7 @@ void* explain_and_repair(Call& call, const Load& load);
 
 // After a success. A program that probes several names is content once one of them opens.
 void note_opened(const Load& load);
+void add_loaded_objects(Question& question);
 // Adds the load, the process's objects, and what the same caller has lately opened.
 void describe(Question& question, const Load& load, View requester);
 

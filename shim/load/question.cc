@@ -31,13 +31,17 @@ void note_opened(const Load& load) {
   entry.digest = digest;
 }
 
-void describe(Question& question, const Load& load, View requester) {
-  question.add("name", load.name).add("caller", requester);
-  question.add("isolated", load.name_space != LM_ID_BASE);
+void add_loaded_objects(Question& question) {
   for_each_object([&](const dl_phdr_info& object) {
     question.add("loaded", view(object.dlpi_name));
     return false;
   });
+}
+
+void describe(Question& question, const Load& load, View requester) {
+  question.add("name", load.name).add("caller", requester);
+  question.add("isolated", load.name_space != LM_ID_BASE);
+  add_loaded_objects(question);
   for (const Opened& entry : lately) {
     char digits[17];
     if (load.ret_instruction && entry.opener == load.ret_instruction)

@@ -55,12 +55,12 @@ bool remember(uint64_t key) {
   return true;
 }
 
-bool spend_budget(bool repeat) {
+bool spend_budget(Budget budget) {
   Ledger* book = ledger();
   if (!book)
     return false;
   long now = now_ms();
-  std::atomic<long>& spent_until = book->budget_spent_until_ms[repeat];
+  std::atomic<long>& spent_until = book->budget_spent_until_ms[static_cast<int>(budget)];
   long until = spent_until;
   do {
     if (until - now > (burst - 1) * interval_ms)

@@ -26,7 +26,7 @@ struct Watched {
 
 struct Ledger {
   std::atomic<int> letters_waiting;
-  std::atomic<long> budget_spent_until_ms[2];
+  std::atomic<long> budget_spent_until_ms[3];
   std::atomic<uint64_t> unlogged, unlogged_repeats;
   std::atomic<bool> helper_given_up;
   std::atomic<bool> stderr_stalled;
@@ -46,8 +46,9 @@ bool remembered(uint64_t key);
 // True if `key` is new. When the table is full an older key is forgotten.
 bool remember(uint64_t key);
 
-// Whether another failure may be looked into: a burst of 100, then one a second. Repeats have a
-// budget of their own, so that they cannot crowd out what is new.
-bool spend_budget(bool repeat);
+// Whether another failure may be looked into: a burst of 100, then one a second. Each kind has a
+// budget of its own, so that repeats cannot crowd out what is new, nor either of them a redirect.
+enum class Budget { news, repeats, redirects };
+bool spend_budget(Budget budget);
 
 } // namespace cudashim::shim

@@ -99,6 +99,8 @@ Record::Record(Call& call, Level level, View event, View name)
   if (View rank = own_rank();
       !rank.empty() && rank.size() <= 9 && rank.find_first_not_of("0123456789") == View::npos)
     field("rank", parse_number(rank));
+  field("ppid", owner_of(call) == sys(SYS_getpid) ? sys(SYS_getppid) : process.parent);
+  field("program", program_path(call.scratch));
   field("level", level_names[static_cast<int>(level)]);
   field("event", event).field("name", name);
 }

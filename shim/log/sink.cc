@@ -43,8 +43,12 @@ long write_quietly(long fd, View text, long patience) {
 }
 
 void append_log_path(Scratch& scratch, Text& path, View pattern, pid_t pid) {
-  if (!pattern.starts_with('/'))
+  if (pattern.starts_with("~/") && !setting("HOME").empty()) {
+    append_absolute(path, setting("HOME"));
+    pattern.remove_prefix(1);
+  } else if (!pattern.starts_with('/')) {
     append_absolute(path, "");
+  }
   expand_log_path(pattern, scratch.text(32).number(pid).str(), host_name(scratch), own_rank(),
                   [&path](View piece) { path << piece; });
 }
@@ -126,7 +130,7 @@ pid_t owner_of(const Call& call) {
 }
 
 void deliver(Call& call, View record) {
-  View pattern = setting("CUDASHIM_LOG_FILE");
+  View pattern = plain_setting("CUDASHIM_LOG_FILE");
   if (record.empty())
     return;
   if (pattern.empty())

@@ -85,6 +85,10 @@ void close_all_but(int first, int second) {
       ended = !is_child || read(job_end.get(), &signal, sizeof signal) < 0 || getppid() != job;
     relay_waiting(listener);
   }
+  // Descendants that outlive the job log by themselves from here on.
+  unlink(cat(folder, protocol::collector_socket).c_str());
+  relay_waiting(listener);
+  close(listener);
   at_end(folder);
   remove_tree(folder);
   _exit(0);

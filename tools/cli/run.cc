@@ -97,31 +97,22 @@ void add_preload(Environment& environment, const std::string& shim) {
 
 // Descendants may start in other folders, and must all mean the same files.
 void make_paths_absolute(Environment& environment, const Settings& settings) {
-  std::string rules(trim(value_of(environment, "CUDASHIM_RULES")));
   const std::pair<const char*, std::string> paths[] = {
       {"CUDASHIM_LOG_FILE", settings.log_file},
       {"CUDASHIM_CACHE", settings.cache},
       {"CUDASHIM_SEARCH", join(settings.search, ":")},
-      {"CUDASHIM_RULES", rules.empty() ? "" : user_path(rules, "", value_of(environment, "HOME"))}};
+      {"CUDASHIM_RULES", settings.rules_file}};
   for (const auto& [name, value] : paths)
     if (!value.empty())
       environment[name] = value;
 }
 
 // Returns the errno value if `path` could not be started.
-int become(const std::string& path, const Strings& command, Environment environment,
-           const Settings& settings) {
-  elf::File program = elf::read(binary_behind(path));
-  if (std::string why = why_out_of_reach(program);
-      !why.empty() && (program.ok() || program.state == elf::State::wrong_architecture)) {
-    log(settings, environment,
-        {Level::warn, "unobserved", program.path,
-         cat("cudashim cannot see into ", program.path, ": ", why)});
-    // Another C library's loader would stop at the shim, or complain of it.
-    if (!program.ok() || contains(program.interpreter, "musl")) {
-      std::string& preloads = environment["LD_PRELOAD"];
-      preloads.erase(std::min(preloads.rfind(':') + 1, preloads.size()));
-    }
+int become(const std::string& path, const Strings& command, Environment environment) {
+  // The loader of a 32-bit program would complain of the shim.
+  if (elf::read(binary_behind(path)).state == elf::State::wrong_architecture) {
+    std::string& preloads = environment["LD_PRELOAD"];
+    preloads.erase(std::min(preloads.rfind(':') + 1, preloads.size()));
   }
   Question question = own_question("start", environment);
   question.add("name", path).add("preloads", value_of(environment, "LD_PRELOAD"));
@@ -172,10 +163,13 @@ int run_command(const Arguments& given) {
     search_path = environment.contains("PATH") ? environment["PATH"] : "/bin:/usr/bin";
   int error = ENOENT;
   for (const std::string& path : paths_tried(name, search_path)) {
-    if (is_executable(path))
-      error = become(path, command, environment, settings);
-    else if (!name.empty() && access(path.c_str(), F_OK) == 0)
-      error = EACCES;
+    // As in execvp, only a missing or forbidden file lets the search go on.
+    int refusal = is_executable(path) ? become(path, command, environment)
+                  : !name.empty() && (access(path.c_str(), F_OK) == 0 || errno == EACCES) ? EACCES
+                                                                                          : ENOENT;
+    error = refusal == ENOENT ? error : refusal;
+    if (error != ENOENT && error != EACCES)
+      break;
   }
 
   Question question = own_question("launch", environment);
@@ -185,7 +179,7 @@ int run_command(const Arguments& given) {
   if (std::string target = ask(question, environment).use; !target.empty()) {
     Strings arguments = command;
     arguments[0] = target;
-    print_error(cat(target, ": ", error_text(become(target, arguments, environment, settings))));
+    print_error(cat(target, ": ", error_text(become(target, arguments, environment))));
   } else if (settings.level < Level::warn || !settings.log_file.empty()) {
     print_error(cat(name, ": ", error_text(error)));
   }

@@ -20,6 +20,20 @@ bool loader_agrees(Scene& scene, const elf::File& program) {
   return listing.status > 0 || contains(listing.out + listing.err, "not found");
 }
 
+void report_unobserved(Scene& scene, const elf::File& program, const std::string& why) {
+  if (!program.ok() && program.state != elf::State::wrong_architecture)
+    return; // No program at all, which its launch will show.
+  // Only the shim asks with a mark. Many healthy jobs start these two, which load nothing.
+  bool is_child = scene.question.find("mark").has_value();
+  bool is_routine =
+      base_name(program.path).starts_with("ldconfig") || base_name(program.path) == "cudashim";
+  scene.report({is_routine ? Level::debug
+                : is_child ? Level::info
+                           : Level::warn,
+                "unobserved", program.path,
+                cat("cudashim cannot see into ", program.path, ": ", why)});
+}
+
 } // namespace
 
 void answer_start(Scene& scene) {
@@ -29,7 +43,9 @@ void answer_start(Scene& scene) {
   elf::File program = map.file(loader::LinkMap::program);
 
   std::vector<loader::Missing> missing;
-  if (why_out_of_reach(program).empty()) {
+  if (std::string why = why_out_of_reach(program); !why.empty()) {
+    report_unobserved(scene, program, why);
+  } else {
     std::string preloads = question.get("preloads");
     std::replace(preloads.begin(), preloads.end(), ' ', ':');
     missing = map.start(split(preloads, ':'));
