@@ -1,0 +1,1 @@
+int overhead_nothing;
