@@ -20,7 +20,10 @@ Strings sysroot_flags(bool shared) {
   if (sysroot.empty())
     return {};
   Strings flags{"--sysroot=" + sysroot, cat("-B", sysroot, "/usr/lib64"),
-                cat("-L", sysroot, "/usr/lib64"), cat("-Wl,-rpath-link,", sysroot, "/lib64")};
+                cat("-L", sysroot, "/usr/lib64"), cat("-L", sysroot, "/lib64"),
+                cat("-Wl,--disable-new-dtags,-rpath,", sysroot, "/lib64"),
+                // The kernel's headers are the host's.
+                "-idirafter/usr/include", "-idirafter/usr/include/x86_64-linux-gnu"};
   if (!shared)
     flags.push_back(cat("-Wl,--dynamic-linker=", sysroot, "/lib64/ld-linux-x86-64.so.2"));
   return flags;

@@ -1,0 +1,142 @@
+// `cudashim run`.
+#include "shim/fixtures.h"
+
+#include <csignal>
+#include <unistd.h>
+
+using namespace cudashim;
+using namespace cudashim::test;
+
+namespace {
+
+Strings under_run(Strings command) {
+  command.insert(command.begin(), {built("bin/cudashim"), "run", "--"});
+  return command;
+}
+
+} // namespace
+
+TEST_CASE("run has its command's exit status, signals and state") {
+  Probe box;
+  CHECK(box.run(under_run(box.steps("exit=42"))).status == 42);
+  for (int number : {SIGTERM, SIGKILL, SIGPIPE})
+    CHECK(box.run(under_run(box.steps(cat("raise=", number)))).signal == number);
+  // A signal for `cudashim run` is one for the command, which is the same process.
+  Strings pids = split(
+      box.run({"/bin/sh", "-c",
+               cat("echo $$; exec ", shell_quote(built("bin/cudashim")), " run -- ./probe pid")})
+          .out,
+      '\n');
+  CHECK(pids.at(0) == pids.at(1));
+
+  auto state = [&](const std::string& before, const std::string& prefix) {
+    return box
+        .run({"/bin/bash", "-c", cat(before, "; exec ", prefix, " ./probe open=libgone.so state")})
+        .out;
+  };
+  for (const char* before : {":", "trap '' CHLD PIPE INT", "exec <&- 2>&- 7</dev/null"}) {
+    INFO(before);
+    CHECK(state(before, shell_quote(built("bin/cudashim")) + " run --") == state(before, ""));
+  }
+}
+
+TEST_CASE("run exits 125, 126 and 127 as env does") {
+  Sandbox box;
+  box.write("locked", "", 0644);
+  Run absent = box.cudashim({"run", "--", "absent"});
+  CHECK(absent.status == 127);
+  CHECK(absent.records.size() == 1);
+  CHECK(absent.one("launch-failed")["name"] == "absent");
+  CHECK(occurrences(box.run(under_run({"absent"})).err, "cudashim[") == 1);
+  CHECK_CONTAINS(box.run(under_run({"absent"}), {{"CUDASHIM_LOG", "off"}}).err,
+                 "absent: No such file");
+  Run locked = box.cudashim({"run", "--", "./locked"});
+  CHECK(locked.status == 126);
+  CHECK(locked.one("launch-failed")["cause"] == "not-executable");
+  CHECK(box.cudashim({"run", "--", box.root}).status == 126);
+  CHECK(box.cudashim({"run", "--", ""}).status == 127);
+  CHECK(box.cudashim({"run", "--", box.write("script", "#!/gone\n", 0755)}).status == 127);
+  CHECK(box.cudashim({"run", "--", box.write("headless", "exit 9\n", 0755)}).status == 9);
+  CHECK(box.cudashim({"run", "--redirect", "absent=/bin/echo", "--", "absent", "--log", "x"}).out ==
+        "--log x\n");
+  for (const Strings& bad : {Strings{"run", "--log", "loud", "--", "touch", "ran"},
+                             Strings{"run", "--redirect", "a=b=,=", "--", "touch", "ran"},
+                             Strings{"run", "--rules", "gone", "--", "touch", "ran"},
+                             Strings{"run", "--nonsense", "--", "touch", "ran"}, Strings{"run"}}) {
+    INFO(join(bad, " "));
+    Run run = box.cudashim(bad);
+    CHECK(run.status == 125);
+    CHECK_FALSE(run.err.empty());
+    CHECK_FALSE(is_file(box / "ran"));
+  }
+}
+
+TEST_CASE("run gathers the records of descendants whose output is captured") {
+  Probe box;
+  box.environment["TMPDIR"] = dir_name(box.write("tmp/keep", ""));
+  Run run = box.run(under_run(
+      {"/bin/sh", "-c", "echo \"$(env -i sh -c './probe open=libgone.so exec=gone' 2>&1)\""}));
+  CHECK_CONTAINS(run.out, "exec errno 2");
+  CHECK_LACKS(run.out, "cudashim");
+  CHECK_CONTAINS(run.err, "] libgone.so ");
+  CHECK_CONTAINS(run.err, "] gone ");
+  for (int naps = 0; naps < 1000 && list_folder(box / "tmp").size() > 1; ++naps)
+    usleep(10000);
+  CHECK(list_folder(box / "tmp") == Strings{"keep"});
+
+  // Without the collector the job goes on, and logs by itself.
+  Run orphaned =
+      box.run(under_run({"/bin/sh", "-c", "rm -r \"$CUDASHIM_SESSION\"; ./probe open=libgone.so"}));
+  CHECK(orphaned.status == 0);
+  CHECK_CONTAINS(orphaned.err, "] libgone.so ");
+}
+
+TEST_CASE("run explains and repairs a program that would die before main, and a child") {
+  Sandbox box;
+  std::string old = box.library("build/libcublas.so.9.0", "int cublasCreate_v2() { return 90; }");
+  std::string target = box.library("cuda/libcublas.so.9.2", "int cublasCreate_v2() { return 92; }");
+  std::string middle = box.library(
+      "libmiddle.so", "int cublasCreate_v2(); int f() { return cublasCreate_v2(); }", {old});
+  std::string start = "#include <stdio.h>\n#include <stdlib.h>\nint F(); int main() { printf(\"%d "
+                      "%s\", F(), getenv(\"LD_PRELOAD\")); }";
+  std::string direct = box.program("direct", start, {"-DF=cublasCreate_v2", old});
+  std::string indirect = box.program("indirect", start, {"-DF=f", middle, "-Wl,-rpath,$ORIGIN"});
+  std::string launcher = box.program("launcher", fixture("launcher"));
+  unlink(old.c_str());
+  box.environment.insert({{"CUDASHIM_SEARCH", box / "cuda"}, {"CUDASHIM_VERIFY", "off"}});
+
+  for (const std::string& program : {direct, indirect}) {
+    for (Strings command :
+         {Strings{program}, Strings{"/bin/sh", "-c", program + "; :"},
+          Strings{"env", "-i", program}, Strings{launcher, "posix_spawn", "", program},
+          Strings{launcher, "popen", "", program},
+          Strings{box.write("script", "#!" + program + '\n', 0755)}}) {
+      INFO(join(command, " "));
+      command.insert(command.begin(), {"run", "--"});
+      Run explained = box.cudashim(command);
+      CHECK_CONTAINS(explained.err, "error while loading shared libraries: libcublas.so.9.0");
+      Record record = explained.one("load-failed");
+      CHECK(record["name"] + ' ' + record["cause"] == "libcublas.so.9.0 other-version");
+      CHECK(record["requester"] == (program == direct ? direct : middle));
+
+      Run repaired = box.cudashim(command, {{"CUDASHIM_REDIRECT", "auto"}});
+      CHECK(repaired.out.starts_with("92 " + shim_path()));
+      CHECK_LACKS(repaired.out, "libcublas"); // Its own children must not get the alias.
+      CHECK(repaired.one("redirect")["target"] == target);
+    }
+  }
+}
+
+TEST_CASE("run says what it cannot see") {
+  Probe box;
+  std::string alone =
+      box.compile("alone", "void _start(void) { __builtin_trap(); }", {"-static", "-nostdlib"});
+  CHECK_CONTAINS(box.cudashim({"run", "--", alone}).one("unobserved")["message"],
+                 "linked statically");
+  CHECK(box.cudashim({"run", "--", box.path, "spawn=" + alone, "spawn=" + alone})
+            .one("unobserved")["name"] == alone);
+  box.part("own/liba.so");
+  CHECK_CONTAINS(box.cudashim({"run", "--", box.path, "deep=liba.so"}).one("unobserved")["message"],
+                 "RTLD_DEEPBIND");
+  CHECK(box.cudashim({"run", "--", box.path, "spawn=true", "open=liba.so"}).log.empty());
+}
