@@ -24,11 +24,13 @@ endif()
 
 add_compile_definitions(CUDASHIM_VERSION="${PROJECT_VERSION}")
 
+include(cmake/old_glibc.cmake)
 include(cmake/dependencies.cmake)
 
 # The build tree has the installed layout (bin, lib, libexec), and each part finds the others by a
 # relative path. That is why the folders are fixed and do not follow GNUInstallDirs.
 add_subdirectory(shim)
+target_compile_options(shim PRIVATE ${old_glibc_hooks})
 add_subdirectory(tools)
 
 if(BUILD_TESTING)

@@ -1,4 +1,5 @@
 // The Jupyter kernel, the manual page and shell completion.
+#include "shared/variables.h"
 #include "support/catch.h"
 #include "support/sandbox.h"
 
@@ -44,16 +45,11 @@ TEST_CASE("the manual page and completions have every command and option") {
   }
 }
 
-TEST_CASE("the manual page has every variable that the settings read") {
+TEST_CASE("the manual page has every variable") {
   Sandbox box;
   std::string page = box.cudashim({"manual"}).out;
-  Strings pieces = split(read_file(source("tools/config/settings.cc"), 1 << 20).value_or(""), '"');
-  std::erase_if(pieces, [](const std::string& piece) {
-    return !piece.starts_with("CUDASHIM_") || contains(piece, " ") || piece == "CUDASHIM_SESSION";
-  });
-  REQUIRE(pieces.size() > 10);
-  for (const std::string& variable : pieces)
-    CHECK_CONTAINS(page, variable);
+  for (const char* name : variable_names)
+    CHECK_CONTAINS(page, cat(variable_prefix, name, "\\fR"));
 }
 
 TEST_CASE("the manual page formats without a warning") {
@@ -104,8 +100,9 @@ TEST_CASE("kernel writes a specification that works from any folder") {
   REQUIRE(run.status == 0);
   std::string path = box / "home/.local/share/jupyter/kernels/cudashim/kernel.json";
   CHECK(split(parse_document(read_file(path, 4096).value_or(""))["argv"], '\n') ==
-        Strings{built("bin/cudashim"), "run", "--rules", box / "my rules", "--", python, "-m",
-                "ipykernel_launcher", "-f", "{connection_file}"});
+        Strings{built("bin/cudashim"), "run", "--rules", box / "my rules", "--", "env",
+                "CUDASHIM_SESSION=", python, "-m", "ipykernel_launcher", "-f",
+                "{connection_file}"});
   CHECK(box.cudashim({"kernel", "--python", python}).status == 0);
 }
 

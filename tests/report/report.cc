@@ -85,6 +85,7 @@ TEST_CASE("a failure is repaired only if each of its processes was redirected") 
   log += failed(1, "liba.so");
   CHECK(on_log(box, log, {"report"}).status == 1);
   CHECK(json_report(box, log)["findings.0.state"] == "open");
+  CHECK_CONTAINS(on_log(box, log, {"report"}).out, "repaired   in only 1 of 2 processes");
 }
 
 TEST_CASE("probes, ignored failures and an empty log are no findings") {

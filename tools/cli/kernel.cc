@@ -6,6 +6,7 @@
 #include "config/settings.h"
 #include "log/json.h"
 #include "log/record.h"
+#include "shared/protocol.h"
 
 #include <cstdio>
 
@@ -91,6 +92,8 @@ int kernel_command(const Arguments& arguments) {
       contains(given, "/") ? absolute_path(given) : find_python(names, environment);
   if (python.empty())
     return refuse(names[0] + " is not on PATH; give its path with --python");
+  if (contains(python, "="))
+    return refuse(cat("env would take ", python, " for a variable; give a path without ="));
   if (std::string why = why_no_kernel(python, environment); !why.empty())
     return refuse(why);
 
@@ -98,8 +101,10 @@ int kernel_command(const Arguments& arguments) {
   for (const auto& [option, variable] : passed_options)
     if (arguments.has(option.flag))
       command.insert(command.end(), {option.flag, chosen[variable]});
-  command.insert(command.end(),
-                 {"--", python, "-m", "ipykernel_launcher", "-f", "{connection_file}"});
+  // Out of the session, records go to the kernel's own stderr, which is the cell, and not to the
+  // server's.
+  command.insert(command.end(), {"--", "env", cat(protocol::session_variable, '='), python, "-m",
+                                 "ipykernel_launcher", "-f", "{connection_file}"});
   std::string title = cat("Python (", name, ")");
   JsonObject spec;
   spec.add("argv", command).add("display_name", title).add("language", "python");

@@ -25,6 +25,7 @@ constexpr Term variables[] = {
                         "site-packages or a plain folder."},
     {"CUDASHIM_SEARCH_DEFAULTS", "0 takes candidates only from CUDASHIM_SEARCH and the process's "
                                  "own run paths, LD_LIBRARY_PATH and PATH."},
+    {"CUDASHIM_SEARCH_TIMEOUT", "Seconds that the search for installed copies may take."},
     {"CUDASHIM_VERIFY", "auto (the default) runs a smoke kernel before a redirect where a GPU is "
                         "usable; require refuses a redirect without a pass; off runs none."},
     {"CUDASHIM_SMOKE_TIMEOUT", "Seconds that one smoke run may take."},

@@ -199,10 +199,9 @@ void Fold::finish() {
     if (!finding.example.event.ends_with("-failed") || found == redirected.end())
       continue;
     std::vector<long> failed = finding.reach.processes.numbers();
-    finding.repaired =
-        finding.reach_is_whole && std::all_of(failed.begin(), failed.end(), [&found](long process) {
-          return found->second.contains(process);
-        });
+    for (long process : failed)
+      finding.repairs += found->second.contains(process);
+    finding.repaired = finding.reach_is_whole && finding.repairs == failed.size();
   }
   auto order = [](const Finding& finding) {
     const Entry& entry = finding.example;

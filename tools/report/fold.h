@@ -22,7 +22,8 @@ struct Finding {
   size_t records = 0;
   Reach reach;
   bool reach_is_whole = true;
-  // A failure whose every process also redirected that name.
+  // Of a failure: how many of its processes redirected that name, and whether all did.
+  size_t repairs = 0;
   bool repaired = false;
 
   bool needs_attention() const { return level <= Level::warn && !repaired; }

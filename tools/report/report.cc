@@ -106,6 +106,11 @@ Section describe(const Report& report, const Finding& finding) {
     section.title = cat(entry.event, ' ', entry.name);
   if (finding.repaired)
     section.title += " (repaired)";
+  else if (!entry.fix.empty() && !contains(entry.message, "; fix: "))
+    section.rows.emplace_back("fix", entry.fix);
+  if (!finding.repaired && finding.repairs > 0)
+    section.rows.emplace_back("repaired", cat("in only ", finding.repairs, " of ",
+                                              processes(finding.reach.processes.size())));
   section.rows.emplace_back("kind", entry.cause.empty() ? entry.event
                                                         : cat(entry.event, ", ", entry.cause));
   const Reach& reach = finding.reach;
