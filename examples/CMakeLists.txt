@@ -18,3 +18,8 @@ if(TARGET CUDA::cudart)
     target_include_directories(convolution SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
   endif()
 endif()
+
+add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo ${PROJECT_BINARY_DIR})
+set_tests_properties(demo PROPERTIES LABELS examples
+  PASS_REGULAR_EXPRESSION "ImportError: libcublas.so.9.0.*built for CUDA 9.0.*trained: y = 3.000 x \\+ 2.000.*Start cannot spawn.*ptxas could not.*compiled a kernel"
+  FAIL_REGULAR_EXPRESSION "The demo expected")

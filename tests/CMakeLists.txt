@@ -15,7 +15,7 @@ function(cudashim_suite folder)
   endif()
   add_executable(${folder}-tests ${sources})
   target_link_libraries(${folder}-tests PRIVATE test_support ${ARGN})
-  add_dependencies(${folder}-tests alias_runtime cudashim cudashim-smoke shim)
+  add_dependencies(${folder}-tests product)
   catch_discover_tests(${folder}-tests TEST_PREFIX "${folder}: "
     PROPERTIES LABELS ${folder} SKIP_REGULAR_EXPRESSION "TEST.SKIPPED:" TIMEOUT 600)
 endfunction()
@@ -34,12 +34,14 @@ foreach(folder unit shim redirect causes commands report)
   cudashim_suite(${folder} cudashim_core smoke_support)
 endforeach()
 
+target_compile_definitions(redirect-tests PRIVATE CUDASHIM_CMAKE="${CMAKE_COMMAND}")
+
 # These need gigabytes of downloads, so CTest does not know them: tests/real/run starts them.
 file(GLOB real_sources CONFIGURE_DEPENDS real/*.cc)
 if(real_sources)
   add_executable(real-tests ${real_sources})
   target_link_libraries(real-tests PRIVATE test_support cudashim_core smoke_support)
-  add_dependencies(real-tests alias_runtime cudashim shim)
+  add_dependencies(real-tests product)
 endif()
 
 file(GLOB extras CONFIGURE_DEPENDS bench/*.cmake fuzz/*.cmake)

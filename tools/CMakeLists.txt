@@ -12,8 +12,10 @@ foreach(folder config log cache elf loader inventory explain compat smoke helper
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   list(APPEND core_sources ${sources})
 endforeach()
+find_package(Threads REQUIRED)
 add_library(cudashim_core STATIC ${core_sources})
-target_link_libraries(cudashim_core PUBLIC cudashim_abi cudashim_base PRIVATE dep_json dep_spdlog)
+target_link_libraries(cudashim_core PUBLIC cudashim_abi cudashim_base
+  PRIVATE dep_json dep_spdlog Threads::Threads)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(cudashim ${cli_sources})
@@ -31,3 +33,6 @@ else()
   target_link_options(cudashim PRIVATE -static-libstdc++ -static-libgcc
     LINKER:--disable-new-dtags,-rpath,/lib64:/lib/x86_64-linux-gnu:/usr/lib)
 endif()
+
+add_custom_target(product) # All that is installed.
+add_dependencies(product alias_runtime cudashim cudashim-smoke shim)

@@ -11,7 +11,8 @@ __attribute__((constructor)) static void at_start() {
   active();
 }
 
-HOOK int cudashim_trap(const char* function, const char* library, int not_supported) {
+// `not_supported` is a status, or the address of a text.
+HOOK long cudashim_trap(const char* function, const char* library, long not_supported) {
   if (active() && logs(Level::error) && remember(hash(function, hash(library, process.pid)))) {
     Call call;
     Record record(call, Level::error, "trap", function);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 
+#include <algorithm>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -12,6 +13,7 @@ namespace cudashim {
 namespace {
 
 constexpr size_t result_limit = 1 << 20;
+constexpr time_t longest_stay = 31 * 86400;
 
 bool is_ours_alone(const struct stat& status) {
   return status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
@@ -122,6 +124,61 @@ std::string Cache::store_alias(const std::string& name, const std::string& conte
   return "";
 }
 
+std::string Cache::folder_with_link(const std::string& path) {
+  while (!folder().empty()) {
+    std::string link = cat(folder(), "/aliases/", digest(path), '/', base_name(path));
+    if (link.find_first_of(": ;$") != std::string::npos)
+      give_up_on_folder("the loader's variables cannot hold its path");
+    else if (make_folders(dir_name(link), 0700) &&
+             (symlink(path.c_str(), link.c_str()) == 0 || same_file(link, path)))
+      return dir_name(link);
+    else
+      give_up_on_folder("it cannot be written: " + error_text(errno));
+  }
+  return "";
+}
+
+Strings Cache::files_in(std::string_view part) {
+  Strings files = folder().empty() ? Strings{} : expand_pattern(folder(), cat(part, "/*"));
+  std::erase_if(files, is_folder);
+  return files;
+}
+
+Cache::Contents Cache::contents() {
+  Contents found{files_in("aliases")};
+  Strings files = files_in("results");
+  found.results = std::count_if(files.begin(), files.end(), [](const std::string& file) {
+    return !contains(base_name(file), ".");
+  });
+  files.insert(files.end(), found.aliases.begin(), found.aliases.end());
+  for (const std::string& file : files)
+    if (struct stat status; lstat(file.c_str(), &status) == 0)
+      found.bytes += status.st_size;
+  return found;
+}
+
+bool Cache::clear() {
+  for (const char* part : {"aliases", "results"})
+    for (const std::string& file : files_in(part))
+      if (unlink(file.c_str()) != 0 && errno != ENOENT)
+        return false;
+  return true;
+}
+
+// Every host and every boot leaves some. The mark lets only one process a day look for them.
+void Cache::remove_old_results() {
+  auto age = [](const std::string& file) {
+    struct stat status;
+    return lstat(file.c_str(), &status) == 0 ? time(nullptr) - status.st_mtime : longest_stay;
+  };
+  std::string mark = folder() + "/results/last.sweep";
+  if (age(mark) < 86400 || !write_file_atomically(mark, "", 0600))
+    return;
+  for (const std::string& file : files_in("results"))
+    if (age(file) > longest_stay)
+      unlink(file.c_str());
+}
+
 std::string Cache::result(const std::string& plain_key, std::chrono::seconds patience,
                           const std::function<void()>& while_waiting,
                           const std::function<Result()>& compute) {
@@ -145,6 +202,7 @@ std::string Cache::result(const std::string& plain_key, std::chrono::seconds pat
   if (auto stored = decode(path, key))
     return *stored;
   Result fresh = compute();
+  remove_old_results();
   write_file_atomically(path, encode(key, fresh), 0600);
   return fresh.text;
 }

@@ -29,7 +29,21 @@ public:
                      const std::function<void()>& while_waiting,
                      const std::function<Result()>& compute);
 
+  // A folder that holds nothing but a link to the shim at `path`, and that the loader's variables
+  // can name. "" if none can be made.
+  std::string folder_with_link(const std::string& path);
+
+  struct Contents {
+    Strings aliases;
+    long results = 0, bytes = 0;
+  };
+  Contents contents();
+  // Links to the shim stay, since running jobs start their children through them.
+  bool clear();
+
 private:
+  Strings files_in(std::string_view part);
+  void remove_old_results();
   void give_up_on_folder(const std::string& why);
 
   Strings candidates_; // The first is in use once `checked_`.

@@ -1,7 +1,9 @@
 // `cudashim path` and `cudashim env`.
 #include "base/files.h"
 #include "base/own_files.h"
+#include "cache/cache.h"
 #include "cli/commands.h"
+#include "config/settings.h"
 #include "explain/finding.h"
 
 #include <cstdio>
@@ -33,8 +35,13 @@ int env_command(const Arguments&) {
   // lib/cudashim holds nothing but a link to the shim. A shared lib would change other programs'
   // search.
   std::string shim = own_file("lib/cudashim/libcudashim.so");
-  if (!is_file(shim))
+  if (!is_file(shim) || shim.find_first_of(":;") != std::string::npos) {
+    // A wheel cannot hold that link.
     shim = own_file("lib/libcudashim.so");
+    Cache cache(read_settings(current_environment(), "").cache, current_environment());
+    if (std::string folder = is_file(shim) ? cache.folder_with_link(shim) : ""; !folder.empty())
+      shim = folder + "/libcudashim.so";
+  }
   return print_if_usable(export_first("LD_LIBRARY_PATH", dir_name(shim)), shim, "LD_LIBRARY_PATH",
                          ":;");
 }

@@ -1,6 +1,7 @@
 // `cudashim smoke`.
 #include "base/files.h"
 #include "cli/commands.h"
+#include "compat/store.h"
 #include "helper/scene.h"
 #include "log/json.h"
 #include "smoke/jobs.h"
@@ -19,7 +20,7 @@ class SmokeRun {
 public:
   explicit SmokeRun(Scene& scene)
       : map_("/bin/sh", value_of(scene.environment, "LD_LIBRARY_PATH")),
-        inventory_(scene.inventory_for(map_)),
+        inventory_(scene.inventory_for(map_)), cache_(scene.cache),
         gate_(scene.settings, scene.environment, nullptr, {}) {}
 
   // False if there is no smoke run for such a thing.
@@ -61,18 +62,19 @@ private:
 
   void add_library(const Library& library) {
     Row row{library.soname, library.path(), {Smoke::Result::failed, library.file.problem}};
-    Plan plan{map_};
-    if (library.file.ok())
-      bring(plan, inventory_, {}, library);
+    Plan plan = library.file.ok() ? plan_to_load(map_, inventory_, library) : Plan{map_};
+    if (!store_aliases(plan, cache_))
+      plan.unserved.emplace_back("a cache folder");
     if (!plan.unserved.empty())
       row.smoke.reason = cat("it needs ", join_some(plan.unserved, 4), ", which is missing");
     else if (library.file.ok())
-      row.smoke = gate_.run(smoke_job(plan, inventory_, library, library.path()));
+      row.smoke = gate_.run(smoke_job(plan, inventory_, plan.steps.back()));
     rows.push_back(row);
   }
 
   loader::LinkMap map_;
   Inventory inventory_;
+  Cache& cache_;
   Gate gate_;
 };
 
@@ -109,7 +111,7 @@ void print(const std::vector<Row>& rows, bool json) {
 int smoke_command(const Arguments& arguments) {
   const Strings& libraries = arguments.words;
   Question question = own_question("smoke", current_environment());
-  Scene scene(question, current_environment(), {});
+  Scene scene(question, current_environment(), [] {});
   if (!scene.settings.problem.empty()) {
     print_error(scene.settings.problem);
     return exit_usage;

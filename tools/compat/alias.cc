@@ -27,6 +27,7 @@ enum Section {
   verdef,
   verneed,
   rela,
+  rodata,
   text,
   dynamic,
   got,
@@ -50,6 +51,7 @@ constexpr SectionKind section_kinds[count] = {
     {".gnu.version_d", SHT_GNU_verdef, SHF_ALLOC, dynstr, 0},
     {".gnu.version_r", SHT_GNU_verneed, SHF_ALLOC, dynstr, 0},
     {".rela.dyn", SHT_RELA, SHF_ALLOC, dynsym, sizeof(Elf64_Rela)},
+    {".rodata", SHT_PROGBITS, SHF_ALLOC, none, 0},
     {".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, none, 0},
     {".dynamic", SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, dynstr, sizeof(Elf64_Dyn)},
     {".got", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, none, 8},
@@ -94,14 +96,18 @@ public:
 private:
   using Import = std::pair<std::string, std::string>; // Name and version.
 
+  inline static const Import adapter{"cudashim_adapt", ""};
+
   static Import import_of(const AliasFunction& function) {
-    return function.kind == Kind::trap ? Import{"cudashim_trap", ""}
-                                       : Import{function.target_name, function.target_version};
+    return function.target_name.empty() ? Import{"cudashim_trap", ""}
+                                        : Import{function.target_name, function.target_version};
   }
 
   void collect_imports() {
     for (const AliasFunction& function : alias_.functions) {
       imports_.emplace(import_of(function), 0);
+      if (function.kind == Kind::adapt)
+        imports_.emplace(adapter, 0);
       needs_runtime_ = needs_runtime_ || function.kind != Kind::forward;
     }
     size_t slot = 0;
@@ -120,7 +126,7 @@ private:
   }
 
   void fill_sections() {
-    for (Section section : {hash, dynsym, versym, verdef, verneed, rela, text, dynamic})
+    for (Section section : {hash, dynsym, versym, verdef, verneed, rela, rodata, text, dynamic})
       bytes_[section].clear();
     string("");
     fill_symbols();
@@ -158,12 +164,21 @@ private:
       put<int32_t>(code, address - (at_[text] + code.size() + 4));
     };
     code += "\xf3\x0f\x1e\xfa"; // endbr64
-    if (function.kind == Kind::trap) {
+    uint64_t slot = at_[got] + 8 * imports_.at(import_of(function));
+    if (function.kind == Kind::adapt) {
+      relative("\x4c\x8b\x15", slot);                                // mov slot, %r10
+      relative("\x4c\x8d\x1d", at_[rodata] + bytes_[rodata].size()); // lea recipe, %r11
+      bytes_[rodata] += function.recipe;
+      slot = at_[got] + 8 * imports_.at(adapter);
+    } else if (function.kind != Kind::forward) {
       relative("\x48\x8d\x3d", at_[dynstr] + string(function.name)); // lea name, %rdi
       relative("\x48\x8d\x35", at_[dynstr] + string(alias_.soname)); // lea soname, %rsi
-      put<int32_t>(code += "\xba", alias_.not_supported);            // mov status, %edx
+      if (function.kind == Kind::text_trap)
+        relative("\x48\x8d\x15", at_[dynstr] + string("not supported")); // lea text, %rdx
+      else
+        put<int32_t>(code += "\xba", alias_.not_supported); // mov status, %edx
     }
-    relative("\xff\x25", at_[got] + 8 * imports_.at(import_of(function))); // jmp *slot
+    relative("\xff\x25", slot); // jmp *slot
     code.resize(end, '\xcc');
   }
 

@@ -7,18 +7,27 @@
 
 namespace cudashim {
 
+// A symbol version that every alias defines, by which it is known for one.
+inline constexpr char alias_mark[] = "CUDASHIM_ALIAS";
+
 struct AliasFunction {
-  enum class Kind { forward, trap };
+  enum class Kind {
+    forward,
+    adapt,
+    trap,
+    text_trap
+  }; // A text trap returns a string, not a status.
   Kind kind;
   std::string name, version;
   bool is_default = true; // The one that dlsym finds.
   std::string target_name, target_version;
+  std::string recipe; // For cudashim_adapt.
 };
 
 struct Alias {
   std::string soname;
   std::string target_path;
-  std::string runtime_path; // The library that has cudashim_trap.
+  std::string runtime_path; // The library that has cudashim_trap and cudashim_adapt.
   Strings versions;
   std::vector<AliasFunction> functions;
   int not_supported = 1; // What a trap returns.

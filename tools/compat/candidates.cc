@@ -1,7 +1,7 @@
 #include "compat/candidates.h"
 
 #include "base/files.h"
-#include "compat/judge.h"
+#include "compat/alias_design.h"
 
 #include <algorithm>
 
@@ -20,22 +20,18 @@ int distance(const Span& wanted, const Span& offered) {
   return steps >= 0 ? steps : 10000 - steps;
 }
 
-// An alias of an earlier redirect has the soname of a library, but is none.
-bool is_alias(const elf::File& file) {
-  return base_name(dir_name(file.path)) == "aliases" && !file.needed.empty() &&
-         file.needed[0].starts_with('/');
-}
-
 // A process has one library of each soname, so a copy that it holds hides the others.
 std::vector<Library> installed_versions(const loader::LinkMap& map, Inventory& inventory,
-                                        const std::string& name) {
+                                        const std::string& name, const Strings& claimed) {
   std::vector<Library> found;
   for (const loader::Object& object : map.objects())
     if (!object.file.soname.empty() && stem_of(object.file.soname) == stem_of(name) &&
-        !is_alias(object.file))
+        target_behind(object.file).empty())
       found.push_back(inventory.library_at(object.file.path));
+  for (const std::string& path : claimed)
+    found.push_back(inventory.library_at(path));
   for (const Library& library : inventory.versions_of(name))
-    if (map.find(library.soname) == loader::nobody)
+    if (map.find(library.soname) == loader::nobody && !has(claimed, library.path()))
       found.push_back(library);
   return found;
 }
@@ -43,7 +39,8 @@ std::vector<Library> installed_versions(const loader::LinkMap& map, Inventory& i
 } // namespace
 
 std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& inventory,
-                                        const loader::Missing& missing, const Rule& rule) {
+                                        const loader::Missing& missing, const Rule& rule,
+                                        const Strings& claimed) {
   if (contains(rule.target, "/"))
     return {inventory.library_at(rule.target)};
   bool named = !rule.target.empty();
@@ -51,7 +48,7 @@ std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& i
     return {};
 
   const std::string& name = named ? rule.target : missing.name;
-  std::vector<Library> found = installed_versions(map, inventory, name);
+  std::vector<Library> found = installed_versions(map, inventory, name, claimed);
   // What the loader would find under the target's name counts too, wherever it lies.
   if (auto visible = named ? map.search(name, missing.requester).found : std::nullopt;
       visible && map.find(visible->soname) == loader::nobody)
@@ -60,10 +57,17 @@ std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& i
   std::erase_if(found, [&](const Library& library) {
     bool fits =
         crosses || is_same_library(name, library) || (named && base_name(library.path()) == name);
-    return !fits || !library.barred.empty();
+    // Outside CUDA, a name that a program opens is often an optional plug-in, whose absence is
+    // healthy.
+    bool asked_for = named || missing.is_needed || family_of(name) ||
+                     (library.install && library.install->named);
+    return !fits || !asked_for || !library.barred.empty();
   });
   auto rank = [&](const Library& library) {
-    return is_same_library(name, library) ? -1 : distance(releases_of(name), library.releases);
+    // Copies of one soname keep the order of their installs.
+    return is_same_library(name, library)
+               ? -1
+               : distance(releases_of(name), releases_of(library.soname));
   };
   std::stable_sort(found.begin(), found.end(),
                    [&](const Library& a, const Library& b) { return rank(a) < rank(b); });

@@ -7,9 +7,11 @@
 namespace cudashim {
 
 // The libraries that `rule` lets stand in for `missing`, best first: the same library before
-// another version, and a nearer version before a farther one.
+// another version, and a nearer version before a farther one. Of one soname, the `claimed` copies
+// come first.
 std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& inventory,
-                                        const loader::Missing& missing, const Rule& rule);
+                                        const loader::Missing& missing, const Rule& rule,
+                                        const Strings& claimed);
 
 // The programs that `rule` lets run in place of `name`, best first.
 std::vector<Program> program_candidates(Inventory& inventory, const std::string& name,

@@ -1,65 +1,42 @@
 #include "compat/judge.h"
 
 #include "base/files.h"
-#include "base/own_files.h"
+#include "inventory/machine.h"
 
 #include <algorithm>
 
 namespace cudashim {
 namespace {
 
-using Exports = std::multimap<std::string, elf::Symbol, std::less<>>;
+using Fit = Route::Fit;
 
-Exports exports_of(const Library& target) {
-  Exports exports;
-  for (const elf::Symbol& symbol : elf::exports(target.path()).value_or(elf::Symbols{}))
-    exports.emplace(symbol.name, symbol);
-  return exports;
+// The oldest compute capability that a CUDA major has code for, from its release notes.
+constexpr std::pair<int, int> oldest_gpus[] = {{13, 75}, {12, 50}, {11, 35}, {9, 30}};
+
+Strings having(const std::vector<Route>& functions, Fit fit, bool with_reasons) {
+  Strings names;
+  for (const Route& route : functions)
+    if (route.fit == fit)
+      names.push_back(with_reasons ? cat(route.name, " (", route.reason, ")") : route.name);
+  return names;
 }
 
-// The definition of that version, or else the default one.
-const elf::Symbol* definition(const Exports& exports, const std::string& name,
-                              const std::string& version) {
-  const elf::Symbol* found = nullptr;
-  for (auto [entry, end] = exports.equal_range(name); entry != end; ++entry)
-    if (entry->second.version == version || (!found && !entry->second.hidden))
-      found = &entry->second;
-  return found;
+std::string scope(const Use& use, size_t count) {
+  return cat(count == 1 ? "the " : "all ", counted(count, "function"),
+             use.source == Use::Source::imports   ? " used"
+             : use.source == Use::Source::strings ? " named in the program"
+                                                  : " of the API, as the program names none");
 }
 
-// The loader goes past an alias by itself to a symbol that has no version, or the one asked for.
-bool needs_stub(const elf::Symbol& defined, const std::string& version) {
-  return !defined.version.empty() && defined.version != version;
-}
-
-Strings find_lacking(const Use& use, const Exports& exports) {
-  Strings lacking;
-  for (const elf::Symbol& used : use.symbols) {
-    const elf::Symbol* defined = definition(exports, used.name, used.version);
-    // A string may be the name in the header, where the library exports that name with _v2.
-    if (!defined && use.source == Use::Source::strings)
-      defined = definition(exports, used.name + "_v2", "");
-    bool unreachable = defined && !defined->is_function && !used.version.empty() &&
-                       needs_stub(*defined, used.version);
-    if ((!defined || unreachable) && !used.weak)
-      add_unique(lacking, used.name);
-  }
-  return lacking;
-}
-
-std::string what_is_there(const Use& use, const Library& target) {
-  if (use.source == Use::Source::nothing)
-    return "which functions the program uses is not known";
-  return cat(target.version(), " has ", use.symbols.size() == 1 ? "the " : "all ",
-             counted(use.symbols.size(), "function"),
-             use.source == Use::Source::imports ? " used" : " named in the program");
+bool is_for_another_major(const Use& use, const Library& target) {
+  return use.toolkits.known() && !use.toolkits.whole_majors().overlaps(target.toolkits);
 }
 
 Judgement judge_same_library(const Use& use, const Library& target) {
-  if (use.toolkits.known() && !use.toolkits.whole_majors().overlaps(target.toolkits))
-    return {Verdict::unknown, cat("it has the same soname, but is built for CUDA ",
-                                  to_string(target.toolkits.whole_majors()),
-                                  " and the program for ", to_string(use.toolkits.whole_majors()))};
+  Strings lacking =
+      use.source == Use::Source::imports ? Exports(target.path()).lacking(use.symbols) : Strings{};
+  if (!lacking.empty())
+    return {Verdict::unsafe, cat("it lacks ", join_some(lacking, 8), ", which the program uses")};
   for (const std::string& version : use.versions)
     if (!target.file.versions.empty() && !has(target.file.versions, version) &&
         target.soname == use.wanted)
@@ -67,19 +44,63 @@ Judgement judge_same_library(const Use& use, const Library& target) {
   return {Verdict::exact, "it is the same library"};
 }
 
-Judgement judge_other_version(const Use& use, const Library& target) {
-  const Span &wanted = use.releases, &offered = target.releases;
-  bool newer_minor = wanted.known() && offered.known() &&
-                     wanted.last.major == offered.first.major &&
-                     wanted.first.major == offered.last.major && wanted.first < offered.first;
-  if (newer_minor)
-    return {Verdict::compatible,
-            cat(what_is_there(use, target),
-                "; a newer minor of the same major; only symbols were compared")};
-  return {Verdict::unknown,
-          cat(what_is_there(use, target), ", but ",
-              use.family ? "it is not a newer minor of the same major" : "it is another soname",
-              "; only symbols were compared")};
+std::string describe_fit(const Use& use, const Library& target, const Routes& routes, Fit worst) {
+  const std::vector<Route>& functions = routes.functions;
+  Strings parts;
+  if (Strings missing = having(functions, Fit::missing, false); !missing.empty())
+    parts.push_back(cat(target.version(), " lacks ", join_some(missing, 8)));
+  if (Strings changed = having(functions, Fit::changed, true); !changed.empty())
+    parts.push_back("changed: " + join_some(changed, 4));
+  if (worst >= Fit::changed)
+    parts.push_back("judged on " + scope(use, functions.size()));
+  else
+    parts.push_back(cat(target.version(), " has ", scope(use, functions.size())));
+  if (Strings adapted = having(functions, Fit::adapted, true); !adapted.empty())
+    parts.push_back("adapted: " + join_some(adapted, 4));
+
+  bool some_layouts = std::any_of(functions.begin(), functions.end(), [](const Route& route) {
+    return route.fit == Fit::same || route.fit == Fit::adapted;
+  });
+  std::string symbols_only = some_layouts
+                                 ? "beyond published struct layouts, only symbols were compared"
+                                 : "only symbols were compared";
+  if (routes.from_headers && worst == Fit::unknown)
+    parts.push_back("not in the headers: " + join_some(having(functions, Fit::unknown, false), 4));
+  else if (routes.from_headers)
+    parts.push_back("compared " + routes.basis);
+  else if (worst == Fit::unknown)
+    parts.push_back(
+        cat(use.family ? "it is not a newer minor of the same major, and " : "", symbols_only));
+  else if (worst < Fit::unknown)
+    parts.push_back("a newer minor with no known change; " + symbols_only);
+  return join(parts, "; ");
+}
+
+Judgement judge_functions(Use& use, const Library& target) {
+  Exports exports(target.path());
+  Routes routes = find_routes(use, target, exports, functions_used(use, exports));
+  if (routes.functions.empty())
+    return {Verdict::unknown, "there is no function to judge it by"};
+  Fit worst = std::max_element(routes.functions.begin(), routes.functions.end(),
+                               [](const Route& a, const Route& b) { return a.fit < b.fit; })
+                  ->fit;
+  Verdict verdict = worst >= Fit::changed   ? Verdict::unsafe
+                    : worst == Fit::unknown ? Verdict::unknown
+                    : worst == Fit::adapted ? Verdict::adapted
+                                            : Verdict::compatible;
+  return {verdict, describe_fit(use, target, routes, worst), routes.functions};
+}
+
+// Frameworks check this rule themselves, and a version query is never falsified.
+std::optional<Judgement> judge_cudnn_rule(const Use& use, const Library& target) {
+  if (use.family->id != "cudnn" || !use.releases.known() ||
+      (target.releases.first.major == use.releases.first.major &&
+       target.releases.last >= use.releases.first))
+    return std::nullopt;
+  return Judgement{
+      Verdict::unsafe,
+      cat("cuDNN serves only the same major with an equal or older minor, and this is ",
+          to_string(target.releases), " for ", to_string(use.releases))};
 }
 
 } // namespace
@@ -87,6 +108,13 @@ Judgement judge_other_version(const Use& use, const Library& target) {
 const char* to_string(Verdict verdict) {
   constexpr const char* names[] = {"exact", "compatible", "adapted", "unknown", "unsafe"};
   return names[static_cast<int>(verdict)];
+}
+
+void Judgement::worsen(const std::optional<Judgement>& other) {
+  if (other && other->verdict > verdict) {
+    verdict = other->verdict;
+    evidence = other->evidence;
+  }
 }
 
 bool is_same_library(const std::string& wanted, const Library& target) {
@@ -99,49 +127,49 @@ bool is_same_library(const std::string& wanted, const Library& target) {
 Judgement judge(Use& use, const Library& target) {
   if (!target.file.ok())
     return {Verdict::unsafe, target.file.problem};
-  bool same = is_same_library(use.wanted, target);
   if (use.family && target.family && stem_of(use.wanted) != stem_of(target.soname))
     return {Verdict::unsafe, cat("it is another library, ", target.soname)};
-  if (!same && use.family && use.family->versioning == Versioning::driver)
+  bool same = is_same_library(use.wanted, target);
+  if (same && !is_for_another_major(use, target))
+    return judge_same_library(use, target);
+  if (!use.family)
+    return judge_functions(use, target);
+  if (use.family->versioning == Versioning::driver)
     return {Verdict::unsafe, "no other version can stand in for the driver"};
-  if (!same)
-    look_at_strings(use);
 
-  Strings lacking = use.symbols.empty() ? Strings{} : find_lacking(use, exports_of(target));
-  if (!lacking.empty())
-    return {Verdict::unsafe,
-            cat(target.version(), " lacks ", join_some(lacking, 8), ", which the program uses"),
-            lacking};
-  return same ? judge_same_library(use, target) : judge_other_version(use, target);
+  std::string majors = cat("it has the same soname, but is built for CUDA ",
+                           to_string(target.toolkits.whole_majors()), " and the program for ",
+                           to_string(use.toolkits.whole_majors()));
+  if (same && (use.family->versioning == Versioning::own || !use.releases.known())) {
+    Judgement judgement = judge_same_library(use, target);
+    judgement.worsen(Judgement{Verdict::unknown, majors});
+    return judgement;
+  }
+  Judgement judgement = judge_functions(use, target);
+  if (same)
+    judgement.evidence = cat(majors, "; ", judgement.evidence);
+  if (std::optional<Judgement> broken = judge_cudnn_rule(use, target))
+    judgement = {broken->verdict, broken->evidence, judgement.functions};
+  return judgement;
 }
 
-Alias design_alias(const Use& use, const Library& target, const Judgement& judgement) {
-  using Kind = AliasFunction::Kind;
-  Alias alias{use.wanted, target.path(), own_file("libexec/libcudashim-alias.so"), use.versions};
-  // A consumer that comes later will ask for the soname, as NVIDIA's libraries have it.
-  std::string main_version = base_name(use.wanted);
-  add_unique(alias.versions, main_version);
-  if (use.family)
-    alias.not_supported = use.family->not_supported;
-
-  Exports exports = exports_of(target);
-  auto add = [&](const std::string& name, const std::string& version) {
-    const elf::Symbol* defined = definition(exports, name, version);
-    bool is_default = version == main_version;
-    if (has(judgement.lacking, name) && !defined)
-      alias.functions.push_back({Kind::trap, name, version, is_default});
-    else if (defined && defined->is_function && needs_stub(*defined, version))
-      alias.functions.push_back({Kind::forward, name, version, is_default, name, defined->version});
-  };
-  for (const auto& [name, symbol] : exports)
-    if (!symbol.hidden)
-      add(name, main_version);
-  for (const std::string& name : judgement.lacking)
-    add(name, main_version);
-  for (const elf::Symbol& used : use.symbols)
-    if (!used.version.empty() && used.version != main_version)
-      add(used.name, used.version);
-  return alias;
+std::optional<Judgement> judge_limits(const Use& use, const Library& target, const Limits& limits) {
+  if (!target.family || !target.toolkits.known())
+    return std::nullopt;
+  Release needed = target.toolkits.first;
+  // The PTX of a newer compiler is beyond a driver's own, minor compatibility or not.
+  bool other_compiler = target.family->id == "nvrtc" && !is_same_library(use.wanted, target);
+  if (limits.driver &&
+      (other_compiler ? needed > *limits.driver : !driver_runs(*limits.driver, needed)))
+    return Judgement{Verdict::unsafe, cat("it is from CUDA ", to_string(target.toolkits),
+                                          ", and the driver supports CUDA up to ",
+                                          to_string(Span{*limits.driver, *limits.driver}))};
+  for (auto [major, oldest] : oldest_gpus)
+    if (needed.major >= major && limits.capability > 0 && limits.capability < oldest)
+      return Judgement{Verdict::unsafe, cat("CUDA ", needed.major, " needs compute capability ",
+                                            oldest / 10, '.', oldest % 10, ", and the GPU has ",
+                                            limits.capability / 10, '.', limits.capability % 10)};
+  return std::nullopt;
 }
 
 } // namespace cudashim

@@ -1,19 +1,21 @@
 // Whether one library can stand in for another, for one program, and on what evidence.
 #pragma once
 
-#include "compat/alias.h"
-#include "compat/use.h"
-#include "inventory/inventory.h"
+#include "compat/routes.h"
 
 namespace cudashim {
 
+// From best to worst.
 enum class Verdict { exact, compatible, adapted, unknown, unsafe };
 const char* to_string(Verdict verdict);
 
 struct Judgement {
   Verdict verdict;
   std::string evidence;
-  Strings lacking; // What the program uses and the target does not have.
+  std::vector<Route> functions; // Those judged. Empty for the same library.
+
+  // Takes `other`'s verdict and evidence if they are worse.
+  void worsen(const std::optional<Judgement>& other);
 };
 
 // Whether `target` is the very library that `wanted` names.
@@ -21,7 +23,13 @@ bool is_same_library(const std::string& wanted, const Library& target);
 
 Judgement judge(Use& use, const Library& target);
 
-// The alias through which `target` serves `use`.
-Alias design_alias(const Use& use, const Library& target, const Judgement& judgement);
+// What the machine can run.
+struct Limits {
+  std::optional<Release> driver; // The newest CUDA that the driver supports.
+  int capability = 0;            // The GPU's, such as 86. 0 if it is not known.
+};
+
+// Nothing if `target` is within them.
+std::optional<Judgement> judge_limits(const Use& use, const Library& target, const Limits& limits);
 
 } // namespace cudashim

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "compat/candidates.h"
+#include "compat/sets.h"
 
 #include <algorithm>
 
@@ -12,7 +13,7 @@ using loader::LinkMap;
 using loader::Missing;
 using loader::nobody;
 
-constexpr int deepest = 16;
+constexpr size_t deepest = 16;
 
 bool rule_accepts(const Rule& rule, Verdict verdict) {
   switch (rule.kind) {
@@ -28,32 +29,41 @@ bool rule_accepts(const Rule& rule, Verdict verdict) {
 }
 
 // What no rule can override, or "".
-std::string why_impossible(const LinkMap& map, const Library& target) {
+std::string why_impossible(const LinkMap& map, const Decision& decision) {
+  const Library& target = decision.target;
+  const Family* family = decision.use.family;
   if (!target.file.ok())
     return target.file.problem;
   if (target.file.is_program)
     return "it is a program";
   if (contains(target.path(), "$"))
     return "the loader would expand the $ in its path";
+  if (family && family->versioning == Versioning::driver &&
+      !is_same_library(decision.use.wanted, target))
+    return "no other version can stand in for the driver";
   int holder = map.find(target.soname);
   if (holder != nobody && !same_file(map.file(holder).path, target.path()))
     return cat("this process takes ", target.soname, " from ", map.file(holder).path);
   return "";
 }
 
-void assess(Decision& decision) {
-  decision.judgement = judge(decision.use, decision.target);
+// Adds an objection to the judgement, and returns whether the rule still accepts the target.
+bool withstands(Decision& decision, const std::optional<Judgement>& objection) {
+  decision.judgement.worsen(objection);
   if (!rule_accepts(decision.rule, decision.judgement.verdict))
     decision.refusal = decision.judgement.evidence;
+  return decision.refusal.empty();
 }
 
-struct Planner {
-  void bring(Plan& plan, const Library& library, int requester, Step step) {
+struct Planner : Planning {
+  void bring(Plan& plan, Step step, int requester) {
+    const Library& library = step.library;
     if (plan.map.find_file(library.path()) == nobody && !has(under_way, library.path())) {
       under_way.push_back(library.path());
       bring_siblings(plan, library, requester);
       for (const Missing& missing : plan.map.open(library.path(), requester))
         supply(plan, missing);
+      bring_companions(plan, library, requester);
       under_way.pop_back();
     }
     plan.steps.push_back(std::move(step));
@@ -62,61 +72,96 @@ struct Planner {
   // CUDA's libraries are taken from the install of the one that needs them, even where the loader
   // would find another's. Old ones have no run path at all.
   void bring_siblings(Plan& plan, const Library& library, int requester) {
-    auto is_findable = [&](const std::string& name) {
-      return plan.map.search(name, library.file).found.has_value();
-    };
     for (const std::string& name : library.file.needed) {
       const Family* family = family_of(name);
       bool belongs = family && family->versioning != Versioning::driver;
-      if (plan.map.find(name) != nobody || rules.ban_on(name) || (!belongs && is_findable(name)))
+      if (plan.map.find(name) != nobody || rules.ban_on(name) ||
+          (!belongs && plan.map.search(name, library.file).found))
         continue;
       if (std::optional<Library> sibling = inventory.sibling(library, name))
-        bring(plan, *sibling, requester, {sibling->path()});
+        bring(plan, {*sibling}, requester);
+    }
+  }
+
+  // A part that cannot be loaded is left out, since the program may never want it.
+  void bring_companions(Plan& plan, const Library& library, int requester) {
+    for (const auto& [name, part] : companions_of(inventory, library)) {
+      std::optional<elf::File> found = plan.map.search(name, library.file).found;
+      if (plan.map.find(name) != nobody || rules.ban_on(name) ||
+          (found && same_file(found->path, part.path())))
+        continue;
+      Plan trial = plan;
+      bring(trial, {part, -1, true, name == part.soname ? "" : name}, requester);
+      if (trial.unserved.size() == plan.unserved.size())
+        plan = std::move(trial);
     }
   }
 
   // Returns the decision, which is in `plan` only if the target is taken.
   Decision try_target(Plan& plan, Decision decision) {
-    decision.refusal = why_impossible(plan.map, decision.target);
-    assess(decision);
-    if (!decision.refusal.empty())
-      return decision;
     const Missing& missing = decision.missing;
     const Library& target = decision.target;
+    decision.refusal = why_impossible(plan.map, decision);
+    decision.judgement = judge(decision.use, target);
+    if (!withstands(decision, std::nullopt) ||
+        !withstands(decision, judge_company(plan.map, inventory, decision.use, target)) ||
+        (limits && target.toolkits.known() &&
+         !withstands(decision, judge_limits(decision.use, target, limits(plan.map)))))
+      return decision;
+
     // A library that is opened by name and is the right one needs no alias: it is opened by path.
-    decision.through_alias = missing.is_needed ? target.file.soname != missing.name
-                                               : !is_same_library(missing.name, target);
+    bool through_alias = missing.is_needed ? target.file.soname != missing.name
+                                           : !is_same_library(missing.name, target);
+    size_t index = plan.decisions.size();
     Plan trial = plan;
     trial.decisions.push_back(decision);
-    bring(trial, target, missing.requester,
-          {target.path(), static_cast<int>(plan.decisions.size())});
+    bring(trial, {target, static_cast<int>(index), false, through_alias ? missing.name : ""},
+          missing.requester);
     if (trial.unserved.size() > plan.unserved.size()) {
       decision.refusal = cat("it needs ", trial.unserved.back(), ", which is missing too");
       return decision;
     }
+    for (size_t step = plan.steps.size(); claims && step < trial.steps.size(); ++step)
+      if (!withstands(decision, claims->judge(plan.map, trial.steps[step].library)))
+        return decision;
+    trial.decisions[index] = decision;
     trial.map.add_name(trial.map.find_file(target.path()), missing.name);
     plan = std::move(trial);
     return decision;
+  }
+
+  std::vector<Library> candidates(const LinkMap& map, const Missing& missing, const Rule& rule) {
+    Strings claimed;
+    if (claims && family_of(missing.name)) {
+      const std::vector<Library>& listed = inventory.versions_of(missing.name);
+      for (const Claims::Claim& claim : claims->on(map, stem_of(missing.name))) {
+        auto same = std::find_if(listed.begin(), listed.end(), [&](const Library& one) {
+          return same_file(one.path(), claim.copy);
+        });
+        if (same != listed.end() || takes_claimed_copies)
+          add_unique(claimed, same != listed.end() ? same->path() : real_path(claim.copy));
+      }
+    }
+    return library_candidates(map, inventory, missing, rule, claimed);
   }
 
   void supply(Plan& plan, const Missing& missing) {
     if (plan.map.find(missing.name) != nobody || has(under_way, missing.name))
       return;
     const Rule* rule = under_way.size() < deepest ? rules.rule_for(missing.name) : nullptr;
-    std::vector<Library> candidates;
-    if (rule)
-      candidates = library_candidates(plan.map, inventory, missing, *rule);
+    std::vector<Library> targets =
+        rule ? candidates(plan.map, missing, *rule) : std::vector<Library>{};
     std::optional<Decision> refused;
-    if (rule && candidates.empty() && !rule->target.empty()) {
+    if (rule && targets.empty() && !rule->target.empty()) {
       refused = Decision{missing, *rule, {{rule->target}}};
       refused->refusal = "no usable library of that name is installed";
     }
-    std::erase_if(candidates,
+    std::erase_if(targets,
                   [this](const Library& library) { return has(excluded, library.path()); });
 
-    Use use = candidates.empty() ? Use{} : find_use(plan.map, missing.name, missing.requester);
+    Use use = targets.empty() ? Use{} : find_use(plan.map, missing.name, missing.requester);
     under_way.push_back(missing.name);
-    bool served = std::any_of(candidates.begin(), candidates.end(), [&](const Library& target) {
+    bool served = std::any_of(targets.begin(), targets.end(), [&](const Library& target) {
       Decision decision = try_target(plan, {missing, *rule, target, use});
       if (!refused && !decision.refusal.empty())
         refused = decision;
@@ -129,26 +174,23 @@ struct Planner {
       plan.unserved.push_back(missing.name);
   }
 
-  Inventory& inventory;
-  const Rules& rules;
-  const Strings& excluded;
   Strings under_way;
 };
 
 // A library that was brought in later may need a name too, and use more of it.
 void reassess(Plan& plan) {
+  const std::vector<loader::Object>& objects = plan.map.objects();
   for (Decision& decision : plan.decisions) {
     const std::string& name = decision.missing.name;
-    bool has_new_consumer = std::any_of(plan.map.objects().begin(), plan.map.objects().end(),
-                                        [&](const loader::Object& object) {
-                                          return !object.present && has(object.file.needed, name) &&
-                                                 !has(decision.use.consumers, object.file.path);
-                                        });
+    bool has_new_consumer =
+        std::any_of(objects.begin(), objects.end(), [&](const loader::Object& object) {
+          return has(object.file.needed, name) && !has(decision.use.consumers, object.file.path);
+        });
     if (!decision.refusal.empty() || !has_new_consumer)
       continue;
     decision.use = find_use(plan.map, name, decision.missing.requester);
-    assess(decision);
-    if (!decision.refusal.empty())
+    Judgement earlier = std::exchange(decision.judgement, judge(decision.use, decision.target));
+    if (!withstands(decision, earlier))
       plan.unserved.push_back(name);
   }
 }
@@ -162,19 +204,23 @@ const Decision* Plan::decision_for(const std::string& name) const {
   return nullptr;
 }
 
-Plan make_plan(const LinkMap& map, const std::vector<Missing>& missing, Inventory& inventory,
-               const Rules& rules, const Strings& excluded) {
+Plan make_plan(const LinkMap& map, const std::vector<Missing>& missing, const Planning& planning) {
   Plan plan{map};
-  Planner planner{inventory, rules, excluded};
-  for (const Missing& one : missing)
-    planner.supply(plan, one);
+  Planner planner{planning};
+  // The library that leads a set brings the rest of it along, and so decides on the install.
+  for (bool leaders : {true, false})
+    for (const Missing& one : missing)
+      if (leads_its_set(one.name) == leaders)
+        planner.supply(plan, one);
   reassess(plan);
   return plan;
 }
 
-void bring(Plan& plan, Inventory& inventory, const Rules& rules, const Library& library) {
-  Strings none;
-  Planner{inventory, rules, none}.bring(plan, library, LinkMap::program, {library.path()});
+Plan plan_to_load(const LinkMap& map, Inventory& inventory, const Library& library) {
+  Plan plan{map};
+  Rules none;
+  Planner{{inventory, none}}.bring(plan, {library}, LinkMap::program);
+  return plan;
 }
 
 } // namespace cudashim

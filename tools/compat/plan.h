@@ -2,7 +2,7 @@
 // load that would still fail gets no redirect, and so nothing is left half loaded.
 #pragma once
 
-#include "compat/judge.h"
+#include "compat/claims.h"
 #include "config/rules.h"
 
 namespace cudashim {
@@ -14,17 +14,17 @@ struct Decision {
   Use use;
   Judgement judgement{Verdict::unknown};
   std::string refusal; // Empty if the target is taken.
-  bool through_alias = false;
-  std::string alias_path; // Set by whoever stores the alias.
-
-  const std::string& load_path() const { return through_alias ? alias_path : target.path(); }
 };
 
 // One file to load, after those before it.
 struct Step {
-  std::string path;
-  int decision = -1; // If it is the target of one.
-  bool keep = false; // Its family opens it later, and would not find it.
+  Library library;
+  int decision = -1;      // If it is the target of one.
+  bool keep = false;      // Its family opens it later, and would not find it.
+  std::string alias_name; // If it is loaded through an alias.
+  std::string alias_path; // Set by whoever stores that alias.
+
+  const std::string& load_path() const { return alias_name.empty() ? library.path() : alias_path; }
 };
 
 struct Plan {
@@ -37,11 +37,20 @@ struct Plan {
   const Decision* decision_for(const std::string& name) const;
 };
 
-// Files in `excluded` are not considered.
-Plan make_plan(const loader::LinkMap& map, const std::vector<loader::Missing>& missing,
-               Inventory& inventory, const Rules& rules, const Strings& excluded = {});
+struct Planning {
+  Inventory& inventory;
+  const Rules& rules;
+  Claims* claims = nullptr;         // Null to ignore the environment's other packages.
+  bool takes_claimed_copies = true; // Even from folders that the inventory does not cover.
+  // What the machine can run, for a process that has `map`. May be empty.
+  std::function<Limits(const loader::LinkMap& map)> limits;
+  Strings excluded; // Files that are not to be considered.
+};
 
-// Adds `library` to the plan with what it needs, taking those from its own install.
-void bring(Plan& plan, Inventory& inventory, const Rules& rules, const Library& library);
+Plan make_plan(const loader::LinkMap& map, const std::vector<loader::Missing>& missing,
+               const Planning& planning);
+
+// The plan that loads just `library`, with what it needs from its own install.
+Plan plan_to_load(const loader::LinkMap& map, Inventory& inventory, const Library& library);
 
 } // namespace cudashim

@@ -1,5 +1,7 @@
 #include "compat/use.h"
 
+#include "base/files.h"
+
 #include <algorithm>
 #include <set>
 
@@ -27,18 +29,29 @@ void add_unversioned(const loader::LinkMap& map, elf::Symbols imports, Use& use)
 void add_consumer(const loader::LinkMap& map, const elf::File& consumer, Use& use) {
   use.consumers.push_back(consumer.path);
   for (const std::string& name : consumer.needed)
-    use.toolkits = use.toolkits.narrowed(toolkits_of(name));
+    use.toolkits = use.toolkits.narrowed(toolkits_of(name).whole_majors());
   if (!has(consumer.needed, use.wanted))
     return;
-  elf::Symbols imports = elf::imports(consumer.path).value_or(elf::Symbols{});
-  size_t before = use.symbols.size();
-  std::copy_if(imports.begin(), imports.end(), std::back_inserter(use.symbols),
-               [&use](const elf::Symbol& symbol) { return symbol.file == use.wanted; });
-  if (use.symbols.size() == before)
-    add_unversioned(map, std::move(imports), use);
+  elf::Symbols imports = imports_from(consumer.path, use.wanted);
+  use.symbols.insert(use.symbols.end(), imports.begin(), imports.end());
+  if (imports.empty())
+    add_unversioned(map, elf::imports(consumer.path).value_or(elf::Symbols{}), use);
   for (const elf::VersionNeed& need : consumer.version_needs)
     if (need.file == use.wanted)
       add_unique(use.versions, need.version);
+}
+
+// PyTorch first loads a library that is linked to all of CUDA's and imports nothing. What is really
+// used shows in the libraries beside it.
+void add_neighbours(const loader::LinkMap& map, Use& use) {
+  std::string folder = dir_name(use.consumers.front());
+  for (const std::string& name : list_folder(folder)) {
+    std::string path = cat(folder, '/', name);
+    if (!contains(name, ".so") || has(use.consumers, path))
+      continue;
+    if (elf::File file = elf::read(path); has(file.needed, use.wanted))
+      add_consumer(map, file, use);
+  }
 }
 
 } // namespace
@@ -47,8 +60,10 @@ Use find_use(const loader::LinkMap& map, const std::string& wanted, int opener) 
   Use use{wanted, family_of(wanted)};
   use.toolkits = toolkits_of(wanted);
   for (const loader::Object& object : map.objects())
-    if (!object.present && has(object.file.needed, wanted))
+    if (has(object.file.needed, wanted))
       add_consumer(map, object.file, use);
+  if (!use.consumers.empty() && use.symbols.empty())
+    add_neighbours(map, use);
   if (use.consumers.empty() && opener != loader::nobody)
     add_consumer(map, map.file(opener), use);
 
@@ -60,28 +75,16 @@ Use find_use(const loader::LinkMap& map, const std::string& wanted, int opener) 
   use.symbols.erase(std::unique(use.symbols.begin(), use.symbols.end(),
                                 [&](const auto& a, const auto& b) { return key(a) == key(b); }),
                     use.symbols.end());
-  use.source = use.symbols.empty() ? Use::Source::nothing : Use::Source::imports;
+  use.source = use.symbols.empty() ? Use::Source::unexamined : Use::Source::imports;
   bool is_toolkit = use.family && use.family->versioning == Versioning::toolkit;
   use.releases = is_toolkit && toolkits_of(wanted).known() ? use.toolkits : releases_of(wanted);
   return use;
 }
 
-void look_at_strings(Use& use) {
-  if (use.source != Use::Source::nothing || !use.family)
-    return;
-  Strings names;
-  for (const std::string& consumer : use.consumers)
-    for (const std::string& word : elf::words_in_constants(consumer, use.family->function_prefixes))
-      add_unique(names, word);
-  for (const std::string& name : names) {
-    bool has_capital =
-        std::any_of(name.begin(), name.end(), [](char c) { return ascii_lower(c) != c; });
-    if (family_of_function(name) == use.family && has_capital && !name.ends_with("_t") &&
-        std::all_of(name.begin(), name.end(), is_identifier_char))
-      use.symbols.push_back({.name = name, .is_function = true});
-  }
-  if (!use.symbols.empty())
-    use.source = Use::Source::strings;
+elf::Symbols imports_from(const std::string& path, const std::string& library) {
+  elf::Symbols imports = elf::imports(path).value_or(elf::Symbols{});
+  std::erase_if(imports, [&library](const elf::Symbol& symbol) { return symbol.file != library; });
+  return imports;
 }
 
 } // namespace cudashim

@@ -8,26 +8,27 @@ namespace cudashim {
 
 struct Use {
   enum class Source {
-    imports, // The consumers are linked to it.
-    strings, // The consumer opens it, and these names are among its strings.
-    nothing, // There is no telling which functions it will look up.
+    imports,    // The consumers are linked to it.
+    unexamined, // It imports nothing. Reading its strings is left until a version is really
+                // crossed.
+    strings,    // These names are among its strings.
+    whole_api,  // There is no telling which functions it will look up.
   };
 
   std::string wanted;
   const Family* family = nullptr;
   Strings consumers;
-  Source source = Source::nothing;
+  Source source = Source::unexamined;
   elf::Symbols symbols;
   Strings versions; // The symbol versions that the consumers need of it.
   Span releases;    // The family's releases that they can have been built for.
   Span toolkits;
 };
 
-// For the objects in `map` that are not loaded yet and need `wanted`, or else for `opener`.
+// For the objects in `map` that need `wanted`, or else for `opener`.
 Use find_use(const loader::LinkMap& map, const std::string& wanted, int opener);
 
-// Completes a use that has no imports with the function names among the opener's strings. That
-// reads much of its file, so it is left until a version is really crossed.
-void look_at_strings(Use& use);
+// The versioned imports that the file at `path` takes from `library`.
+elf::Symbols imports_from(const std::string& path, const std::string& library);
 
 } // namespace cudashim

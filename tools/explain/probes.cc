@@ -16,6 +16,8 @@ std::string name_behind_ladder(const std::string& name, const elf::File& request
 std::string why_harmless(const std::string& name, const loader::LinkMap& map, int caller,
                          const Strings& opened) {
   std::string plain = name_behind_ladder(name, map.file(caller));
+  if (plain != name && name.ends_with(".so"))
+    return cat("it has tried ", plain, " before");
   if (plain != name && (map.find(plain) != loader::nobody || map.search(plain, caller).found))
     return cat("it goes on to ", plain, ", which is there");
 

@@ -1,5 +1,7 @@
+#include "compat/store.h"
 #include "explain/load.h"
 #include "helper/redirect.h"
+#include "inventory/machine.h"
 #include "smoke/jobs.h"
 
 namespace cudashim {
@@ -14,81 +16,77 @@ constexpr size_t most_failures = 3;
 struct Attempt {
   Plan plan;
   std::vector<Smoke> smokes; // One for each decision.
-  int failed = -1;           // The decision that was refused after planning.
+  int failed = -1;           // The decision whose smoke run failed.
+
+  // True if there is a refusal.
+  bool refuse(int index, const std::string& refusal) {
+    if (refusal.empty())
+      return false;
+    plan.decisions[index].refusal = refusal;
+    plan.unserved.push_back(plan.decisions[index].missing.name);
+    return true;
+  }
+
+  Record record(size_t index) const {
+    const Decision& decision = plan.decisions[index];
+    return to_record({decision.missing.name, decision.target.path(),
+                      plan.map.file(decision.missing.requester).path, decision.rule,
+                      decision.judgement, smokes[index], decision.refusal});
+  }
 };
 
-Redirect to_redirect(const Attempt& attempt, size_t index) {
-  const Decision& decision = attempt.plan.decisions[index];
-  return {decision.missing.name,
-          decision.target.path(),
-          attempt.plan.map.file(decision.missing.requester).path,
-          decision.rule,
-          decision.judgement,
-          attempt.smokes[index],
-          decision.refusal};
-}
-
-std::string why_not_loadable(Scene& scene, Decision& decision, bool at_start) {
-  if (decision.through_alias) {
-    std::string bytes =
-        write_alias(design_alias(decision.use, decision.target, decision.judgement));
-    decision.alias_path = scene.cache.store_alias(decision.missing.name, bytes);
-    if (decision.alias_path.empty())
-      return "its alias cannot be written to any cache folder";
-  }
-  if (at_start && decision.load_path().find_first_of(": ") != std::string::npos)
-    return cat("LD_PRELOAD cannot hold the blank or colon in ", decision.load_path());
+std::string why_not_loadable(Scene& scene, Plan& plan, bool at_start) {
+  if (!store_aliases(plan, scene.cache))
+    return "its alias cannot be written to any cache folder";
+  for (const Step& step : plan.steps)
+    if (at_start && step.load_path().find_first_of(": ") != std::string::npos)
+      return cat("LD_PRELOAD cannot hold the blank or colon in ", step.load_path());
   return "";
 }
 
 // Writes the aliases of a plan that works, and puts each decision through the smoke gate.
-Attempt confirm(Scene& scene, Inventory& inventory, Plan plan, bool at_start) {
+Attempt confirm(Scene& scene, Gate& gate, Inventory& inventory, Plan plan, bool at_start) {
   Attempt attempt{std::move(plan)};
-  std::vector<Decision>& decisions = attempt.plan.decisions;
-  attempt.smokes.assign(decisions.size(), {Smoke::Result::skipped, "it was refused before that"});
-  if (!attempt.plan.works())
+  attempt.smokes.assign(attempt.plan.decisions.size(),
+                        {Smoke::Result::skipped, "it was refused before that"});
+  if (!attempt.plan.works() || attempt.refuse(0, why_not_loadable(scene, attempt.plan, at_start)))
     return attempt;
-  auto refuses = [&](size_t index, const std::string& refusal) {
-    if (refusal.empty())
-      return false;
-    decisions[index].refusal = refusal;
-    attempt.plan.unserved.push_back(decisions[index].missing.name);
-    attempt.failed = static_cast<int>(index);
-    return true;
-  };
-  for (size_t index = 0; index < decisions.size(); ++index)
-    if (refuses(index, why_not_loadable(scene, decisions[index], at_start)))
-      return attempt;
-  Gate gate = scene.gate();
-  for (size_t index = 0; index < decisions.size(); ++index) {
-    const Decision& decision = decisions[index];
-    attempt.smokes[index] =
-        gate.check(smoke_job(attempt.plan, inventory, decision.target, decision.load_path()));
-    if (refuses(index, gate.refusal(attempt.smokes[index])))
+  for (const Step& step : attempt.plan.steps) {
+    if (step.decision < 0)
+      continue;
+    const Smoke& smoke = attempt.smokes[step.decision] =
+        gate.check(smoke_job(attempt.plan, inventory, step));
+    if (attempt.refuse(step.decision, gate.refusal(smoke))) {
+      attempt.failed = smoke.result == Smoke::Result::failed ? step.decision : -1;
       break;
+    }
   }
   return attempt;
 }
 
-// Tries the next target for as long as the smoke gate refuses one. `records` gets every decision.
+// Tries the next target for as long as a smoke run fails. `records` gets every decision.
 Plan redirect(Scene& scene, Inventory& inventory, const LinkMap& map,
               const std::vector<Missing>& missing, bool at_start, std::vector<Record>& records) {
-  for (Strings excluded;;) {
-    Attempt attempt =
-        confirm(scene, inventory,
-                make_plan(map, missing, inventory, scene.settings.rules, excluded), at_start);
+  if (scene.settings.rules.empty())
+    return {map};
+  Gate gate = scene.gate();
+  Claims claims(package_roots(map, inventory, missing.front().requester), &scene.cache,
+                scene.while_waiting);
+  Planning planning{inventory, scene.settings.rules, &claims, scene.settings.search_defaults,
+                    [&gate](const LinkMap& now) { return gate.limits(now); }};
+  for (;;) {
+    Attempt attempt = confirm(scene, gate, inventory, make_plan(map, missing, planning), at_start);
     Plan& plan = attempt.plan;
-    if (attempt.failed >= 0 && attempt.smokes[attempt.failed].result == Smoke::Result::failed &&
-        excluded.size() + 1 < most_failures) {
-      records.push_back(to_record(to_redirect(attempt, attempt.failed)));
-      excluded.push_back(plan.decisions[attempt.failed].target.path());
+    if (attempt.failed >= 0 && planning.excluded.size() + 1 < most_failures) {
+      records.push_back(attempt.record(attempt.failed));
+      planning.excluded.push_back(plan.decisions[attempt.failed].target.path());
       continue;
     }
     for (size_t index = 0; index < plan.decisions.size(); ++index) {
       if (Decision& decision = plan.decisions[index]; decision.refusal.empty() && !plan.works())
         decision.refusal =
             cat("the load would still fail for want of ", join_some(plan.unserved, 4));
-      records.push_back(to_record(to_redirect(attempt, index)));
+      records.push_back(attempt.record(index));
     }
     return plan;
   }
@@ -99,10 +97,12 @@ Prospect prospect_in(const Plan& trial, const Missing& missing) {
   if (!decision || !decision->refusal.empty())
     return {};
   bool exact = decision->judgement.verdict == Verdict::exact;
-  std::string evidence = exact ? "" : decision->judgement.evidence;
+  Strings notes;
+  if (!exact)
+    notes.push_back(split(decision->judgement.evidence, ';').front());
   if (!trial.works())
-    evidence += cat(exact ? "" : "; ", "once ", join_some(trial.unserved, 3), " can be loaded");
-  return {false, exact ? "exact" : "auto", evidence};
+    notes.push_back(cat("once ", join_some(trial.unserved, 3), " can be loaded"));
+  return {false, exact ? "exact" : "auto", join(notes, "; ")};
 }
 
 } // namespace
@@ -112,18 +112,21 @@ void repair(Scene& scene, const LinkMap& map, const std::vector<Missing>& missin
   std::vector<Record> decisions;
   Plan plan = redirect(scene, inventory, map, missing, at_start, decisions);
 
-  // `auto` is suggested only where it is not in force, and would be accepted.
+  // A rule is suggested only where it is not in force, and would be accepted.
+  const Rules& rules = scene.settings.rules;
   std::optional<Plan> trial;
   for (const Missing& one : missing) {
     Finding finding = explain_missing(one, map, inventory);
     finding.prospect.repaired = plan.works();
-    const Rule* rule = scene.settings.rules.rule_for(one.name);
-    if (!plan.works() && !scene.settings.rules.ban_on(one.name) &&
-        (!rule || (rule->kind == Rule::Kind::exact && !plan.decision_for(one.name))) &&
-        decisions.empty()) {
+    const Rule* rule = rules.rule_for(one.name);
+    if (!plan.works() && !rules.ban_on(one.name) && (!rule || rule->kind == Rule::Kind::exact)) {
       if (!trial)
-        trial = make_plan(map, missing, inventory, automatic_rules());
-      finding.prospect = prospect_in(*trial, one);
+        trial = make_plan(map, missing,
+                          {.inventory = inventory,
+                           .rules = automatic_rules(),
+                           .limits = [](const LinkMap& now) { return Limits{newest_cuda(now)}; }});
+      if (Prospect prospect = prospect_in(*trial, one); !rule || prospect.rule == "auto")
+        finding.prospect = prospect;
     }
     scene.report(to_record(finding, scene.settings.level));
   }
@@ -133,11 +136,10 @@ void repair(Scene& scene, const LinkMap& map, const std::vector<Missing>& missin
     return;
 
   for (const Step& step : plan.steps) {
-    const Decision* decision = step.decision >= 0 ? &plan.decisions[step.decision] : nullptr;
-    if (decision && !decision->missing.is_needed)
-      scene.answer.use = decision->load_path();
+    if (step.decision >= 0 && !plan.decisions[step.decision].missing.is_needed)
+      scene.answer.use = step.load_path();
     else
-      scene.answer.preloads.push_back({decision ? decision->load_path() : step.path, step.keep});
+      scene.answer.preloads.push_back({step.load_path(), step.keep});
   }
 }
 

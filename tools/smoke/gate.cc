@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/own_files.h"
+#include "inventory/machine.h"
 
 #include <algorithm>
 #include <cstring>
@@ -17,7 +18,7 @@ constexpr const char* runner_file = "libexec/cudashim-smoke";
 // A failure or a skip may pass, so it is kept only long enough for the ranks of one job to share
 // it.
 constexpr std::chrono::seconds short_lifetime = 60s;
-constexpr std::chrono::seconds long_lifetime = 24h * 365;
+constexpr std::chrono::seconds long_lifetime = 24h * 30;
 
 std::optional<Smoke> parse_result(std::string_view line) {
   for (Result result : {Result::passed, Result::failed, Result::skipped})
@@ -87,20 +88,37 @@ Smoke Gate::shared(const std::string& key, const SmokeJob& job,
   std::string line = cache_->result(whole_key, settings_.smoke_timeout + 5s, while_waiting_, [&] {
     Smoke smoke = execute(job);
     return Cache::Result{cat(to_string(smoke.result), ' ', smoke.reason),
-                         smoke.result == Result::passed ? pass_lifetime : short_lifetime};
+                         smoke.result == Result::passed &&
+                                 !contains(smoke.reason, "ran nothing on a GPU")
+                             ? pass_lifetime
+                             : short_lifetime};
   });
   return parse_result(line).value_or(Smoke{Result::failed, "its stored result cannot be read"});
 }
 
 // Starting a driver is slow, so its answer is shared by the processes that see the same GPUs.
 Smoke Gate::ask_driver(const std::string& driver) {
+  if (auto known = drivers_.find(driver); known != drivers_.end())
+    return known->second;
 
   Strings view{"driver", host_name(), read_file("/proc/sys/kernel/random/boot_id", 64).value_or(""),
                read_file("/proc/self/cgroup", 4096).value_or(""),
                join(expand_pattern("/dev", "nvidia*"), " ")};
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LD_PRELOAD"})
     view.push_back(environment_.contains(name) ? "=" + environment_[name] : "");
-  return shared(join(view, "\n"), {"driver", "", driver}, short_lifetime);
+  return drivers_[driver] = shared(join(view, "\n"), {"driver", "", driver}, short_lifetime);
+}
+
+Limits Gate::limits(const loader::LinkMap& map) {
+  Limits limits{newest_cuda(map)};
+  std::optional<elf::File> driver = driver_in(map);
+  if (!driver || !cache_ || settings_.verify == Verify::off)
+    return limits;
+  Environment facts = parse_environment(split(ask_driver(driver->path).reason, ' '));
+  if (int version = static_cast<int>(parse_number(value_of(facts, "cuda")).value_or(0)))
+    limits.driver = Release{version / 1000, version % 1000 / 10};
+  limits.capability = static_cast<int>(parse_number(value_of(facts, "capability")).value_or(0));
+  return limits;
 }
 
 Smoke Gate::run(const SmokeJob& job) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache/cache.h"
+#include "compat/judge.h"
 #include "config/settings.h"
 
 namespace cudashim {
@@ -29,6 +30,9 @@ public:
   // Obeys CUDASHIM_VERIFY=off.
   Smoke check(const SmokeJob& job);
   Smoke run(const SmokeJob& job);
+  // What the process's driver says of itself and of the first GPU. With CUDASHIM_VERIFY=off it is
+  // not started, and only its file can tell.
+  Limits limits(const loader::LinkMap& map);
   // Why a redirect with this result is refused, or "".
   std::string refusal(const Smoke& smoke) const;
 
@@ -41,6 +45,7 @@ private:
   Environment environment_;
   Cache* cache_;
   std::function<void()> while_waiting_;
+  std::map<std::string, Smoke> drivers_;
 };
 
 } // namespace cudashim

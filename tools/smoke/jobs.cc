@@ -1,66 +1,76 @@
 #include "smoke/jobs.h"
 
 #include "base/files.h"
+#include "inventory/machine.h"
 
 namespace cudashim {
 namespace {
 
 using loader::LinkMap;
 
-constexpr const char* driver_name = "libcuda.so.1";
-
-// The runner has its own glibc, which need not be the program's.
-bool is_part_of_glibc(const elf::File& file) {
-  return has({"ld-linux-x86-64", "libc", "libdl", "libm", "libpthread", "librt", "libutil"},
+// The runner has its own glibc, which need not be the program's, and gets the driver first of all.
+bool is_provided(const elf::File& file) {
+  return has({"ld-linux-x86-64", "ld-linux-aarch64", "libc", "libdl", "libm", "libpthread", "librt",
+              "libutil", "libcuda"},
              stem_of(file.soname));
 }
 
-std::string find_driver(const LinkMap& map, int asker) {
-  if (int driver = map.find(driver_name); driver != loader::nobody)
+void add_closure(const Plan& plan, const std::string& path, Strings& loads) {
+  for (int needed : plan.map.closure(plan.map.find_file(path))) {
+    const elf::File& file = plan.map.file(needed);
+    if (is_provided(file))
+      continue;
+    add_unique(loads, file.path);
+    for (const Step& step : plan.steps)
+      if (!step.alias_path.empty() && step.library.path() == file.path)
+        add_unique(loads, step.alias_path);
+  }
+}
+
+// A part, such as libcudnn_cnn, has no entry points of its own. The main library calls it.
+std::string main_library_of(const Plan& plan, Inventory& inventory, const Library& part) {
+  const std::string& stem = part.family->stems[0];
+  for (const loader::Object& object : plan.map.objects())
+    if (stem_of(object.file.soname) == stem &&
+        releases_of(object.file.soname).overlaps(part.releases))
+      return object.file.path;
+  for (const Library& other : inventory.parts_of(part))
+    if (stem_of(other.soname) == stem)
+      return other.path();
+  return "";
+}
+
+std::string driver_for(const LinkMap& map, int asker) {
+  if (int driver = map.find(driver_soname); driver != loader::nobody)
     return map.file(driver).path;
-  std::optional<elf::File> found = map.search(driver_name, asker).found;
+  std::optional<elf::File> found = map.search(driver_soname, asker).found;
   return found ? found->path : "";
 }
 
 } // namespace
 
-SmokeJob smoke_job(const Plan& plan, Inventory& inventory, const Library& library,
-                   const std::string& entry) {
+SmokeJob smoke_job(const Plan& plan, Inventory& inventory, const Step& step) {
+  const Library& library = step.library;
   const Family* family = library.family;
   if (!family || !family->has_smoke)
     return {};
-  int object = plan.map.find_file(library.path());
-  SmokeJob job{family->id, entry, find_driver(plan.map, object)};
-
-  for (const Step& step : plan.steps)
-    if (step.keep && family_of(step.path) == family)
-      job.loads.push_back(step.path);
-  for (int needed : plan.map.closure(object)) {
-    const elf::File& file = plan.map.file(needed);
-    if (is_part_of_glibc(file))
-      continue;
-    job.loads.push_back(file.path);
-    for (const Decision& decision : plan.decisions)
-      if (decision.through_alias && decision.target.path() == file.path && needed != object)
-        job.loads.push_back(decision.alias_path);
-  }
-
-  // A part, such as libcudnn_cnn, has no entry points of its own. The main library calls it.
-  if (stem_of(library.soname) != family->stems[0]) {
-    job.path.clear();
-    for (const Library& part : inventory.parts_of(library))
-      if (stem_of(part.soname) == family->stems[0])
-        job.path = part.path();
-    for (const loader::Object& loaded : plan.map.objects())
-      if (stem_of(loaded.file.soname) == family->stems[0])
-        job.path = loaded.file.path;
-  }
-  return job.path.empty() ? SmokeJob{} : job;
+  bool is_main = stem_of(library.soname) == family->stems[0];
+  SmokeJob job{
+      family->id, is_main ? step.load_path() : main_library_of(plan, inventory, library),
+      driver_for(plan.map, std::max(plan.map.find_file(library.path()), LinkMap::program))};
+  if (job.path.empty())
+    return {};
+  for (const Step& other : plan.steps)
+    if (other.keep && other.library.family == family)
+      add_closure(plan, other.library.path(), job.loads);
+  add_closure(plan, library.path(), job.loads);
+  add_closure(plan, job.path, job.loads);
+  return job;
 }
 
 SmokeJob smoke_job(const LinkMap& map, const std::string& wanted, const std::string& program) {
   const Tool* tool = tool_of(wanted);
-  return tool && tool->has_smoke ? SmokeJob{tool->name, program, find_driver(map, LinkMap::program)}
+  return tool && tool->has_smoke ? SmokeJob{tool->name, program, driver_for(map, LinkMap::program)}
                                  : SmokeJob{};
 }
 

@@ -5,11 +5,9 @@
 
 namespace cudashim {
 
-// The job that runs `library`'s kernel through `entry`, an alias or the library itself, with the
-// very files that the program will have after `plan`. Its family is "" if there is no kernel for
-// it.
-SmokeJob smoke_job(const Plan& plan, Inventory& inventory, const Library& library,
-                   const std::string& entry);
+// The job that runs the kernel of a step's library, through its alias if it has one, with the very
+// files that the program will have after `plan`. Its family is "" if there is no kernel for it.
+SmokeJob smoke_job(const Plan& plan, Inventory& inventory, const Step& step);
 
 SmokeJob smoke_job(const loader::LinkMap& map, const std::string& wanted,
                    const std::string& program);

@@ -1,0 +1,356 @@
+// Verdicts from the ABI facts, adapters and traps in the alias, and keeping to one toolkit.
+#include "redirect/world.h"
+
+using namespace cudashim;
+using namespace cudashim::test;
+
+namespace {
+
+std::string verdict_of(const Run& run) {
+  return run.one(run.all("redirect").empty() ? "redirect-refused" : "redirect")["verdict"];
+}
+
+// In CUDA 11 cudaFuncAttributes has 56 bytes, and in 12 it has 144. numRegs is at 28 in both.
+const char* const runtime_12 = R"(
+  #include <string.h>
+  int cudaFuncGetAttributes(int* attributes, const void* function) {
+    memset(attributes, 0, 144);
+    attributes[7] = (long)function;
+    return 0;
+  }
+  int cudaRuntimeGetVersion(int* version) { *version = 12040; return 0; }
+  int cudaDeviceSynchronize(void) { return 12; }
+  int cudaGraphExecUpdate(void) { return 12; }
+  int cudaPrivateThing(void) { return 12; })";
+
+const char* const caller_11 = R"(
+  #include <string.h>
+  int cudaFuncGetAttributes(void*, const void*), cudaRuntimeGetVersion(int*);
+  int answer(void) {
+    int bytes[64];
+    memset(bytes, 0x5a, sizeof bytes);
+    if (cudaFuncGetAttributes(bytes, (void*)42)) return -1;
+    for (int index = 14; index < 64; ++index)
+      if (bytes[index] != 0x5a5a5a5a) return -2;
+    return bytes[7];
+  }
+  int version(void) { int number; cudaRuntimeGetVersion(&number); return number; })";
+
+struct Runtime12 : World {
+  Runtime12() { link("libcudart.so.12.4.127", "cuda/libcudart.so.12"); }
+  std::string target =
+      install("cuda/libcudart.so.12.4.127", runtime_12, {"-Wl,-soname,libcudart.so.12"});
+  std::string caller =
+      library("app/caller.so", caller_11,
+              {absent("libcudart.so.11.0", {"cudaFuncGetAttributes", "cudaRuntimeGetVersion"})});
+};
+
+// cuBLAS and its cuBLASLt in `root`. Both answer with `value`.
+void install_blas(World& world, const std::string& root, const std::string& major, int value) {
+  std::string lt =
+      world.install(cat(root, "/libcublasLt.so.", major), returning(value, {"cublasLtMatmul"}));
+  world.install(cat(root, "/libcublas.so.", major),
+                "int cublasLtMatmul(void); int cublasSgemm_v2(void) { return cublasLtMatmul(); }",
+                {lt});
+}
+
+// As cuDNN 9 does: tries four names for its part, and `answer` is the part's.
+std::string ladder_library(const World& world, const std::string& path, Strings flags = {}) {
+  flags.emplace_back("-ldl");
+  return world.library(path, R"(#include <dlfcn.h>
+    int answer(void) {
+      const char* names[] = {"libcudnn_cnn.so.9.19.0", "libcudnn_cnn.so.9.19", "libcudnn_cnn.so.9", "libcudnn_cnn.so"};
+      for (int index = 0; index < 4; ++index) {
+        void* part = dlopen(names[index], RTLD_NOW);
+        if (part) return ((int (*)(void))dlsym(part, "part"))();
+      }
+      return -1;
+    })",
+                       flags);
+}
+
+} // namespace
+
+TEST_CASE("auto crosses majors where the headers agree, to the nearest one") {
+  World world;
+  std::string user = world.consumer("app/user.so", "libcublas.so.11", {"cublasSgemm_v2"});
+  install_blas(world, "cuda-13", "13", 13);
+  CHECK(world.open({user, "+answer"}, rule("auto")).out == "13\n");
+  install_blas(world, "cuda-12", "12", 12);
+  Run run = world.open({user, "+answer"}, rule("auto"));
+  CHECK(run.out == "12\n");
+  CHECK(verdict_of(run) == "compatible");
+  CHECK_CONTAINS(run.one("redirect")["evidence"], "compared the headers of CUDA");
+}
+
+TEST_CASE("without headers, another major is unknown: auto refuses it and a named rule takes it") {
+  World world;
+  std::string user = world.consumer("app/user.so", "libcublas.so.10", {"cublasSgemm_v2"});
+  install_blas(world, "cuda-11", "11", 11);
+  Run run = world.open({user}, rule("auto"));
+  CHECK(run.out == not_found("libcublas.so.10"));
+  CHECK(verdict_of(run) == "unknown");
+  CHECK(world.open({user, "+answer"}, rule("libcublas.so.10=libcublas.so.11")).out == "11\n");
+}
+
+TEST_CASE("a known change makes even a newer minor unsafe") {
+  World world;
+  world.install("cuda/libcudart.so.10.1",
+                returning(101, {"cudaStreamQuery", "cudaGetErrorString"}));
+  std::string user = world.consumer("app/user.so", "libcudart.so.10.0", {"cudaStreamQuery"});
+  Run run = world.open({user}, rule("auto"));
+  CHECK(verdict_of(run) == "unsafe");
+  CHECK_CONTAINS(run.log, "cudaStreamQuery (error codes were renumbered");
+  // 71 is cudaErrorNotSupported as a program of 10.0 knows it. A trap for a text returns a text.
+  run = world.open({user, "+answer", "libcudart.so.10.0", "$cudaGetErrorString"},
+                   rule("force:libcudart.so.10.0=libcudart.so.10.1"));
+  CHECK(run.out == "71\nnot supported\n");
+}
+
+TEST_CASE_METHOD(Runtime12, "a struct that grew is adapted, and the version stays the target's") {
+  Run run = open({caller, "+answer", "+version"}, rule("auto"));
+  CHECK(run.out == "42\n12040\n");
+  CHECK(verdict_of(run) == "adapted");
+  CHECK_CONTAINS(run.one("redirect")["evidence"], "cudaFuncGetAttributes (cudaFuncAttributes grew");
+}
+
+TEST_CASE_METHOD(Runtime12, "a changed function is trapped, for dlsym and for a later consumer") {
+  std::string later = consumer("app/later.so", "libcudart.so.11.0", {"cudaGraphExecUpdate"});
+  Run run = open({caller, later, "+answer", "libcudart.so.11.0", "+cudaGraphExecUpdate",
+                  "+cudaPrivateThing", "+cudaDeviceSynchronize"},
+                 rule("auto"));
+  CHECK(run.out == "801\n801\n801\n12\n");
+  Records traps = run.all("trap");
+  REQUIRE(traps.size() == 2);
+  CHECK(traps[0]["name"] == "cudaGraphExecUpdate");
+
+  for (const char* rules : {"auto", "libcudart.so.11.0=libcudart.so.12"}) {
+    run = open({later}, rule(rules));
+    CHECK(verdict_of(run) == "unsafe");
+    CHECK(run.out == not_found("libcudart.so.11.0"));
+  }
+  CHECK(open({later, "+answer"}, rule("force:libcudart.so.11.0=libcudart.so.12")).out == "801\n");
+}
+
+TEST_CASE("a renamed entry point is served by its successor") {
+  World world;
+  world.install("cuda/libcudart.so.13", returning(13, {"cudaDeviceSynchronize"}));
+  Run run = world.open(
+      {world.consumer("app/user.so", "libcudart.so.12", {"cudaThreadSynchronize"}), "+answer"},
+      rule("auto"));
+  CHECK(run.out == "13\n");
+  CHECK(verdict_of(run) == "adapted");
+}
+
+TEST_CASE_METHOD(Runtime12,
+                 "a consumer that uses dlsym is judged by its strings, else by the whole API") {
+  Run run = open(
+      {late_consumer("app/a.so", "libcudart.so.11.0", {"cudaDeviceSynchronize", "cudaSuccess"}),
+       "+answer"},
+      rule("auto"));
+  CHECK(run.out == "12\n");
+  CHECK_CONTAINS(run.one("redirect")["evidence"], "the 1 function named in the program");
+
+  run = open({late_consumer("app/b.so", "libcudart.so.11.0",
+                            {"cudaDeviceSynchronize", "cudaGraphExecUpdate"}),
+              "+answer"},
+             rule("auto"));
+  CHECK(run.out == "-1\n");
+  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], "cudaGraphExecUpdate");
+
+  run = open({"libcudart.so.11.0"}, rule("auto"));
+  CHECK(verdict_of(run) == "unsafe");
+  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], "of the API, as the program names none");
+}
+
+TEST_CASE("an empty set of functions is no evidence") {
+  World world;
+  world.install("cuda/libcublas.so.9.2", "");
+  CHECK(verdict_of(world.open({"libcublas.so.9.0"}, rule("auto"))) == "unknown");
+}
+
+TEST_CASE("cuDNN never crosses a major, and serves an older minor only") {
+  World world;
+  world.install("nine/libcudnn.so.9", returning(9, {"cudnnGetVersion"}));
+  Run run = world.open({world.consumer("app/user.so", "libcudnn.so.8", {"cudnnGetVersion"})},
+                       rule("auto"));
+  CHECK(verdict_of(run) == "unsafe");
+  CHECK_CONTAINS(run.log, "same major");
+  world.install("eight/libcudnn.so.8.6.0", returning(86, {"cudnnGetVersion"}),
+                {"-Wl,-soname,libcudnn.so.8"});
+  for (auto [wanted, answer] : {std::pair{"libcudnn.so.8.2", "86\n"}, {"libcudnn.so.8.9", "-1\n"}})
+    CHECK(world
+              .open({world.late_consumer("app/late.so", wanted, {"cudnnGetVersion"}), "+answer"},
+                    rule("auto"))
+              .out == answer);
+}
+
+TEST_CASE("cuBLAS and cuBLASLt come as a set, from one install") {
+  World world;
+  world.install("stray/libcublasLt.so.12", returning(1, {"cublasLtMatmul"}));
+  install_blas(world, "cuda", "12", 12);
+  std::string user = world.consumer("app/user.so", "libcublasLt.so.11", {"cublasLtMatmul"},
+                                    {world.absent("libcublas.so.11", {"cublasSgemm_v2"})});
+  world.library(
+      "app/user.so",
+      "int cublasSgemm_v2(void), cublasLtMatmul(void); int answer(void) { return cublasSgemm_v2() "
+      "* 100 + cublasLtMatmul(); }",
+      {world / "at-build-time/libcublas.so.11", world / "at-build-time/libcublasLt.so.11"});
+  CHECK(world.open({user, "+answer"}, rule("auto")).out == "1212\n");
+
+  // The other order must end the same way, though the stray copy is met first.
+  world.library(
+      "app/user.so",
+      "int cublasSgemm_v2(void), cublasLtMatmul(void); int answer(void) { return cublasSgemm_v2() "
+      "* 100 + cublasLtMatmul(); }",
+      {world / "at-build-time/libcublasLt.so.11", world / "at-build-time/libcublas.so.11"});
+  CHECK(world.open({user, "+answer"}, rule("auto")).out == "1212\n");
+
+  world.environment["LD_LIBRARY_PATH"] =
+      dir_name(world.library("old/libcublasLt.so.11", returning(11, {"cublasLtMatmul"})));
+  Run run = world.open({user, "?libcublas"}, rule("auto"));
+  CHECK(run.out == not_found("libcublas.so.11") + "not mapped\n");
+  CHECK_CONTAINS(run.one("redirect-refused")["message"],
+                 "must be of one release with " + world / "old/libcublasLt.so.11");
+}
+
+TEST_CASE("a redirect keeps to the copy that is loaded already") {
+  World world;
+  install_blas(world, "first", "12", 1);
+  std::string loaded = world.library("mine/libcublas.so.12", returning(2, {"cublasSgemm_v2"}));
+  std::string user = world.consumer("app/user.so", "libcublas.so.11", {"cublasSgemm_v2"});
+  CHECK(world.open({loaded, user, "+answer"}, rule("auto")).out == "2\n");
+  Run run = world.open({loaded, user}, rule("libcublas.so.11=" + world / "first/libcublas.so.12"));
+  CHECK_CONTAINS(run.one("redirect-refused")["message"],
+                 "this process takes libcublas.so.12 from " + loaded);
+}
+
+TEST_CASE("the same soname built for another CUDA major is not exact") {
+  World world;
+  std::string linker = world.install("cuda-13/libnvJitLink.so.13", "");
+  world.install("cuda-13/libcusparse.so.12", returning(13, {"cusparseCreate"}), {linker});
+  world.environment["LD_LIBRARY_PATH"] = dir_name(world.library("runtime/libcudart.so.12", ""));
+  std::string user = world.consumer("app/user.so", "libcusparse.so.12", {"cusparseCreate"},
+                                    {world / "runtime/libcudart.so.12"});
+  // The machine's own cuSPARSE, if it has one, must not be found.
+  world.library("app/user.so",
+                "int cusparseCreate(void); int answer(void) { return cusparseCreate(); }",
+                {world / "at-build-time/libcusparse.so.12", world / "runtime/libcudart.so.12"});
+  world.write("runtime/libcusparse.so.12", "");
+  Run run = world.open({user}, rule("exact"));
+  CHECK_CONTAINS(run.one("redirect-refused")["evidence"],
+                 "built for CUDA 13.x and the program for 12.x");
+  run = world.open({user, "+answer", "?cuda-13/libnvJitLink"}, rule("auto"));
+  CHECK(run.out == "13\nmapped\n");
+  CHECK(verdict_of(run) == "compatible");
+}
+
+TEST_CASE("NVRTC comes with its own builtins, under the name that its release opens") {
+  for (auto [release, name] :
+       {std::pair{"11.2", "libnvrtc-builtins.so.11.2"}, {"10.2", "libnvrtc-builtins.so"}}) {
+    World world;
+    std::string soname = cat("libnvrtc.so.", release);
+    world.install(cat("cuda/libnvrtc-builtins.so.", release), returning(1, {"header"}));
+    world.late_consumer("cuda/" + soname, name, {"header"});
+    world.environment["LD_LIBRARY_PATH"] =
+        dir_name(world.library("other/libnvrtc-builtins.so", returning(2, {"header"})));
+    CHECK(world.open({soname, "+answer"}, rule(cat(soname, '=', soname))).out == "1\n");
+  }
+}
+
+TEST_CASE("a redirect takes the copy that other packages would load, and refuses on a conflict") {
+  World world;
+  world.install("system/libcublas.so.12", returning(1, {"cublasSgemm_v2"}));
+  std::string own = world.library("env/site-packages/nvidia/cublas/lib/libcublas.so.12",
+                                  returning(2, {"cublasSgemm_v2", "cublasNewer"}));
+  std::string healthy = world.consumer("env/site-packages/healthy/lib/ext.so", "libcublas.so.12",
+                                       {"cublasNewer"}, {"-Wl,-rpath," + dir_name(own)});
+  std::string old =
+      world.consumer("env/site-packages/old/ext.so", "libcublas.so.11", {"cublasSgemm_v2"});
+  Strings steps{old, "+answer", healthy, "+answer"};
+
+  Run run = world.open(steps, rule("auto"));
+  CHECK(run.out == not_found("libcublas.so.11") + "no answer\n2\n");
+  CHECK_CONTAINS(run.one("redirect-refused")["message"], "which lacks cublasNewer");
+  world.search(world / "env/site-packages");
+  CHECK(world.open(steps, rule("auto")).out == "2\n2\n");
+
+  std::string third = world.library("env/site-packages/third/libcublas.so.12",
+                                    returning(3, {"cublasSgemm_v2", "cublasThird"}));
+  world.consumer("env/site-packages/third/ext.so", "libcublas.so.12", {"cublasThird"},
+                 {"-Wl,-rpath,$ORIGIN"});
+  CHECK(verdict_of(world.open(steps, rule("auto"))) == "unsafe");
+}
+
+TEST_CASE(
+    "cuDNN's ladder of names is left alone when a later one loads, and is one failure if not") {
+  World world;
+  std::string part = world.install("wheel/libcudnn_cnn.so.9", returning(9, {"part"}));
+  world.library("wheel/libcudnn.so.9", "");
+  Run run =
+      world.open({ladder_library(world, "wheel/libcudnn.so.9", {"-Wl,-rpath,$ORIGIN"}), "+answer"},
+                 {{"CUDASHIM_REDIRECT", "auto"}, {"CUDASHIM_LOG", "debug"}});
+  CHECK(run.out == "9\n");
+  CHECK(run.all("probe").size() == 2);
+  CHECK(run.records.size() == 2);
+
+  std::string pathless = ladder_library(world, "wheel/libcudnn.so.9");
+  // An empty file ends the search ahead of the machine's own cuDNN, if it has one.
+  world.environment["LD_LIBRARY_PATH"] = dir_name(world.write("wall/libcudnn_cnn.so.9", ""));
+  world.write("wall/libcudnn_cnn.so", "");
+  CHECK(world.open({pathless, "+answer"}).one("load-failed")["name"] == "libcudnn_cnn.so.9");
+  run = world.open({pathless, "+answer"}, rule("exact"));
+  CHECK(run.out == "9\n");
+  CHECK(run.one("redirect")["target"] == part);
+
+  run = world.open({ladder_library(world, "another/libcudnn.so.9"), "+answer"}, rule("auto"));
+  CHECK(run.out == "-1\n");
+  CHECK_CONTAINS(run.one("redirect-refused")["message"], "must be of one release");
+}
+
+TEST_CASE("a probe of two majors gets exactly one of them") {
+  World world;
+  world.environment["LD_LIBRARY_PATH"] =
+      dir_name(world.install("cuda/libcublas.so.12", returning(12, {"cublasSgemm_v2"})));
+  std::string prober = world.library("app/prober.so", R"(#include <dlfcn.h>
+    const char* name = "cublasSgemm_v2";
+    int answer(void) { return !!dlopen("libcublas.so.11", RTLD_NOW) + !!dlopen("libcublas.so.12", RTLD_NOW); })",
+                                     {"-ldl"});
+  Run run = world.open({prober, "+answer"}, rule("auto"));
+  CHECK(run.out == "1\n");
+  CHECK(run.log.empty());
+
+  // The opener has no such strings, but has opened the other one.
+  run = world.open({"libcublas.so.12", "libcublas.so.11"}, rule("auto"));
+  CHECK(run.out == not_found("libcublas.so.11"));
+  CHECK(run.log.empty());
+
+  // Another library's use of 12 does not make this one's need of 11 a probe.
+  std::string needy = world.late_consumer("app/needy.so", "libcublas.so.11", {"cublasSgemm_v2"});
+  CHECK(world.open({"libcublas.so.12", needy, "+answer"}, rule("auto")).out == "12\n");
+}
+
+TEST_CASE_METHOD(Runtime12, "cudashim check gives the verdict function by function") {
+  Run run = cudashim({"check", "libcudart.so.11.0", "--for", caller});
+  CHECK(run.status == 0);
+  CHECK_CONTAINS(run.out, "  verdict    adapted: CUDA 12.4 has all 2 functions used");
+  CHECK_CONTAINS(run.out, "  adapted    cudaFuncGetAttributes: cudaFuncAttributes grew");
+  CHECK_CONTAINS(run.out, "  same       cudaRuntimeGetVersion\n");
+
+  run = cudashim({"check", "libcudart.so.11.0", target, "--json", "--for",
+                  consumer("app/b.so", "libcudart.so.11.0", {"cudaGraphExecUpdate"})});
+  CHECK(run.status == 1);
+  Record result = parse_document(run.out);
+  CHECK(result["verdict"] == "unsafe");
+  CHECK(cat(result["functions.0.name"], ' ', result["functions.0.fit"]) ==
+        "cudaGraphExecUpdate changed");
+
+  CHECK(cudashim({"check", "libcudart.so.12"}).status == 0);
+  CHECK(cudashim({"check", "libcudart.so.11.0", "libcudart.so.12"}).status == 1);
+  CHECK(cudashim({"check", "libcufft.so.10"}).status == 1);
+  for (const Strings& bad : {Strings{"check"},
+                             {"check", "cublas"},
+                             {"check", "libcudart.so.12", "--for", "nothing"},
+                             {"check", "a.so", "b.so", "c.so"}})
+    CHECK(cudashim(bad).status == 2);
+}

@@ -1,0 +1,293 @@
+// The smoke gate, and the cache that keeps aliases and results.
+#include "redirect/world.h"
+#include "smoke/runner.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+using namespace cudashim;
+using namespace cudashim::test;
+
+namespace {
+
+struct Gated : World {
+  Gated() {
+    environment["CUDASHIM_VERIFY"] = "auto";
+    environment["LD_LIBRARY_PATH"] = *this / "driver";
+    driver();
+  }
+  void driver(const Strings& flags = {}) const {
+    library("driver/libcuda.so.1", source("examples/standins/cuda.c"), flags);
+  }
+  std::string cublas(const Strings& flags = {}, const std::string& path = "cuda/libcublas.so.9.2") {
+    return install(path, source("examples/standins/cublas.c"), flags);
+  }
+  // A cuBLAS that adds a line to `runs` in each smoke run, and then runs `then`.
+  void counting_cublas(const std::string& then = "") {
+    cublas({write("count.c", cat(R"(#include <stdio.h>
+      #include <errno.h>
+      #include <signal.h>
+      #include <string.h>
+      #include <unistd.h>
+      __attribute__((constructor)) static void count(void) {
+        if (!strstr(program_invocation_name, "cudashim-smoke")) return;
+        FILE* runs = fopen(")",
+                                 *this / "runs", R"(", "a");
+        fputs("run\n", runs);
+        fclose(runs);)",
+                                 then, "}"))});
+  }
+  std::string runs() const { return read_file(*this / "runs", 4096).value_or(""); }
+  Run import(Environment extra = {}) const {
+    extra.emplace("CUDASHIM_REDIRECT", "auto");
+    return open({user}, extra);
+  }
+
+  std::string user = consumer("app/user.so", "libcublas.so.9.0", {"cublasSgemm_v2"});
+};
+
+const std::pair<const char*, const char*> faults[] = {{"-DSTANDIN_WRONG", "values wrong"},
+                                                      {"-DSTANDIN_IDLE", "values wrong"},
+                                                      {"-DSTANDIN_ERROR", "returned"},
+                                                      {"-DSTANDIN_CRASH", "crashed with signal 11"},
+                                                      {"-DSTANDIN_HANG", "timed out after 1 s"}};
+
+void check_refusal(const Run& run, const std::string& name, const std::string& why) {
+  CHECK(run.status == 0);
+  CHECK(run.out == not_found(name));
+  CHECK(run.one("redirect-refused")["smoke"] == "failed");
+  CHECK_CONTAINS(run.one("redirect-refused")["smoke_reason"], why);
+}
+
+Environment limit_for(std::string_view fault) {
+  return {{"CUDASHIM_SMOKE_TIMEOUT", fault == "-DSTANDIN_HANG" ? "1" : "120"}};
+}
+
+} // namespace
+
+TEST_CASE_METHOD(Gated, "cuBLAS is handed over only if its SGEMM is right") {
+  cublas();
+  Run run = import({{"CUDASHIM_VERIFY", "require"}});
+  CHECK(run.out.empty());
+  CHECK(run.one("redirect")["smoke"] == "passed");
+  CHECK_CONTAINS(run.one("redirect")["smoke_reason"], "all 1536 values matched");
+  for (const auto& [fault, why] : faults) {
+    INFO(fault);
+    cublas({fault});
+    check_refusal(import(limit_for(fault)), "libcublas.so.9.0", why);
+  }
+}
+
+TEST_CASE_METHOD(Gated, "cuDNN is handed over only if its convolution is right, under exact too") {
+  environment["CUDASHIM_REDIRECT"] = "exact";
+  install("cudnn/libcudnn.so.7", source("examples/standins/cudnn.c"));
+  CHECK(open({"libcudnn.so.7"}).one("redirect")["smoke"] == "passed");
+  for (const auto& [fault, why] : faults) {
+    INFO(fault);
+    install("cudnn/libcudnn.so.7", source("examples/standins/cudnn.c"), {fault});
+    check_refusal(open({"libcudnn.so.7"}, limit_for(fault)), "libcudnn.so.7", why);
+  }
+}
+
+TEST_CASE_METHOD(Gated, "the kernel runs through the alias that the program gets") {
+  counting_cublas(
+      cat("FILE *from = fopen(\"/proc/self/cmdline\", \"r\"), *to = fopen(\"", *this / "command",
+          "\", \"w\"); for (int c; (c = fgetc(from)) >= 0;) fputc(c, to); fclose(to);"));
+  Run run = open({user, "?/cache/aliases/"}, rule("auto"));
+  CHECK(run.out == "mapped\n");
+  Strings aliases = expand_pattern(*this / "cache", "aliases/*");
+  REQUIRE(aliases.size() == 1);
+  CHECK(read_file(*this / "command", 4096)->ends_with(cat("cublas", '\0', aliases[0], '\0')));
+}
+
+TEST_CASE_METHOD(Gated, "a failed kernel refuses force too, and the next version gets its turn") {
+  cublas({"-DSTANDIN_WRONG"}, "near/libcublas.so.9.1");
+  check_refusal(import(rule("force:libcublas.so.9.0=libcublas.so.9.1")), "libcublas.so.9.0",
+                "wrong");
+  CHECK(import({{"CUDASHIM_VERIFY", "off"}}).one("redirect")["smoke"] == "skipped");
+  std::string sound = cublas();
+  Run run = import();
+  CHECK(run.one("redirect-refused")["smoke"] == "failed");
+  CHECK(run.one("redirect")["target"] == sound);
+}
+
+TEST_CASE_METHOD(Gated, "no usable GPU is skipped with its reason, and require then refuses") {
+  cublas();
+  auto check_skip = [this](const std::string& why, Environment extra) {
+    Run run = import(extra);
+    CHECK(run.out.empty());
+    CHECK(run.one("redirect")["smoke"] == "skipped");
+    CHECK_CONTAINS(run.one("redirect")["smoke_reason"], why);
+    extra["CUDASHIM_VERIFY"] = "require";
+    run = import(extra);
+    CHECK(run.out == not_found("libcublas.so.9.0"));
+    CHECK(run.one("redirect-refused")["smoke"] == "skipped");
+  };
+  CHECK(import().one("redirect")["smoke"] == "passed");
+  check_skip("CUDA_VISIBLE_DEVICES", {{"CUDA_VISIBLE_DEVICES", ""}});
+  for (auto [flag, why] : {std::pair{"-DSTANDIN_INIT=100", "no GPU"},
+                           {"-DSTANDIN_INIT=34", "stub"},
+                           {"-DSTANDIN_BUSY", "busy"},
+                           {"-DSTANDIN_FULL", "full"}}) {
+    driver({flag});
+    check_skip(why, {});
+  }
+}
+
+TEST_CASE("the toolkit's real cuBLAS is skipped, not passed, under the stub driver") {
+  std::string cublas = toolkit_file("cublas"), stub = toolkit_file("stub");
+  SKIP_UNLESS(!cublas.empty() && !stub.empty(), "there is no CUDA Toolkit");
+  World world;
+  world.environment["CUDASHIM_VERIFY"] = "auto";
+  world.environment["LD_LIBRARY_PATH"] = dir_name(world.link(stub, "driver/libcuda.so.1"));
+  Run run = world.open({"/gone/libcublas.so"}, rule("libcublas.so=" + cublas));
+  CHECK(run.out.empty());
+  CHECK(run.one("redirect")["smoke"] == "skipped");
+  CHECK_CONTAINS(run.one("redirect")["smoke_reason"], "stub");
+}
+
+TEST_CASE_METHOD(Gated, "a tool passes the gate too") {
+  library("driver/libcuda.so.1", source("tests/fixtures/standins/cuda.c"));
+  search(dir_name(dir_name(program("cuda/bin/ptxas", source("tests/fixtures/standins/ptxas.c")))));
+  environment.insert({"CUDASHIM_REDIRECT", "auto"});
+  Strings launch{"/usr/bin/env", "PATH=/nowhere", "ptxas"};
+  CHECK(observed(launch).one("redirect")["smoke"] == "passed");
+  write("cuda/bin/ptxas", "#!/bin/sh\n", 0755);
+  Run run = observed(launch);
+  CHECK(run.status == 127);
+  CHECK(run.one("redirect-refused")["smoke"] == "failed");
+}
+
+TEST_CASE_METHOD(Gated, "a target beyond the driver or the GPU is refused") {
+  cublas({}, "cuda/libcublas.so.13");
+  user = consumer("app/user.so", "libcublas.so.12", {"cublasSgemm_v2"});
+  driver({"-DSTANDIN_CUDA=12040", "-DSTANDIN_CAPABILITY=80"});
+  CHECK_CONTAINS(import().one("redirect-refused")["message"],
+                 "the driver supports CUDA up to 12.4");
+  driver({"-DSTANDIN_CAPABILITY=70"});
+  CHECK_CONTAINS(import().one("redirect-refused")["message"],
+                 "needs compute capability 7.5, and the GPU has 7.0");
+  driver({"-DSTANDIN_CAPABILITY=75"});
+  CHECK(import().one("redirect")["smoke"] == "passed");
+}
+
+TEST_CASE_METHOD(Gated, "cudashim smoke reports each library, and its exit status follows") {
+  std::string good = cublas(), bad = cublas({"-DSTANDIN_WRONG"}, "bad/libcublas.so.9.1");
+  Run run = cudashim({"smoke", "--json", "cublas"});
+  CHECK(run.status == 1);
+  Record result = parse_document(run.out);
+  CHECK(cat(result["results.0.target"], ' ', result["results.0.smoke"]) == good + " passed");
+  CHECK(cat(result["results.1.target"], ' ', result["results.1.smoke"]) == bad + " failed");
+  CHECK(cudashim({"smoke", "libcublas.so.9.2"}).status == 0);
+  CHECK(cudashim({"smoke", bad}).status == 1);
+  CHECK(cudashim({"smoke", "cudnn"}).status == 1);
+  CHECK(cudashim({"smoke", "nonsense"}).status == 2);
+  driver({"-DSTANDIN_INIT=100"});
+  run = cudashim({"smoke", good});
+  CHECK(run.status == 0);
+  CHECK(run.out.starts_with("skipped"));
+  CHECK(cudashim({"smoke", good}, {{"CUDASHIM_VERIFY", "require"}}).status == 1);
+}
+
+TEST_CASE_METHOD(Gated, "64 processes on a cold cache all start, with one smoke run between them") {
+  counting_cublas("usleep(300000);");
+  Strings crowd = opening({user, "?libcublas.so.9.2"});
+  crowd.insert(crowd.begin(),
+               {"/bin/sh", "-c", "for i in $(seq 64); do \"$@\" & done; wait", "sh"});
+  Run run = observed(crowd, rule("auto"));
+  CHECK(split(trim(run.out), '\n') == Strings(64, "mapped"));
+  REQUIRE(run.all("redirect").size() == 64);
+  for (const Record& record : run.all("redirect"))
+    CHECK(record["smoke"] == "passed");
+  CHECK(runs() == "run\n");
+}
+
+TEST_CASE_METHOD(Gated, "a result is kept until the target, the driver or the GPU changes") {
+  counting_cublas();
+  import();
+  import();
+  CHECK(runs().size() == 4);
+  counting_cublas();
+  import();
+  CHECK(runs().size() == 8);
+  driver({"-DSTANDIN_CAPABILITY=80"});
+  import();
+  CHECK(runs().size() == 12);
+
+  Record contents = parse_document(cudashim({"cache", "--json"}).out);
+  CHECK(contents["folder"] == *this / "cache");
+  CHECK(contents["aliases"].ends_with("-libcublas.so.9.0"));
+  CHECK(cudashim({"cache", "clear"}).status == 0);
+  CHECK(cudashim({"cache"}).out == *this / "cache: 0 aliases, 0 results, 0 KiB\n");
+  import();
+  CHECK(runs().size() == 16);
+}
+
+TEST_CASE_METHOD(Gated, "a helper that is killed while it holds the lock blocks no one") {
+  counting_cublas(cat("if (!unlink(\"", write("kill", ""), "\")) kill(getppid(), SIGKILL);"));
+  Run run = import();
+  CHECK(run.out == not_found("libcublas.so.9.0"));
+  CHECK_CONTAINS(run.log, "killed by signal 9");
+  CHECK(import().one("redirect")["smoke"] == "passed");
+}
+
+TEST_CASE_METHOD(Gated, "damaged files in the cache are made again, and never misread") {
+  cublas({"-DSTANDIN_WRONG"});
+  import();
+  for (const std::string& file : expand_pattern(*this / "cache", "results/*")) {
+    std::string bytes = *read_file(file, 1 << 20);
+    if (size_t at = bytes.rfind("failed "); at != std::string::npos)
+      write_file_atomically(file, bytes.replace(at, 6, "passed"), 0600);
+  }
+  CHECK(import().one("redirect-refused")["smoke"] == "failed");
+
+  cublas();
+  import();
+  for (const std::string& file : expand_pattern(*this / "cache", "*/*"))
+    write_file_atomically(file, read_file(file, 40).value_or(""), 0600);
+  Run run = import();
+  CHECK(run.out.empty());
+  CHECK(run.one("redirect")["smoke"] == "passed");
+}
+
+TEST_CASE_METHOD(Gated, "a cache that others can write, or that cannot be made, is passed over") {
+  cublas();
+  environment["XDG_CACHE_HOME"] = *this / "fallback";
+  auto check_fallback = [this](const std::string& folder, const std::string& why) {
+    Run run = open({user, "?/fallback/cudashim/aliases/"},
+                   {{"CUDASHIM_CACHE", folder}, {"CUDASHIM_REDIRECT", "auto"}});
+    CHECK(run.out == "mapped\n");
+    CHECK_CONTAINS(run.one("error")["message"], why);
+  };
+  for (auto [folder, mode] : {std::pair{"world", 0777}, {"group", 0770}}) {
+    make_folders(*this / folder, 0700);
+    chmod((*this / folder).c_str(), mode);
+    check_fallback(*this / folder, "another user can write");
+    CHECK(list_folder(*this / folder).empty());
+  }
+  check_fallback(*this / "world/mine", "anyone can write");
+  check_fallback(write("file", "") + "/cache", "cannot be made");
+  if (make_folders(*this / "theirs", 0755) &&
+      chown((*this / "theirs").c_str(), getuid() + 1, -1) == 0)
+    check_fallback(*this / "theirs", "another user can write");
+}
+
+TEST_CASE_METHOD(Gated, "a cache on a noexec, read-only or full mount is passed over") {
+  std::string unshare = find_program("unshare");
+  SKIP_UNLESS(!unshare.empty() && run({unshare, "-rm", "true"}).status == 0,
+              "no mount namespace can be made");
+  cublas();
+  make_folders(*this / "cache", 0700);
+  environment["XDG_CACHE_HOME"] = *this / "fallback";
+  for (auto [options, why] :
+       {std::pair{"noexec", "noexec"}, {"ro", "Read-only"}, {"size=4k", "No space"}}) {
+    Strings command = opening({user, "?/fallback/cudashim/aliases/"});
+    command.insert(command.begin(),
+                   {unshare, "-rm", "sh", "-c",
+                    cat("mount -t tmpfs -o mode=700,", options, " none cache && exec \"$@\""),
+                    "sh"});
+    Run run = observed(command, rule("auto"));
+    CHECK(run.out == "mapped\n");
+    CHECK_CONTAINS(run.one("error")["message"], why);
+  }
+}

@@ -1,0 +1,318 @@
+// The main job: a missing library or tool is explained, and each form of rule does what it says.
+#include "redirect/world.h"
+
+#include <cstdio>
+
+using namespace cudashim;
+using namespace cudashim::test;
+
+namespace {
+
+// ext.so needs libfw.so, which needs libcublas.so.9.0. Only 9.2 is installed.
+struct BuiltFor90 : World {
+  std::string target = install("cuda-9.2/lib64/libcublas.so.9.2",
+                               returning(92, {"cublasOne", "cublasTwo", "cublasOther"}));
+  std::string framework = consumer("app/libfw.so", "libcublas.so.9.0", {"cublasOne", "cublasTwo"});
+  std::string extension = library("app/ext.so", "", {framework, "-Wl,-rpath,$ORIGIN"});
+
+  Run import(const Environment& extra = {}) const { return open({extension, "+answer"}, extra); }
+  std::string failure = not_found("libcublas.so.9.0") + "no answer\n";
+};
+
+struct ToolOffPath : World {
+  ToolOffPath() { search(*this / "site-packages"); }
+  std::string ptxas =
+      write("site-packages/nvidia/cuda_nvcc/bin/ptxas", "#!/bin/sh\necho wheel \"$@\"\n", 0755);
+  std::string spawner = program("bin/spawner", R"(
+    #include <spawn.h>
+    #include <stdio.h>
+    #include <string.h>
+    #include <sys/wait.h>
+    #include <unistd.h>
+    int main(int argc, char** argv) {
+      pid_t child;
+      int error = posix_spawnp(&child, argv[1], 0, 0, argv + 1, environ);
+      return error ? puts(strerror(error)) < 0 : waitpid(child, 0, 0) < 0;
+    })");
+
+  Run spawn(Environment extra = {}, const std::string& name = "ptxas") const {
+    extra.emplace("PATH", cat(*this / "one", ':', *this / "two"));
+    return observed({spawner, name, "--version"}, extra);
+  }
+};
+
+} // namespace
+
+TEST_CASE_METHOD(BuiltFor90,
+                 "a library missing deep in a closure is explained, and the error stays") {
+  Run run = import();
+  CHECK(run.out == failure);
+  CHECK(run.out == this->run(opening({extension, "+answer"})).out);
+  REQUIRE(run.records.size() == 1);
+  Record record = run.one("load-failed");
+  CHECK(record["schema"] == "1");
+  CHECK(record["level"] == "warn");
+  CHECK(record["name"] == "libcublas.so.9.0");
+  CHECK(record["cause"] == "other-version");
+  CHECK(record["requester"] == framework);
+  CHECK(record["chain"] == join({framework, extension, *this / "bin/opener"}, "\n"));
+  CHECK_FALSE(is_folder(*this / "cache"));
+
+  std::string text = preloaded(opening({extension})).err;
+  CHECK_CONTAINS(text, "] libcublas.so.9.0 not found\n  needed by  libfw.so <- ext.so <- opener\n");
+  CHECK_CONTAINS(text, cat("built for CUDA 9.0; this machine has CUDA 9.2 (", target, ")"));
+  CHECK_CONTAINS(text, "set CUDASHIM_REDIRECT=auto (CUDA 9.2 has all 2 functions used)");
+}
+
+TEST_CASE_METHOD(BuiltFor90,
+                 "auto serves a newer minor through an alias, and says on what evidence") {
+  std::string before = file_identity(target) + file_identity(framework);
+  Run run = import(rule("auto"));
+  CHECK(run.out == "92\n");
+  Record record = run.one("redirect");
+  CHECK(record["level"] == "info");
+  CHECK(record["name"] == "libcublas.so.9.0");
+  CHECK(record["target"] == target);
+  CHECK(record["verdict"] == "compatible");
+  CHECK(record["smoke"] == "skipped");
+  CHECK_CONTAINS(record["message"], "only symbols were compared");
+  CHECK(file_identity(target) + file_identity(framework) == before);
+  CHECK(list_folder(dir_name(target)) == Strings{"libcublas.so.9.2"});
+}
+
+TEST_CASE_METHOD(BuiltFor90, "a link under the wanted name does not cure it, and auto still does") {
+  environment["LD_LIBRARY_PATH"] = dir_name(link(target, "links/libcublas.so.9.0"));
+  Run run = import();
+  CHECK_CONTAINS(run.out, "version `libcublas.so.9.0' not found");
+  CHECK_CONTAINS(run.one("load-failed")["message"], "is really libcublas.so.9.2");
+  CHECK(import(rule("auto")).out == "92\n");
+}
+
+TEST_CASE_METHOD(BuiltFor90, "each form of rule, from the variable or from a file") {
+  const std::pair<std::string, bool> cases[] = {
+      {"auto", true},
+      {"libcublas.so.9.0=libcublas.so.9.2", true},
+      {"libcublas.so.9.0=" + target, true},
+      {"force:libcublas.so.9.0=libcublas.so.9.2", true},
+      {"exact", false},
+      {"off", false},
+      {"libcufft.so.9.0=libcufft.so.9.2", false},
+      {"auto,never:libcublas*", false},
+      {"libcublas.so.9.0=libcublas.so.9.2,never:*.9.0", false},
+      {"auto,libcublas.so.9.0=libcublas.so.9.1", false},
+  };
+  for (const auto& [rules, works] : cases) {
+    INFO(rules);
+    CHECK(import(rule(rules)).out == (works ? "92\n" : failure));
+    CHECK(import({{"CUDASHIM_RULES", write("rules", cat("# mine\n", rules, "\n"))}}).out ==
+          (works ? "92\n" : failure));
+  }
+  CHECK(import({{"CUDASHIM_RULES", write("rules", "auto")}, {"CUDASHIM_REDIRECT", "off"}}).out ==
+        failure);
+  CHECK_CONTAINS(import(rule("exact")).one("load-failed")["fix"], "CUDASHIM_REDIRECT=auto");
+}
+
+TEST_CASE_METHOD(BuiltFor90, "a rule's target that is absent, damaged or no library is refused") {
+  std::string whole = *read_file(target, 1 << 20);
+  const std::pair<std::string, std::string> cases[] = {
+      {"libcublas.so.9.1", "no usable library of that name"},
+      {*this / "nowhere.so", "No such file"},
+      {write("cut.so", whole.substr(0, whole.size() / 2)), "cut off"},
+      {write("text.so", "text"), "not an ELF file"},
+      {opening({})[0], "it is a program"},
+  };
+  for (const auto& [path, why] : cases) {
+    Run run = import(rule("force:libcublas.so.9.0=" + path));
+    CHECK(run.out == failure);
+    CHECK_CONTAINS(run.one("redirect-refused")["message"], why);
+  }
+}
+
+TEST_CASE_METHOD(BuiltFor90,
+                 "a missing function refuses the redirect and is named; force traps it") {
+  library("cuda-9.2/lib64/libcublas.so.9.2", returning(92, {"cublasOne"}));
+  for (const char* rules : {"auto", "libcublas.so.9.0=libcublas.so.9.2"}) {
+    Run run = import(rule(rules));
+    CHECK(run.out == failure);
+    CHECK(run.one("redirect-refused")["verdict"] == "unsafe");
+    CHECK_CONTAINS(run.one("redirect-refused")["message"], "lacks cublasTwo");
+  }
+  CHECK_LACKS(import().one("load-failed")["fix"], "CUDASHIM_REDIRECT");
+
+  Run run = open({extension, "+answer", "+call_cublasTwo", "+call_cublasTwo"},
+                 rule("force:libcublas.so.9.0=libcublas.so.9.2"));
+  CHECK(run.out == "92\n15\n15\n");
+  CHECK(run.one("redirect")["level"] == "warn");
+  CHECK(run.one("trap")["name"] == "cublasTwo");
+}
+
+TEST_CASE_METHOD(BuiltFor90,
+                 "the same library wins, then the nearest version; auto never goes back") {
+  install("cuda-8.0/libcublas.so.8.0", returning(80, {"cublasOne", "cublasTwo"}));
+  install("cuda-9.1/libcublas.so.9.1", returning(91, {"cublasOne", "cublasTwo"}));
+  CHECK(import(rule("auto")).out == "91\n");
+  install("cuda-9.0/libcublas.so.9.0", returning(90, {"cublasOne", "cublasTwo"}));
+  Run run = import(rule("auto"));
+  CHECK(run.out == "90\n");
+  CHECK(run.one("redirect")["verdict"] == "exact");
+
+  environment["CUDASHIM_SEARCH"] = *this / "cuda-8.0";
+  run = import(rule("auto"));
+  CHECK(run.out == failure);
+  CHECK(run.one("redirect-refused")["verdict"] == "unknown");
+  CHECK(import(rule("libcublas.so.9.0=libcublas.so.8.0")).out == "80\n");
+}
+
+TEST_CASE_METHOD(BuiltFor90, "a load that works is never redirected") {
+  environment["LD_LIBRARY_PATH"] = *this / "at-build-time";
+  Run run = import(rule("force:libcublas.so.9.0=libcublas.so.9.2"));
+  CHECK(run.out == "0\n");
+  CHECK(run.log.empty());
+}
+
+TEST_CASE_METHOD(BuiltFor90,
+                 "every missing name is reported, and none is loaded unless all can be") {
+  library("app/ext.so", "",
+          {framework, absent("libcufft.so.9.0", {"cufftOne"}), "-Wl,-rpath,$ORIGIN"});
+  Run run = open({extension, "?libcublas"}, rule("auto"));
+  CHECK(run.out == not_found("libcufft.so.9.0") + "not mapped\n");
+  CHECK(run.all("load-failed").size() == 2);
+  CHECK_CONTAINS(run.one("redirect-refused")["message"],
+                 "would still fail for want of libcufft.so.9.0");
+
+  install("cuda-9.2/lib64/libcufft.so.9.2", returning(1, {"cufftOne"}));
+  run = import(rule("auto"));
+  CHECK(run.out == "92\n");
+  CHECK(run.all("redirect").size() == 2);
+}
+
+TEST_CASE_METHOD(BuiltFor90, "the target goes with the program's handle, and comes back with it") {
+  Run run = open({extension, "?libcublas", "-", "?libcublas", extension, "+answer"}, rule("auto"));
+  CHECK(run.out == "mapped\nnot mapped\n92\n");
+  CHECK(run.all("redirect").size() == 1);
+}
+
+TEST_CASE_METHOD(BuiltFor90,
+                 "dlsym and a later consumer get functions that the first did not use") {
+  std::string later = consumer("app/later.so", "libcublas.so.9.0", {"cublasOther"});
+  CHECK(open({extension, later, "+answer", "libcublas.so.9.0", "+cublasOther"}, rule("auto")).out ==
+        "92\n92\n");
+}
+
+TEST_CASE_METHOD(BuiltFor90, "a redirect that is not enough leaves the program its own error") {
+  library("app/ext.so", "int nowhere(void); int use(void) { return nowhere(); }",
+          {framework, "-Wl,-rpath,$ORIGIN"});
+  Run run = open({extension, "?libcublas"}, rule("auto"));
+  CHECK(run.out == not_found("libcublas.so.9.0") + "not mapped\n");
+  CHECK_CONTAINS(run.log, "undefined symbol: nowhere");
+}
+
+TEST_CASE("an alias serves files with other symbol versions, none, or no soname") {
+  World world;
+  std::string code = returning(7, {"cublasOne"});
+  std::string map = world.write("map", "OTHER_1 { global: *; };");
+  const std::pair<Strings, Strings> builds[] = {
+      {{"-Wl,--default-symver"}, {}},
+      {{}, {"-Wl,--default-symver"}},
+      {{}, {}},
+      {{"-Wl,--version-script," + map}, {"-Wl,--version-script," + map}},
+      {{"-Wl,--version-script," + map}, {"-Wl,--default-symver"}},
+  };
+  for (auto [old_flags, new_flags] : builds) {
+    INFO(join(old_flags, " ") << " / " << join(new_flags, " "));
+    old_flags.insert(old_flags.end(), {"-shared", "-Wl,-soname,libcublas.so.9.0"});
+    new_flags.insert(new_flags.end(), {"-shared", "-Wl,-soname,libcublas.so.9.2"});
+    world.search(dir_name(world.compile("new/libcublas.so.9.2", code, new_flags)));
+    std::string user = world.library(
+        "app/user.so", "int cublasOne(void); int answer(void) { return cublasOne(); }",
+        {world.compile("old/libcublas.so.9.0", code, old_flags)});
+    CHECK(world.open({user, "+answer"}, rule("auto")).out == "7\n");
+  }
+  world.search(dir_name(
+      world.compile("bare/libcusolver.so.12", returning(12, {"cusolverOne"}), {"-shared"})));
+  CHECK(
+      world
+          .open({world.consumer("app/solver.so", "libcusolver.so.12", {"cusolverOne"}), "+answer"},
+                rule("exact"))
+          .out == "12\n");
+}
+
+TEST_CASE("a target's own dependencies are loaded from its install, without a run path") {
+  World world;
+  std::string lt =
+      world.install("cuda-10.2/lib/libcublasLt.so.10", returning(102, {"cublasLtInner"}));
+  world.install("cuda-10.2/lib/libcublas.so.10",
+                "int cublasLtInner(void); int cublasOne(void) { return cublasLtInner(); }", {lt});
+  std::string user = world.consumer("app/user.so", "libcublas.so.10", {"cublasOne"});
+  world.environment["LD_LIBRARY_PATH"] =
+      dir_name(world.library("other/libcublasLt.so.10", returning(101, {"cublasLtInner"})));
+  CHECK(world.open({user, "+answer"}, rule("exact")).out == "102\n");
+}
+
+TEST_CASE("no rule crosses versions of the driver") {
+  World world;
+  world.install("driver/libcuda.so.2", returning(2, {"cuInit"}));
+  for (const char* rules : {"auto", "force:libcuda.so.1=libcuda.so.2"})
+    CHECK(world.open({"libcuda.so.1"}, rule(rules)).out == not_found("libcuda.so.1"));
+}
+
+TEST_CASE_METHOD(ToolOffPath, "a tool off PATH is named, with the places tried and what it costs") {
+  Run run = spawn();
+  CHECK(run.out == "No such file or directory\n");
+  Record record = run.one("launch-failed");
+  CHECK(record["name"] == "ptxas");
+  CHECK(record["cause"] == "not-on-path");
+  CHECK(record["requester"] == spawner);
+  for (const std::string& part : {*this / "one", *this / "two", ptxas, std::string("XLA")})
+    CHECK_CONTAINS(record["message"], part);
+  CHECK_LACKS(run.log, "--version");
+}
+
+TEST_CASE_METHOD(ToolOffPath, "each form of rule, for a tool") {
+  std::string other = write("opt/my ptxas", "#!/bin/sh\necho other \"$@\"\n", 0755);
+  const std::pair<std::string, std::string> cases[] = {
+      {"exact", "wheel --version\n"},
+      {"auto", "wheel --version\n"},
+      {"auto,ptxas=" + other, "other --version\n"},
+      {"force:ptxas=" + other, "other --version\n"},
+      {"auto,never:ptx*", "No such file or directory\n"},
+      {"auto,ptxas=/no/such/ptxas", "No such file or directory\n"},
+  };
+  for (const auto& [rules, output] : cases) {
+    INFO(rules);
+    CHECK(spawn(rule(rules)).out == output);
+  }
+  CHECK(spawn(rule("auto")).one("redirect")["target"] == ptxas);
+  CHECK(spawn(rule("auto"), "/no/cuda/bin/ptxas").out == "wheel --version\n");
+  write("two/ptxas", "#!/bin/sh\necho on path\n", 0755);
+  CHECK(spawn(rule("ptxas=" + other)).out == "on path\n");
+}
+TEST_CASE("an installed tree works after it is moved, by path and through env") {
+  World world;
+  REQUIRE(world.run({CUDASHIM_CMAKE, "--install", built(""), "--prefix", world / "first"}).status ==
+          0);
+  REQUIRE(rename((world / "first").c_str(), (world / "prüfung").c_str()) == 0);
+  std::string tool = world / "prüfung/bin/cudashim";
+  CHECK(world.run({tool, "path"}).out == world / "prüfung/lib/libcudashim.so\n");
+
+  world.install("cuda/libcublas.so.9.2", returning(92, {"cublasOne"}));
+  Strings command =
+      world.opening({world.consumer("app/user.so", "libcublas.so.9.0", {"cublasOne"}), "+answer"});
+  command.insert(
+      command.begin(),
+      {"/bin/sh", "-c", "eval \"$(\"$0\" env)\" && LD_PRELOAD=libcudashim.so \"$@\"", tool});
+  CHECK(world.run(command, rule("auto")).out == "92\n");
+
+  // A wheel holds no links. `env` must still not put the whole of lib on the path.
+  remove_tree(world / "prüfung/lib/cudashim");
+  CHECK(world.run(command, rule("auto")).out == "92\n");
+  CHECK_LACKS(world.run({tool, "env"}).out, "prüfung");
+}
+
+TEST_CASE("a broken LD_LIBRARY_PATH does not stop the tool") {
+  World world;
+  for (const char* name : {"libc.so.6", "libstdc++.so.6", "libm.so.6", "libgcc_s.so.1"})
+    world.write(cat("broken/", name), "");
+  CHECK(world.cudashim({"--version"}, {{"LD_LIBRARY_PATH", world / "broken"}}).out ==
+        "cudashim " CUDASHIM_VERSION "\n");
+}

@@ -1,0 +1,81 @@
+// Tiny libraries under CUDA's names, consumers of them, and a program that opens those.
+#pragma once
+
+#include "support/catch.h"
+#include "support/sandbox.h"
+
+namespace cudashim::test {
+
+// C code in which each of `functions` returns `value`.
+inline std::string returning(int value, const Strings& functions) {
+  std::string code;
+  for (const std::string& function : functions)
+    code += cat("int ", function, "(void) { return ", value, "; }\n");
+  return code;
+}
+
+inline std::string not_found(const std::string& name) {
+  return name + ": cannot open shared object file: No such file or directory\n";
+}
+
+inline Environment rule(const std::string& rules) {
+  return {{"CUDASHIM_REDIRECT", rules}};
+}
+
+struct World : Sandbox {
+  // Fakes cannot run a kernel, so the gate is off unless a test turns it on.
+  World() { environment["CUDASHIM_VERIFY"] = "off"; }
+
+  // A library in a root that is searched: the first folder of `path`.
+  std::string install(const std::string& path, const std::string& code, const Strings& flags = {}) {
+    search(*this / split(path, '/')[0]);
+    return library(path, code, flags);
+  }
+
+  void search(const std::string& folder) {
+    Strings roots = split(environment["CUDASHIM_SEARCH"], ':');
+    add_unique(roots, folder);
+    environment["CUDASHIM_SEARCH"] = join(roots, ":");
+  }
+
+  // A library to link against that is gone at run time.
+  std::string absent(const std::string& soname, const Strings& functions) const {
+    return library("at-build-time/" + soname, returning(0, functions));
+  }
+
+  // Imports `functions` from `soname`. Its `answer` returns what the first of them does.
+  std::string consumer(const std::string& path, const std::string& soname, const Strings& functions,
+                       Strings flags = {}) const {
+    std::string code;
+    for (const std::string& function : functions)
+      code += cat("int ", function, "(void);\nint call_", function, "(void) { return ", function,
+                  "(); }\n");
+    flags.push_back(absent(soname, functions));
+    return library(path, cat(code, "int answer(void) { return ", functions[0], "(); }"), flags);
+  }
+
+  // Opens `soname` when `answer` is called, and looks up the first of `functions`.
+  std::string late_consumer(const std::string& path, const std::string& soname,
+                            const Strings& functions) const {
+    return library(path,
+                   cat("#include <dlfcn.h>\nconst char* names[] = {\"", join(functions, "\", \""),
+                       "\"};\n", "int answer(void) { void* library = dlopen(\"", soname,
+                       "\", RTLD_NOW);\n",
+                       "return library ? ((int (*)(void))dlsym(library, names[0]))() : -1; }"),
+                   {"-ldl"});
+  }
+
+  // The steps are those of tests/fixtures/opener.c.
+  Strings opening(Strings steps) const {
+    std::string opener = *this / "bin/opener";
+    steps.insert(steps.begin(), is_file(opener)
+                                    ? opener
+                                    : program("bin/opener", source("tests/fixtures/opener.c")));
+    return steps;
+  }
+  Run open(const Strings& steps, const Environment& extra = {}) const {
+    return observed(opening(steps), extra);
+  }
+};
+
+} // namespace cudashim::test

@@ -1,0 +1,37 @@
+// A library that is loaded takes its soname for the whole process. So a redirect must look ahead to
+// the environment's other packages, which may be imported later and expect a copy of their own.
+#pragma once
+
+#include "cache/cache.h"
+#include "compat/judge.h"
+
+namespace cudashim {
+
+class Claims {
+public:
+  // `roots` are the folders that hold the environment's packages. `cache` may be null.
+  Claims(Strings roots, Cache* cache, std::function<void()> while_waiting)
+      : roots_(std::move(roots)), cache_(cache), while_waiting_(std::move(while_waiting)) {}
+
+  struct Claim {
+    std::string package_file, copy;
+  };
+  // The copies of the CUDA libraries with this stem that those packages would load.
+  std::vector<Claim> on(const loader::LinkMap& map, const std::string& stem);
+
+  // Whether loading `library` could break one of them. Nothing if not.
+  std::optional<Judgement> judge(const loader::LinkMap& map, const Library& library);
+
+private:
+  const std::vector<elf::File>& cuda_consumers();
+
+  Strings roots_;
+  Cache* cache_;
+  std::function<void()> while_waiting_;
+  std::optional<std::vector<elf::File>> consumers_;
+};
+
+// The site-packages folders of the process's Python environment, and the folder of `requester`.
+Strings package_roots(const loader::LinkMap& map, Inventory& inventory, int requester);
+
+} // namespace cudashim
