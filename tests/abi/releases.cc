@@ -241,3 +241,47 @@ TEST_CASE("not supported is numbered as the consumer knows it") {
   CHECK(not_supported("cublas", only(99, 0)) == 15);
   CHECK(not_supported("nccl", cuda12) != 0);
 }
+
+// With CUDASHIM_TEST_UPDATE=1 this rewrites the table.
+TEST_CASE("the manual's table of versions is what the facts give") {
+  struct Row {
+    const char *family, *wanted, *target;
+    Span built_for, offered;
+  };
+  constexpr Span cuda11_2{{11, 2}, {11, 8}}, cuda11_1{{11, 1}, {11, 8}};
+  // clang-format off
+  constexpr Row rows[] = {
+      {"cudart", "11.0", "12", cuda11, cuda12}, {"cudart", "11.0", "13", cuda11, cuda13}, {"cudart", "12", "13", cuda12, cuda13},
+      {"cublas", "11", "12", cuda11, cuda12}, {"cublas", "11", "13", cuda11, cuda13}, {"cublas", "12", "13", cuda12, cuda13},
+      {"cublas", "12", "11", cuda12, only(11, 8)}, {"cublas", "13", "12", cuda13, only(12, 9)},
+      {"cublasLt", "11", "12", cuda11, cuda12}, {"cublasLt", "11", "13", cuda11, cuda13}, {"cublasLt", "12", "13", cuda12, cuda13},
+      {"cufft", "10", "11", cuda11, cuda12}, {"cufft", "11", "12", cuda12, cuda13},
+      {"curand", "10", "10", cuda11, cuda12}, {"curand", "10", "10", cuda12, cuda13},
+      {"cusolver", "11", "11", cuda11_1, cuda12}, {"cusolver", "11", "12", cuda12, cuda13},
+      {"cusparse", "11", "12", cuda11, cuda12}, {"cusparse", "12", "12", cuda12, cuda13},
+      {"nvrtc", "11.2", "12", cuda11_2, cuda12}, {"nvrtc", "12", "13", cuda12, cuda13},
+      {"nvJitLink", "12", "13", cuda12, cuda13}};
+  // clang-format on
+  std::string table = "| Wanted | Built for | Target | From | Same | Adapted | Trapped | Serves |\n"
+                      "|---|---|---|---|---|---|---|---|\n";
+  for (const Row& row : rows) {
+    int counts[4] = {};
+    for (const FunctionFit& function :
+         compare(row.family, row.built_for, row.offered, api(row.family, row.built_for)).functions)
+      ++counts[static_cast<int>(function.fit)];
+    int trapped = counts[static_cast<int>(Fit::changed)] + counts[static_cast<int>(Fit::unknown)];
+    table += cat("| `lib", row.family, ".so.", row.wanted, "` | ", to_string(row.built_for),
+                 " | `.so.", row.target, "` | ", to_string(row.offered), " | ",
+                 counts[static_cast<int>(Fit::same)], " | ", counts[static_cast<int>(Fit::adapted)],
+                 " | ", trapped, " | ", trapped == 0 ? "any program" : "by its functions", " |\n");
+  }
+  std::string path = test::source("docs/compatibility.md");
+  std::string manual = read_file(path, 1 << 20).value_or("");
+  size_t start = manual.find("| Wanted | Built for |");
+  REQUIRE(start != std::string::npos);
+  size_t size = manual.find("\n\n", start) + 1 - start;
+  if (value_of(current_environment(), "CUDASHIM_TEST_UPDATE") == "1")
+    write_file_atomically(path, manual.replace(start, size, table), 0644);
+  else
+    CHECK(manual.substr(start, size) == table);
+}

@@ -163,6 +163,14 @@ TEST_CASE_METHOD(Runtime12,
   CHECK_CONTAINS(run.one("redirect-refused")["evidence"], "of the API, as the program names none");
 }
 
+TEST_CASE_METHOD(Runtime12, "a library that imports nothing is judged by those beside it") {
+  std::string first =
+      library("app/global_deps.so", "", {*this / "at-build-time/libcudart.so.11.0"});
+  CHECK(verdict_of(open({first}, rule("auto"))) == "adapted");
+  consumer("app/graphs.so", "libcudart.so.11.0", {"cudaGraphExecUpdate"});
+  CHECK(verdict_of(open({first}, rule("auto"))) == "unsafe");
+}
+
 TEST_CASE("an empty set of functions is no evidence") {
   World world;
   world.install("cuda/libcublas.so.9.2", "");
@@ -189,22 +197,16 @@ TEST_CASE("cuBLAS and cuBLASLt come as a set, from one install") {
   World world;
   world.install("stray/libcublasLt.so.12", returning(1, {"cublasLtMatmul"}));
   install_blas(world, "cuda", "12", 12);
-  std::string user = world.consumer("app/user.so", "libcublasLt.so.11", {"cublasLtMatmul"},
-                                    {world.absent("libcublas.so.11", {"cublasSgemm_v2"})});
-  world.library(
-      "app/user.so",
-      "int cublasSgemm_v2(void), cublasLtMatmul(void); int answer(void) { return cublasSgemm_v2() "
-      "* 100 + cublasLtMatmul(); }",
-      {world / "at-build-time/libcublas.so.11", world / "at-build-time/libcublasLt.so.11"});
-  CHECK(world.open({user, "+answer"}, rule("auto")).out == "1212\n");
-
-  // The other order must end the same way, though the stray copy is met first.
-  world.library(
-      "app/user.so",
-      "int cublasSgemm_v2(void), cublasLtMatmul(void); int answer(void) { return cublasSgemm_v2() "
-      "* 100 + cublasLtMatmul(); }",
-      {world / "at-build-time/libcublasLt.so.11", world / "at-build-time/libcublas.so.11"});
-  CHECK(world.open({user, "+answer"}, rule("auto")).out == "1212\n");
+  Strings both{world.absent("libcublasLt.so.11", {"cublasLtMatmul"}),
+               world.absent("libcublas.so.11", {"cublasSgemm_v2"})};
+  std::string user;
+  for (int order = 0; order < 2; ++order, std::swap(both[0], both[1])) {
+    user = world.library("app/user.so",
+                         "int cublasSgemm_v2(void), cublasLtMatmul(void); int answer(void) { "
+                         "return cublasSgemm_v2() * 100 + cublasLtMatmul(); }",
+                         both);
+    CHECK(world.open({user, "+answer"}, rule("auto")).out == "1212\n");
+  }
 
   world.environment["LD_LIBRARY_PATH"] =
       dir_name(world.library("old/libcublasLt.so.11", returning(11, {"cublasLtMatmul"})));
@@ -232,11 +234,6 @@ TEST_CASE("the same soname built for another CUDA major is not exact") {
   world.environment["LD_LIBRARY_PATH"] = dir_name(world.library("runtime/libcudart.so.12", ""));
   std::string user = world.consumer("app/user.so", "libcusparse.so.12", {"cusparseCreate"},
                                     {world / "runtime/libcudart.so.12"});
-  // The machine's own cuSPARSE, if it has one, must not be found.
-  world.library("app/user.so",
-                "int cusparseCreate(void); int answer(void) { return cusparseCreate(); }",
-                {world / "at-build-time/libcusparse.so.12", world / "runtime/libcudart.so.12"});
-  world.write("runtime/libcusparse.so.12", "");
   Run run = world.open({user}, rule("exact"));
   CHECK_CONTAINS(run.one("redirect-refused")["evidence"],
                  "built for CUDA 13.x and the program for 12.x");
@@ -285,8 +282,9 @@ TEST_CASE("a redirect takes the copy that other packages would load, and refuses
 TEST_CASE(
     "cuDNN's ladder of names is left alone when a later one loads, and is one failure if not") {
   World world;
+  skip_if_installed("libcudnn_cnn.so.9");
   std::string part = world.install("wheel/libcudnn_cnn.so.9", returning(9, {"part"}));
-  world.library("wheel/libcudnn.so.9", "");
+
   Run run =
       world.open({ladder_library(world, "wheel/libcudnn.so.9", {"-Wl,-rpath,$ORIGIN"}), "+answer"},
                  {{"CUDASHIM_REDIRECT", "auto"}, {"CUDASHIM_LOG", "debug"}});
@@ -295,9 +293,6 @@ TEST_CASE(
   CHECK(run.records.size() == 2);
 
   std::string pathless = ladder_library(world, "wheel/libcudnn.so.9");
-  // An empty file ends the search ahead of the machine's own cuDNN, if it has one.
-  world.environment["LD_LIBRARY_PATH"] = dir_name(world.write("wall/libcudnn_cnn.so.9", ""));
-  world.write("wall/libcudnn_cnn.so", "");
   CHECK(world.open({pathless, "+answer"}).one("load-failed")["name"] == "libcudnn_cnn.so.9");
   run = world.open({pathless, "+answer"}, rule("exact"));
   CHECK(run.out == "9\n");

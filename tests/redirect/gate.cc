@@ -47,7 +47,7 @@ struct Gated : World {
 };
 
 const std::pair<const char*, const char*> faults[] = {{"-DSTANDIN_WRONG", "values wrong"},
-                                                      {"-DSTANDIN_IDLE", "values wrong"},
+                                                      {"-DSTANDIN_IDLE", "wrote no result"},
                                                       {"-DSTANDIN_ERROR", "returned"},
                                                       {"-DSTANDIN_CRASH", "crashed with signal 11"},
                                                       {"-DSTANDIN_HANG", "timed out after 1 s"}};
@@ -79,6 +79,7 @@ TEST_CASE_METHOD(Gated, "cuBLAS is handed over only if its SGEMM is right") {
 }
 
 TEST_CASE_METHOD(Gated, "cuDNN is handed over only if its convolution is right, under exact too") {
+  skip_if_installed("libcudnn.so.7");
   environment["CUDASHIM_REDIRECT"] = "exact";
   install("cudnn/libcudnn.so.7", source("examples/standins/cudnn.c"));
   CHECK(open({"libcudnn.so.7"}).one("redirect")["smoke"] == "passed");

@@ -249,8 +249,19 @@ TEST_CASE("a target's own dependencies are loaded from its install, without a ru
   CHECK(world.open({user, "+answer"}, rule("exact")).out == "102\n");
 }
 
+TEST_CASE("outside CUDA, an opened name is taken only from a root that the user named") {
+  World world;
+  std::string plugin =
+      world.library("app/libplugin.so.bak", returning(1, {"answer"}), {"-Wl,-soname,libplugin.so"});
+  world.environment["LD_LIBRARY_PATH"] = dir_name(plugin);
+  CHECK(world.open({"libplugin.so"}, rule("auto")).out == not_found("libplugin.so"));
+  world.install("mine/libplugin.so", returning(2, {"answer"}));
+  CHECK(world.open({"libplugin.so", "+answer"}, rule("auto")).out == "2\n");
+}
+
 TEST_CASE("no rule crosses versions of the driver") {
   World world;
+  skip_if_installed("libcuda.so.1");
   world.install("driver/libcuda.so.2", returning(2, {"cuInit"}));
   for (const char* rules : {"auto", "force:libcuda.so.1=libcuda.so.2"})
     CHECK(world.open({"libcuda.so.1"}, rule(rules)).out == not_found("libcuda.so.1"));

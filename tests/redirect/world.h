@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/catch.h"
+#include "support/machine.h"
 #include "support/sandbox.h"
 
 namespace cudashim::test {
@@ -24,7 +25,10 @@ inline Environment rule(const std::string& rules) {
 
 struct World : Sandbox {
   // Fakes cannot run a kernel, so the gate is off unless a test turns it on.
-  World() { environment["CUDASHIM_VERIFY"] = "off"; }
+  World() {
+    hide_loader_cache();
+    environment["CUDASHIM_VERIFY"] = "off";
+  }
 
   // A library in a root that is searched: the first folder of `path`.
   std::string install(const std::string& path, const std::string& code, const Strings& flags = {}) {
@@ -40,6 +44,7 @@ struct World : Sandbox {
 
   // A library to link against that is gone at run time.
   std::string absent(const std::string& soname, const Strings& functions) const {
+    skip_if_installed(soname);
     return library("at-build-time/" + soname, returning(0, functions));
   }
 
@@ -57,6 +62,7 @@ struct World : Sandbox {
   // Opens `soname` when `answer` is called, and looks up the first of `functions`.
   std::string late_consumer(const std::string& path, const std::string& soname,
                             const Strings& functions) const {
+    skip_if_installed(soname);
     return library(path,
                    cat("#include <dlfcn.h>\nconst char* names[] = {\"", join(functions, "\", \""),
                        "\"};\n", "int answer(void) { void* library = dlopen(\"", soname,
