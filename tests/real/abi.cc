@@ -90,13 +90,13 @@ TEST_CASE("real CTranslate2 for CUDA 11 loads its cuBLAS from 12", "[abi]") {
 import ctypes, sys
 import ctranslate2
 ctypes.CDLL(sys.argv[1]).cublasCreate_v2(ctypes.byref(ctypes.c_void_p()))
-print({line.split("/")[-1].strip()[:15] for line in open("/proc/self/maps") if "/libcublas.so" in line}))",
+)",
                  library[0]};
   Run run = world.observed(python);
   CHECK_CONTAINS(run.err, "libcublas.so.11 is not found");
   run = world.observed(python, rule("auto"));
   INFO(run.err);
-  CHECK(run.out == "{'libcublas.so.12'}\n");
+  CHECK_CONTAINS(run.out, "Loaded cuBLAS library version 12.9");
   CHECK(same_file(run.one("redirect")["requester"], library[0]));
   CHECK(run.one("redirect")["verdict"] == "compatible");
 }

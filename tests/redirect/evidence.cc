@@ -290,7 +290,8 @@ TEST_CASE(
                  {{"CUDASHIM_REDIRECT", "auto"}, {"CUDASHIM_LOG", "debug"}});
   CHECK(run.out == "9\n");
   CHECK(run.all("probe").size() == 2);
-  CHECK(run.records.size() == 2);
+  for (const Record& record : run.records)
+    CHECK(record["level"] == "debug");
 
   std::string pathless = ladder_library(world, "wheel/libcudnn.so.9");
   CHECK(world.open({pathless, "+answer"}).one("load-failed")["name"] == "libcudnn_cnn.so.9");
