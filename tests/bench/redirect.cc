@@ -78,17 +78,20 @@ TEST_CASE("an import that is redirected to the toolkit's real cuBLAS") {
         "print((time.perf_counter() - start) * 1000)",
         path};
   };
-  std::vector<double> plain, cold, warm;
+  std::vector<double> plain, watched, cold, warm;
   for (int round = 0; round < 31; ++round) {
     plain.push_back(number_from(world.run(import(native))));
+    watched.push_back(number_from(world.preloaded(import(native))));
     remove_tree(world / "cache");
     cold.push_back(number_from(world.preloaded(import(old))));
     warm.push_back(number_from(world.preloaded(import(old))));
   }
-  double base = median(plain);
-  printf("import: %s for %s, %zu functions: no redirect %.1f ms, warm +%.1f ms (%.2fx), cold +%.1f "
+  // Under the shim an import of CUDA is also checked for hazards, with or without a redirect.
+  double base = median(watched);
+  printf("import: %s for %s, %zu functions: no shim %.1f ms, no redirect %.1f ms, warm +%.1f ms "
+         "(%.2fx), cold +%.1f "
          "ms (%.2fx)\n",
-         soname.c_str(), wanted.c_str(), functions.size(), base, median(warm) - base,
+         soname.c_str(), wanted.c_str(), functions.size(), median(plain), base, median(warm) - base,
          median(warm) / base, median(cold) - base, median(cold) / base);
 }
 
