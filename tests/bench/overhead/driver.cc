@@ -44,8 +44,7 @@ public:
     words_.insert(words_.end(), command.begin(), command.end());
     Environment environment = current_environment();
     std::erase_if(environment, [](const auto& entry) {
-      return entry.first.starts_with("CUDASHIM_") || entry.first == "LD_PRELOAD" ||
-             entry.first == "LD_LIBRARY_PATH";
+      return entry.first.starts_with("CUDASHIM_") || entry.first == "LD_PRELOAD";
     });
     environment.insert(tool.variables.begin(), tool.variables.end());
     entries_ = environment_entries(environment);
