@@ -72,13 +72,9 @@ std::string preloadable_shim(const Settings& settings, const Environment& enviro
   }
   if (shim.find_first_of(": ") == std::string::npos)
     return shim;
-  for (Cache cache : {Cache(settings.cache, environment), Cache("", {})}) {
-    std::string link = cat(cache.folder(), "/aliases/", digest(shim), "/libcudashim.so");
-    if (!cache.folder().empty() && link.find_first_of(": ") == std::string::npos &&
-        make_folders(dir_name(link), 0700) &&
-        (symlink(shim.c_str(), link.c_str()) == 0 || same_file(link, shim)))
-      return link;
-  }
+  if (std::string folder = Cache(settings.cache, environment).folder_with_link(shim);
+      !folder.empty())
+    return folder + "/libcudashim.so";
   print_error(cat("LD_PRELOAD cannot hold the blank or colon in ", shim,
                   ", and no link to it can be made"));
   return "";
