@@ -98,8 +98,8 @@ Answer ask(Call& call, Question& question) {
   const char* helper = helper_path(call.scratch);
   Reply reply = exchange(call.scratch, helper, question.finish(), timeout_seconds() * 1000);
   View fields = reply.text;
-  View greeting = take_until(fields, {"", 1});
-  if (greeting == protocol::greeting && reply.text.ends_with(View("\0end=", 6)))
+  View greeting = take_until(fields, nul);
+  if (greeting == protocol::greeting && reply.text.ends_with(View("\0end=\0", 6)))
     return Answer(fields);
   complain(call, helper, reply,
            greeting != protocol::greeting && after(greeting.data(), "cudashim="));

@@ -30,7 +30,7 @@ public:
   template <typename Visit>
   void for_each(Visit visit) const {
     for (View rest = fields_; !rest.empty();) {
-      View value = take_until(rest, {"", 1});
+      View value = take_until(rest, nul);
       View key = take_until(value, "=");
       visit(key, value);
     }

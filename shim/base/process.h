@@ -33,7 +33,7 @@ struct Process {
   bool launch_explained; // This is a shell, and its command is already reported as missing.
 };
 
-extern Process process;
+extern Process process; // NOLINT(bugprone-dynamic-static-initializers): it starts as zeros.
 
 // False while the shim must only pass calls on: in secure-execution mode, under musl, or before
 // libc is ready. Hooks can run before the shim's constructor, so the first call does the setting

@@ -9,6 +9,9 @@ namespace cudashim::shim {
 
 using View = std::string_view;
 
+// The separator of fields that may hold any other byte.
+inline constexpr View nul{"\0", 1};
+
 // Null counts as empty.
 inline View view(const char* text) {
   return text ? text : "";

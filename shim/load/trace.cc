@@ -43,7 +43,7 @@ void trace_load(Call& call, const Load& load, void* handle, uint64_t loads_befor
   if (after_it >= loads_now - loads_before)
     return; // It was loaded before, so what follows it is not this call's doing.
   for (View rest = followers.str(); !rest.empty();) {
-    View follower = take_until(rest, {"", 1});
+    View follower = take_until(rest, nul);
     log_load(call, base_name(follower), follower, path);
   }
 }

@@ -46,7 +46,8 @@ TEST_CASE("CPython's own tests give the same results with the shim", "[invisible
   REQUIRE(expected.size() > 900);
   for (const std::string& line : expected)
     std::erase(got, line);
-  CHECK(got == Strings{});
+  INFO(join(got, "\n"));
+  CHECK(got.empty());
   CHECK(verdicts(run).size() == expected.size());
   CHECK(run.status == plain.status);
   CHECK_FALSE(run.all("launch-failed").empty());

@@ -160,7 +160,7 @@ TEST_CASE("descriptors, signals and children are as without the shim", "[loader]
                  "descriptor 2");
   CHECK(read_file(box / "data", 4096) == "");
   CHECK(box.preloaded(box.steps("stderr=chosen " + failures)).err.empty());
-  CHECK_CONTAINS(read_file(box / "chosen", 65536).value(), "libgone.so");
+  CHECK_CONTAINS(read_file(box / "chosen", 65536).value_or(""), "libgone.so");
 }
 
 TEST_CASE("threads are as without the shim", "[loader]") {
@@ -343,7 +343,7 @@ TEST_CASE("the shim is inert in secure-execution mode") {
   CHECK_CONTAINS(ordinary.out, "spawn 0");
   Run secure = box.observed(box.steps("open=libgone.so spawn=gone"), settings);
   CHECK_CONTAINS(secure.out, "spawn 2");
-  CHECK(secure.log + secure.err == "");
+  CHECK((secure.log + secure.err).empty());
 }
 
 TEST_CASE("a musl program that inherits the shim runs as without it") {

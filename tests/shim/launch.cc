@@ -136,7 +136,7 @@ TEST_CASE("CUDASHIM_FOLLOW keeps the shim in a cleared environment, in every for
     CHECK(box.observed(command, {{"CUDASHIM_FOLLOW", "1"}}).one("load-failed")["name"] ==
           "libgone.so");
     Run unfollowed = box.observed(command);
-    CHECK(unfollowed.log + unfollowed.err == "");
+    CHECK((unfollowed.log + unfollowed.err).empty());
   }
 }
 

@@ -52,7 +52,7 @@ TEST_CASE("each level adds its records, and a failure is logged once") {
   };
   for (const char* quiet : {"off", "error"}) {
     Run run = at(quiet);
-    CHECK(run.log + run.err == "");
+    CHECK((run.log + run.err).empty());
     CHECK_CONTAINS(run.out, "spawn 0");
   }
   CHECK(events(at("warn")).front() == "warn load-failed");
@@ -122,8 +122,8 @@ TEST_CASE("arguments and variables stay out below trace, and names are escaped")
   CHECK(debug.one("launch-failed")["name"] == "gone");
   CHECK_LACKS(debug.log, "secret");
   CHECK_CONTAINS(box.observed(command, {{"CUDASHIM_LOG", "trace"}}).log, "--key=secret");
-  CHECK(box.observed({"/bin/bash", "-c", "/bin/true; :"}, {{"CUDASHIM_LOG", "trace"}})
-            .one("fork")["child"] != "");
+  Run forking = box.observed({"/bin/bash", "-c", "/bin/true; :"}, {{"CUDASHIM_LOG", "trace"}});
+  CHECK_FALSE(forking.one("fork")["child"].empty());
 
   Strings steps{box.path, "open=lib\x1b[2J\"\n\xff.so", "exec=a\rb",
                 "exec=" + std::string(20000, '\x01')};
