@@ -209,7 +209,8 @@ TEST_CASE("markup and escape codes in a log stay text") {
 TEST_CASE("the page nests processes, and shows each once even if pids form a cycle") {
   Sandbox box;
   auto process = [](long rank, const char* program, long pid, long ppid) {
-    return line(rank, {{"event", "launch"}, {"program", program}}, pid, ppid);
+    return line(rank, {{"event", "launch"}, {"program", program}, {"name", "/bin/ptxas"}}, pid,
+                ppid);
   };
   std::string page =
       on_log(box,
@@ -217,7 +218,8 @@ TEST_CASE("the page nests processes, and shows each once even if pids form a cyc
                  process(-1, "/bin/a", 20, 21) + process(-1, "/bin/b", 21, 20),
              {"report", "--html"})
           .out;
-  CHECK_CONTAINS(page, "pid 10</span><ul><li><code title=\"/bin/worker\">");
+  CHECK_CONTAINS(page,
+                 "pid 10</span> started <code>ptxas</code><ul><li><code title=\"/bin/worker\">");
   for (const char* pid : {"pid 11,", "pid 20<", "pid 21<"})
     CHECK(occurrences(page, pid) == 1);
 }

@@ -116,6 +116,12 @@ long Fold::note_process(const Entry& entry, long host) {
                                                                                   : entry.program;
   if (!program.empty())
     process.program = int32_t(programs.index_of(program));
+  if (entry.event == "launch" && process.started.back() == absent) {
+    auto started = int32_t(programs.index_of(base_name(entry.name)));
+    *std::find_if(process.started.begin(), process.started.end(), [started](int32_t known) {
+      return known == started || known == absent;
+    }) = started;
+  }
   return index;
 }
 

@@ -5,6 +5,7 @@
 #include "report/number_set.h"
 #include "report/reader.h"
 
+#include <array>
 #include <deque>
 #include <map>
 #include <unordered_map>
@@ -31,6 +32,8 @@ struct Finding {
 
 struct Process {
   int32_t host, pid, rank, parent_pid = absent, program = absent;
+  // The first few programs that it started. Most such children log nothing themselves.
+  std::array<int32_t, 6> started{absent, absent, absent, absent, absent, absent};
 };
 
 // Numbers distinct strings from 0.

@@ -30,7 +30,8 @@ dt, .dim { color: var(--dim); } dd { margin: 0; }
 code { font: .9em ui-monospace, monospace; } summary { cursor: pointer; }
 ul { list-style: none; margin: 0; padding: 0; }
 li > ul, details > ul { margin-left: .4rem; padding-left: 1rem; border-left: 1px solid var(--line); }
-a { color: var(--fine); margin-left: .5rem; } a.open { color: var(--open); }
+a { color: var(--fine); margin-left: .5rem; display: inline-block; }
+a.open { color: var(--open); }
 </style></head><body>
 <h1>cudashim report</h1>
 )";
@@ -134,6 +135,12 @@ private:
         cat("<li><code title=\"", escape(program), "\">", escape(base_name(program)),
             "</code> <span class=\"dim\">", process.pid == absent ? "" : cat("pid ", process.pid),
             process.rank == absent ? "" : cat(", rank ", process.rank), "</span>"));
+    Strings started;
+    for (int32_t name : process.started)
+      if (name != absent)
+        started.push_back(fold_.programs[name].substr(0, 80));
+    if (!started.empty())
+      put(out_, cat(" started <code>", escape(join(started, ", ")), "</code>"));
     for (size_t tag = 0; tag < std::min<size_t>(node.findings, most_tags); ++tag) {
       const Finding& finding = fold_.findings[node.tags[tag]];
       put(out_,
