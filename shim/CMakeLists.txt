@@ -28,7 +28,7 @@ add_library(shim SHARED
   lifetime.cc
   base/next.cc base/objects.cc
   log/dup.cc
-  ask/clone.S ask/courier.cc ask/failure.cc ask/helper.cc
+  ask/clone.S ask/courier.cc ask/failure.cc ask/helper.cc ask/settings.cc
   load/arrivals.cc load/caller.cc load/dlopen.cc load/entry.S load/question.cc load/repair.cc
   load/trace.cc
   launch/child_environment.cc launch/compilers.cc launch/exec.cc launch/fork.cc launch/launch.cc

@@ -1,5 +1,6 @@
 // The little that the shim does when a process starts and ends.
 #include "ask/failure.h"
+#include "ask/settings.h"
 #include "base/process.h"
 #include "launch/child_environment.h"
 #include "launch/shell.h"
@@ -15,6 +16,7 @@ __attribute__((constructor)) void at_start(int argc, char** argv) {
     return;
   if (process.session)
     drop_own_preloads();
+  check_settings();
   if (argc >= 3)
     check_own_shell_command(argv);
 }

@@ -101,15 +101,6 @@ void log_answer(Call& call, const Answer& answer) {
   });
 }
 
-void check_settings() {
-  if (!process.bad_setting || in_vfork_child())
-    return;
-  process.bad_setting = false;
-  Call call;
-  Question question(call, "settings");
-  log_answer(call, ask(call, question));
-}
-
 void log_unlogged_counts(Call& call, bool at_exit) {
   Ledger* book = existing_ledger();
   if (!book)

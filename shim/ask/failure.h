@@ -29,9 +29,6 @@ private:
 // Logs the records of `answer`. One that this process has logged before comes at debug, if at all.
 void log_answer(Call& call, const Answer& answer);
 
-// Has the helper name a bad log setting, once. Rules are checked when they are first needed.
-void check_settings();
-
 // Says how many failures the rate limit kept out of the log.
 void log_unlogged_counts(Call& call, bool at_exit);
 

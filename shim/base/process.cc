@@ -58,11 +58,8 @@ void read_settings() {
   process.follow = follow == "1";
   process.redirects =
       !is_word(rules, "off") && (!rules.empty() || !plain_setting("CUDASHIM_RULES").empty());
-  process.bad_setting = (!level.empty() && !parse_level(level, process.level)) ||
-                        (!format.empty() && !process.json && !is_word(format, "text")) ||
-                        (!follow.empty() && !process.follow && follow != "0");
-  for (char** entry = process.settings; *entry; ++entry)
-    process.bad_setting = process.bad_setting || is_unknown_variable(*entry);
+  process.has_settings = true;
+  parse_level(level, process.level);
   if (View session = setting(protocol::session_variable); !session.empty())
     process.session = session.data();
 }

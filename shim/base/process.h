@@ -28,8 +28,8 @@ struct Process {
   Level level;
   bool json;
   bool follow;
-  bool redirects; // Whether any rule may be in force. The helper reads them.
-  bool bad_setting;
+  bool redirects;        // Whether any rule may be in force. The helper reads them.
+  bool has_settings;     // Whether any CUDASHIM_* variable is set.
   bool launch_explained; // This is a shell, and its command is already reported as missing.
 };
 

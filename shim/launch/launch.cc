@@ -73,7 +73,6 @@ bool launch_instead(Call& call, const Launcher& launcher, Launch launch, const c
 int run_launch(const Launch& given, const Launcher& launcher) {
   if (!given.file || !active())
     return launcher.call(launcher.context, given, false);
-  check_settings();
   Call call;
   call.is_exec = launcher.is_exec;
   Launch launch = given;

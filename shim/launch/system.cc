@@ -33,7 +33,6 @@ const char* with_exports(Scratch& scratch, const char* command) {
 const char* prepare(Call& call, const char* function, const char* command, const void* caller) {
   if (!command || !active())
     return command;
-  check_settings();
   const char* argv[] = {"sh", "-c", command, nullptr};
   trace_launch(call, function, "/bin/sh", const_cast<char**>(argv));
   command = check_shell_command(call, "sh", command, environ, caller);

@@ -71,7 +71,6 @@ extern "C" Route cudashim_route_load(const char* first, const char* second, bool
     return {reinterpret_cast<void*>(no_dlopen), nullptr};
   if (!active())
     return unobserved;
-  check_settings();
   if (!name || (!logs(Level::warn) && !process.redirects))
     return unobserved;
   const void* ret_instruction = depends_on_caller(name) ? find_ret_instruction(caller) : nullptr;

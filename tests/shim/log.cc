@@ -82,6 +82,20 @@ TEST_CASE("each level adds its records, and a failure is logged once") {
         Strings{"debug load-failed"});
 }
 
+TEST_CASE("a plain mistake in a variable is told at start, and once for a tree of processes") {
+  Sandbox box;
+  const std::pair<const char*, const char*> mistakes[] = {
+      {"CUDASHIM_REDIRECT", "auto,exakt"}, {"CUDASHIM_REDIRECT", "ptxas="},
+      {"CUDASHIM_RULES", "nowhere"},       {"CUDASHIM_VERIFY", "yes"},
+      {"CUDASHIM_SMOKE_TIMEOUT", "0"},     {"CUDASHIM_SEARCH_DEFAULTS", "no"}};
+  for (const auto& [name, value] : mistakes) {
+    Run run = box.observed({"/bin/sh", "-c", "/bin/true; /bin/true; exit 3"}, {{name, value}});
+    CHECK(run.status == 3);
+    CHECK(run.one("bad-setting")["name"] == name);
+  }
+  CHECK(box.observed({"/bin/true"}, {{"CUDASHIM_REDIRECT", "auto, a = \"/b, c\""}}).log.empty());
+}
+
 TEST_CASE("records are text or JSON, on stderr or in a named file") {
   Probe box;
   Run text = box.preloaded(box.steps("pid open=libgone.so"));
