@@ -32,6 +32,9 @@ include(cmake/dependencies.cmake)
 add_subdirectory(shim)
 target_compile_options(shim PRIVATE ${old_glibc_hooks})
 add_subdirectory(tools)
+# Before glibc 2.34, threads are a library of their own.
+find_package(Threads REQUIRED)
+target_link_libraries(cudashim_core PUBLIC Threads::Threads)
 
 if(BUILD_TESTING)
   find_package(CUDAToolkit QUIET)
