@@ -24,6 +24,7 @@ endif()
 
 add_compile_definitions(CUDASHIM_VERSION="${PROJECT_VERSION}")
 
+include(cmake/no_compiler_rpath.cmake)
 include(cmake/old_glibc.cmake)
 include(cmake/dependencies.cmake)
 
