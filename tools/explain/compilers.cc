@@ -30,6 +30,16 @@ std::string flagged_root(const Environment& environment) {
   return quoted ? rest.substr(1, rest.find(rest[0], 1) - 1) : rest.substr(0, rest.find(' '));
 }
 
+// Only recent releases do.
+bool reads_cuda_home(const std::string& packages) {
+  for (const char* library :
+       {"tensorflow/libtensorflow_framework.so.2", "jax_plugins/*/xla_cuda_plugin.so"})
+    for (const std::string& path : expand_pattern(packages, library))
+      if (has(elf::words_in_constants(path, {"CUDA_HOME"}), "CUDA_HOME"))
+        return true;
+  return false;
+}
+
 Strings xla_roots(const std::string& packages, const Inventory& inventory) {
   Strings roots{flagged_root(inventory.environment()),
                 value_of(inventory.environment(), "CUDA_ROOT"), "cuda_sdk_lib"};
@@ -37,6 +47,9 @@ Strings xla_roots(const std::string& packages, const Inventory& inventory) {
     roots.push_back(packages + "/nvidia/cuda_nvcc");
     for (const std::string& root : expand_pattern(packages, "nvidia/cu1?"))
       roots.push_back(root);
+    if (std::string home = value_of(inventory.environment(), "CUDA_HOME");
+        !home.empty() && reads_cuda_home(packages))
+      roots.push_back(home);
     // A conda environment's own prefix.
     roots.push_back(dir_name(dir_name(dir_name(packages))));
   }

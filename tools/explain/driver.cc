@@ -69,9 +69,7 @@ std::optional<Cause> wrong_driver(const elf::File& driver, const LinkMap& map,
   if (is_stub(driver))
     return Cause{"stub-driver", which + " is the toolkit's stub, meant for linking only",
                  way_past(driver, map, inventory)};
-  if (in_wsl()) {
-    if (real_path(driver.path).starts_with("/usr/lib/wsl/"))
-      return std::nullopt;
+  if (is_linux_driver_in_wsl(driver)) {
     return Cause{
         "driver-mismatch",
         cat(which, " is a Linux driver; under WSL2 only the one that Windows puts in ",

@@ -31,6 +31,18 @@ std::string make_link(const Case& it, const Library& library, const std::string&
              is_searched(it, folder) ? "" : " && " + export_first("LD_LIBRARY_PATH", folder));
 }
 
+std::optional<Cause> in_doubtful_place(const Case& it) {
+  for (const Library& library : it.installed)
+    if (library.barred_for_place && !library.barred.empty() && library.soname == it.missing.name)
+      return Cause{
+          "not-on-path",
+          cat("it is at ", library.path(),
+              ", where the loader does not look, and no redirect takes it since ", library.barred),
+          cat("if you trust it, ", export_first("LD_LIBRARY_PATH", dir_name(library.path())),
+              ", or name its folder in CUDASHIM_SEARCH")};
+  return std::nullopt;
+}
+
 } // namespace
 
 std::optional<Cause> off_the_path(const Case& it) {
@@ -43,7 +55,7 @@ std::optional<Cause> off_the_path(const Case& it) {
                  cat(export_first("LD_LIBRARY_PATH", dir_name(late)), " # before the start")};
   const Library* library = it.same_soname();
   if (!library)
-    return std::nullopt;
+    return in_doubtful_place(it);
   std::string folder = dir_name(library->path());
   Cause cause{"not-on-path", cat("it is at ", library->path(), ", where the loader does not look"),
               export_first("LD_LIBRARY_PATH", folder)};

@@ -82,7 +82,8 @@ void note_libraries(const Notebook& book, const Scene& scene) {
         continue;
       // The job may have set these for itself, so the summary cannot take them from its own start.
       Note note{{"compiler", compiler}, {"library", path}};
-      for (const char* name : {"PATH", "CC", "XLA_FLAGS", "CUDA_ROOT", "TRITON_PTXAS_PATH"})
+      for (const char* name :
+           {"PATH", "CC", "XLA_FLAGS", "CUDA_ROOT", "CUDA_HOME", "TRITON_PTXAS_PATH"})
         note[name] = value_of(scene.environment, name);
       Notebook::write(book.page("compiler", cat(compiler, packages_folder_of(path))), note);
     }

@@ -34,7 +34,7 @@ std::string bar_on_library(const elf::File& file, const Family* family) {
     return "it is a forward-compatibility driver, which only some GPUs accept";
   if (file.soname != driver_soname)
     return "";
-  if (in_wsl() && !real_path(file.path).starts_with("/usr/lib/wsl/"))
+  if (is_linux_driver_in_wsl(file))
     return "it is a Linux driver, which cannot reach the GPU under WSL2";
   std::string kernel = kernel_driver_version();
   std::string own = kernel.empty() ? "" : driver_version(file);

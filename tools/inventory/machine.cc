@@ -86,6 +86,12 @@ bool is_compat_driver(const std::string& path) {
   return folder.ends_with("compat") || dir_name(folder).ends_with("/compat");
 }
 
+// A container may have the driver of Windows mounted elsewhere, so the place alone does not tell.
+bool is_linux_driver_in_wsl(const elf::File& driver) {
+  return in_wsl() && !real_path(driver.path).starts_with("/usr/lib/wsl/") &&
+         !driver_version(driver).empty();
+}
+
 std::string driver_version(const elf::File& driver) {
   if (std::string suffix = suffix_of(real_path(driver.path)); branch_of(suffix))
     return suffix;

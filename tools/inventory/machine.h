@@ -21,6 +21,8 @@ bool is_windows_folder(const std::string& path);
 // A library that exists only to be linked against, even if it was copied out of its stubs folder.
 bool is_stub(const elf::File& library);
 bool is_compat_driver(const std::string& path);
+// One that was installed inside WSL2, and hides that of Windows.
+bool is_linux_driver_in_wsl(const elf::File& driver);
 // "550.54.15", or "" if the file does not tell, as WSL2's does not.
 std::string driver_version(const elf::File& driver);
 
