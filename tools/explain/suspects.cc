@@ -34,7 +34,22 @@ bool same_version(const std::string& a, const std::string& b) {
   return (a + ".").starts_with(b + ".") || (b + ".").starts_with(a + ".");
 }
 
-bool from_one_install(const elf::File& main, const elf::File& part, Inventory& inventory) {
+// One of the two was missing beside the other, and a redirect has brought it from where it lay.
+bool were_reunited(const elf::File& main, const elf::File& part, const LinkMap& map,
+                   const Environment& environment) {
+  auto lies_alone = [](const elf::File& file, const elf::File& other) {
+    return !is_file(cat(dir_name(file.path), '/', other.soname));
+  };
+  auto is_off_the_path = [&map](const elf::File& file, const elf::File& other) {
+    return !map.search(file.soname, other).found;
+  };
+  return (environment.contains("CUDASHIM_REDIRECT") || environment.contains("CUDASHIM_RULES")) &&
+         lies_alone(main, part) && lies_alone(part, main) &&
+         (is_off_the_path(part, main) || is_off_the_path(main, part));
+}
+
+bool from_one_install(const elf::File& main, const elf::File& part, const LinkMap& map,
+                      Inventory& inventory) {
   std::string first = version_in_name(main), second = version_in_name(part);
   if (!first.empty() && !second.empty())
     return same_version(first, second);
@@ -44,7 +59,8 @@ bool from_one_install(const elf::File& main, const elf::File& part, Inventory& i
     return true;
   first = inventory.library_at(main.path).full_version;
   second = inventory.library_at(part.path).full_version;
-  return !first.empty() && !second.empty() && same_version(first, second);
+  return first.empty() || second.empty() ? were_reunited(main, part, map, inventory.environment())
+                                         : same_version(first, second);
 }
 
 std::string with_version(const elf::File& file, const LinkMap& map, Inventory& inventory) {
@@ -62,7 +78,7 @@ void check_mixture(const LinkMap& map, const std::vector<int>& cuda, Inventory& 
       return other == object || belong_together(map.file(other), part);
     });
     const elf::File& main = map.file(leader);
-    if (leader == object || has(told, family.wheel) || from_one_install(main, part, inventory))
+    if (leader == object || has(told, family.wheel) || from_one_install(main, part, map, inventory))
       continue;
     told.push_back(family.wheel);
     std::string own = cat(dir_name(main.path), '/', part.soname);

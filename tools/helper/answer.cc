@@ -52,9 +52,11 @@ void answer_question(Scene& scene) {
   if (!settings.problem.empty())
     scene.report({Level::error, "bad-setting", settings.bad_variable,
                   settings.problem + "; running without redirects"});
-  for (const auto& [variable, message] : settings.misspelt)
-    scene.report({Level::warn, "bad-setting", variable, message});
   std::string kind = scene.question.get("kind");
+  // `cudashim run` asks these two itself, and the program's own shim will tell of the variable.
+  if (kind != "start" && kind != "summary")
+    for (const auto& [variable, message] : settings.misspelt)
+      scene.report({Level::warn, "bad-setting", variable, message});
   if (kind == "load")
     answer_load(scene);
   else if (kind == "launch")

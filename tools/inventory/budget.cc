@@ -1,5 +1,7 @@
 #include "inventory/budget.h"
 
+#include "base/files.h"
+
 #include <algorithm>
 #include <atomic>
 #include <pthread.h>
@@ -35,6 +37,16 @@ bool ends_within_a_beat(pthread_t thread) {
   return pthread_timedjoin_np(thread, nullptr, &until) == 0;
 }
 
+// The mount point that `path` begins with, other than the root. The mount itself is not asked.
+std::string mount_of(const std::string& path) {
+  std::string longest;
+  for (const std::string& line : split(read_file("/proc/self/mounts", 4 << 20).value_or(""), '\n'))
+    if (Strings fields = split(line, ' '); fields.size() > 1 && fields[1].size() > longest.size() &&
+                                           (path + "/").starts_with(fields[1] + "/"))
+      longest = fields[1];
+  return longest;
+}
+
 } // namespace
 
 std::vector<size_t> Budget::run_each(const Strings& places, std::function<void(size_t)> work) {
@@ -44,6 +56,8 @@ std::vector<size_t> Budget::run_each(const Strings& places, std::function<void(s
       return place == silent || place.starts_with(silent + "/");
     });
   };
+  // Some time is kept back, so that what this round finds can still be read in the next.
+  Clock::duration reserve = left_ / 3;
   std::vector<size_t> visited;
   for (size_t next = 0; next < places.size();) {
     auto walk = std::make_shared<Walk>();
@@ -51,7 +65,7 @@ std::vector<size_t> Budget::run_each(const Strings& places, std::function<void(s
     for (; next < places.size(); ++next)
       if (!is_silent(places[next]))
         walk->route.push_back(next);
-    if (left_ <= Clock::duration::zero()) {
+    if (left_ <= std::max(reserve, Clock::duration::zero())) {
       unvisited_ += walk->route.size();
       break;
     }
@@ -65,7 +79,10 @@ std::vector<size_t> Budget::run_each(const Strings& places, std::function<void(s
       Clock::time_point now = Clock::now();
       if (size_t done = walk->done; std::exchange(seen, done) != done)
         progress = now;
-      if (now - progress > patience_ || now - start > left_) {
+      // One dead mount often has several of the places.
+      const std::string& place = places[walk->route[std::min(seen, walk->route.size() - 1)]];
+      bool is_doubtful = !doubtful_mounts_.empty() && has(doubtful_mounts_, mount_of(place));
+      if (now - progress > patience_ / (is_doubtful ? 10 : 1) || now - start > left_ - reserve) {
         ended = walk->abandoned = true;
         pthread_detach(thread);
       } else if (heartbeat_) {
@@ -78,6 +95,8 @@ std::vector<size_t> Budget::run_each(const Strings& places, std::function<void(s
     visited.insert(visited.end(), walk->route.begin(), walk->route.begin() + done);
     if (done < walk->route.size()) {
       silent_.push_back(places[walk->route[done]]);
+      if (std::string mount = mount_of(silent_.back()); !mount.empty())
+        add_unique(doubtful_mounts_, mount);
       next = walk->route[done] + 1;
     }
   }

@@ -46,7 +46,7 @@ private:
 
   std::chrono::steady_clock::duration left_, patience_;
   std::function<void()> heartbeat_;
-  Strings silent_;
+  Strings silent_, doubtful_mounts_;
   size_t unvisited_ = 0;
 };
 

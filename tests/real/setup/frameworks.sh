@@ -1,6 +1,6 @@
 # Current frameworks with NVIDIA's wheels. The wheels of cuDNN and NCCL for two CUDA majors own the
 # same files, so each major has its own environment.
-wheels frameworks torch 'jax[cuda13]' cupy-cuda13x bitsandbytes onnxruntime-gpu
+wheels frameworks torch 'jax[cuda13]' cupy-cuda13x bitsandbytes 'onnxruntime-gpu[cuda,cudnn]'
 wheels frameworks-cuda12 'tensorflow[and-cuda]' ctranslate2
 conda_prefix driver --no-deps cuda-compat-impl
 conda_prefix stub --no-deps cuda-driver-dev_linux-64=12.9
