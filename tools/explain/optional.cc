@@ -14,9 +14,13 @@ struct AddOns {
   const char* package;
   const char* title;
   Strings stems;
+  std::string early; // The family that it tries before any library of its own is loaded.
 };
 const AddOns add_ons[] = {
-    {"cupy", "CuPy", {"libcutensor", "libcutensorMg", "libnccl", "libcusparseLt", "libcudnn"}},
+    {"cupy",
+     "CuPy",
+     {"libcutensor", "libcutensorMg", "libnccl", "libcusparseLt", "libcudnn"},
+     "cutensor"},
     {"jaxlib", "JAX", {"libtpu"}},
     {"tensorflow", "TensorFlow", {"libnvinfer", "libnvinfer_plugin", "libtpu"}}};
 
@@ -36,6 +40,11 @@ std::string why_add_on(const loader::Missing& missing, const loader::LinkMap& ma
   bool through_ctypes = base_name(requester).starts_with("_ctypes.");
   for (const AddOns& row : add_ons) {
     auto is_its_own = [&](const loader::Object& object) {
+      if (const Family* family = family_of(missing.name);
+          through_ctypes && family && family->id == row.early) {
+        std::string packages = packages_folder_of(object.file.path);
+        return !packages.empty() && is_folder(cat(packages, '/', row.package));
+      }
       return (through_ctypes || object.file.path == requester) &&
              is_in_package(object.file.path, row.package);
     };
