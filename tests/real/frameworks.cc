@@ -72,12 +72,18 @@ struct Job : Sandbox {
   std::string packages;
 };
 
-const Framework& each_framework() {
-  return frameworks[GENERATE(range<size_t>(0, std::size(frameworks)))];
+// CUDASHIM_TEST_FRAMEWORKS, a list of names with commas, picks some of them.
+std::vector<Framework> chosen() {
+  Strings names = split(value_of(current_environment(), "CUDASHIM_TEST_FRAMEWORKS"), ',');
+  std::vector<Framework> found;
+  for (const Framework& framework : frameworks)
+    if (names.empty() || has(names, framework.name))
+      found.push_back(framework);
+  return found;
 }
 
 TEST_CASE("a healthy framework prints nothing but that the driver is absent", "[frameworks]") {
-  const Framework& framework = each_framework();
+  Framework framework = GENERATE(from_range(chosen()));
   bool has_driver = GENERATE(false, true);
   Job job(framework, real(framework.environment), has_driver);
   Run run = job.observed(job.command);
@@ -91,7 +97,7 @@ TEST_CASE("a healthy framework prints nothing but that the driver is absent", "[
 }
 
 TEST_CASE("a framework's moved library is explained, and exact repairs it", "[frameworks]") {
-  const Framework& framework = each_framework();
+  Framework framework = GENERATE(from_range(chosen()));
   std::string copy = real(framework.environment) + "-linked";
   remove_tree(copy);
   REQUIRE(run_to_end({{"/bin/cp", "-al", real(framework.environment), copy}}).status == 0);

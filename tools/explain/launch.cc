@@ -167,7 +167,7 @@ LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
     finding.installed.push_back(copy.path);
   std::optional<Cause> variable = bad_variable(launch.name, inventory.environment());
   finding.cause = variable ? *variable : absent(launch, copies, inventory);
-  finding.show_tried = launch.search_path && finding.cause.id == "not-installed";
+  finding.show_tried = launch.search_path && (tool || finding.cause.id == "not-installed");
   finding.note = inventory.complaint();
   if (std::string folder = closed_folder(paths); !folder.empty())
     finding.cause.why +=

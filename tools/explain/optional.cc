@@ -55,7 +55,13 @@ std::string why_add_on(const loader::Missing& missing, const loader::LinkMap& ma
   return "";
 }
 
-// A wheel, and a library of NVIDIA's, links to all that it needs outside CUDA. So a name that such
+bool is_packaged(const elf::File& library) {
+  return !packages_folder_of(library.path).empty() ||
+         has({"libomp", "libiomp5", "libgomp"}, stem_of(library.path)) ||
+         (!library.is_program && is_folder(dir_name(library.path) + "/../conda-meta"));
+}
+
+// Wheels, conda's packages and OpenMP link to all that they need outside CUDA. So a name that such
 // a file has written into it, and opens by itself, is an extra. A name that it was handed is not.
 std::string why_extra(const loader::Missing& missing, const loader::LinkMap& map) {
   const elf::File& requester = map.file(missing.requester);
@@ -65,7 +71,7 @@ std::string why_extra(const loader::Missing& missing, const loader::LinkMap& map
     return "";
   if (family_of(requester.soname))
     return cat(base_name(requester.path), " works without this plug-in");
-  if (packages_folder_of(requester.path).empty() ||
+  if (!is_packaged(requester) ||
       !has(elf::words_in_constants(requester.path, {missing.name}), missing.name))
     return "";
   return cat(base_name(requester.path), " has this name built in, and does not link to it");

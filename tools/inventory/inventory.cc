@@ -11,8 +11,10 @@ namespace cudashim {
 namespace {
 
 bool is_file_of(const std::string& name, const std::string& stem) {
+  // A name such as libx.so.bak is one that somebody has switched off.
   return name.starts_with(stem) && stem_of(name) == stem &&
-         (name.ends_with(".so") || contains(name, ".so.") || name == stem);
+         (name.ends_with(".so") || isdigit(static_cast<unsigned char>(suffix_of(name)[0])) ||
+          name == stem);
 }
 
 bool is_new_file(std::set<std::pair<dev_t, ino_t>>& seen, const std::string& path) {
