@@ -83,7 +83,8 @@ TEST_CASE("a program that never reaches main is explained and repaired") {
 TEST_CASE("the four names of a cuDNN part are one finding") {
   Stage stage;
   skip_if_installed("libcudnn_cnn.so.9");
-  std::string cudnn = stage.library("app/libcudnn.so.9", R"(#include <dlfcn.h>
+  std::string cudnn = stage.release(GENERATE("app/libcudnn.so.9", "app/libcudnn-74a4c495.so.9"),
+                                    ".1.0", R"(#include <dlfcn.h>
     int answer(void) {
       const char* names[] = {"libcudnn_cnn.so.9.1.0", "libcudnn_cnn.so.9.1", "libcudnn_cnn.so.9",
                              "libcudnn_cnn.so"};
@@ -94,6 +95,7 @@ TEST_CASE("the four names of a cuDNN part are one finding") {
     })",
                                     {"-ldl"});
   std::string part = stage.library(packages + "nvidia/cudnn/lib/libcudnn_cnn.so.9", "int part;");
+  stage.write(packages + "nvidia_cudnn_cu12-9.1.0.70.dist-info/RECORD", "");
   stage.search(stage / packages);
   Record record = expect(stage.load({cudnn, "+answer"}), "load-failed", "not-on-path", {part});
   CHECK(stage.after_fix(record, stage.opening({cudnn, "+answer"})) == "1\n");

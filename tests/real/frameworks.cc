@@ -33,7 +33,8 @@ const Framework frameworks[] = {
      "o.InferenceSession(get_example('sigmoid.onnx'), providers=['CUDAExecutionProvider'])",
      "libcurand.so.10", true},
     {"CuPy", "frameworks",
-     "import cupy; cupy.cuda.is_available(); cupy.cuda.nvrtc.getVersion(); import cupy.cuda.cufft",
+     "import cupy; cupy.cuda.is_available(); cupy.cuda.nvrtc.getVersion(); "
+     "cupy.cuda.cufft.getVersion()",
      "libcufft.so.12"},
     // Without a GPU it picks its CPU library, so the case also opens the one that it would pick.
     {"bitsandbytes", "frameworks",

@@ -28,6 +28,14 @@ LinkMap without(const Scene& scene, const LinkMap& map, int shadowing) {
   return rest;
 }
 
+// A wheel that bundles libcudnn.so.9 renames it to something like libcudnn-74a4c495.so.9.1.0.
+elf::File as_shipped(elf::File file) {
+  std::string stem = stem_of(file.soname), suffix = suffix_of(file.soname);
+  if (std::string plain = stem.substr(0, stem.find('-')); !family_of(stem) && family_of(plain))
+    file.soname = cat(plain, ".so.", suffix.substr(0, suffix.find('.')));
+  return file;
+}
+
 // Every file was found, and the loader still refused.
 void answer_refusal(Scene& scene, const LinkMap& map, const std::string& name,
                     const std::string& error, int caller) {
@@ -66,9 +74,14 @@ void answer_load(Scene& scene) {
                   cat(base_name(caller_path), " tried ", name, ": ", why)};
     return scene.report(record.field("requester", caller_path));
   }
-  if (std::string plain = name_behind_ladder(name, map.file(caller));
-      plain != name && error.starts_with(name))
+  if (std::string plain = name_behind_ladder(name, as_shipped(map.file(caller)));
+      plain != name && error.starts_with(name)) {
+    if (map.find(plain) != loader::nobody || map.search(plain, caller).found)
+      return scene.report(
+          {Level::debug, "probe", name,
+           cat(base_name(caller_path), " tried ", name, ", and goes on to ", plain)});
     error.replace(0, std::exchange(name, plain).size(), plain);
+  }
 
   std::vector<loader::Missing> missing =
       confirm_missing(map.open(name, caller), error, map, caller);

@@ -179,7 +179,10 @@ Library Inventory::describe(const std::string& path, const Install* install) {
       !contains(version, "."))
     version = packaged;
   library.toolkits = library.toolkits.narrowed(packaged_for);
-  library.full_version = version;
+  // cuDNN's packages add a build number that its files lack.
+  library.full_version = family.id == "cudnn" && split(version, '.').size() > 3
+                             ? version.substr(0, version.rfind('.'))
+                             : version;
 
   if (family.versioning == Versioning::own) {
     library.releases = releases_of(library.soname).narrowed(parse_span(version));
@@ -211,7 +214,7 @@ std::string Inventory::packaged_version(const Install& install, const std::strin
     if (parts.size() < 2 || !parse_span(parts[1]).known() ||
         !(parts[0].empty() || parts[0].starts_with("_cu")))
       continue;
-    versions.push_back(parts[1]);
+    versions.push_back(parts[1].substr(0, parts[1].find(".dist")));
     built_for = parts[0].empty() ? Span{} : parse_span(parts[0].substr(3));
   }
   // With wheels for two majors side by side, the names do not tell which one a file came from.
