@@ -23,6 +23,8 @@ public:
     begin("Driver");
     LinkMap map = map_;
     Records found = examiner_.explain(map, map.open(driver_soname, LinkMap::program));
+    for (Record& record : found)
+      std::erase_if(record.lines, [](const auto& line) { return line.first == "opened by"; });
     if (std::optional<Finding> finding = check_driver(map, inventory_))
       found.push_back(to_record(*finding, Level::info));
     std::optional<elf::File> file = driver_in(map);
@@ -143,11 +145,19 @@ private:
   JsonObject check(const Framework& framework) {
     examiner_.progress.step("Checking " + framework.title);
     Needs needs = framework.for_cuda ? check_needs(framework, examiner_, inventory_) : Needs{};
+    if (framework.lacks_build_for.known())
+      needs.findings.push_back(to_record(
+          suspect(framework.title, framework.title + " cannot use the GPU",
+                  {"other-version",
+                   cat("PyTorch is built for CUDA ", to_string(framework.lacks_build_for),
+                       ", and it has no build for that major"),
+                   "install a release of it that has one: pip install -U " + framework.title}),
+          Level::info));
     bool satisfied = count_problems(needs.findings) == 0;
     std::string cuda = framework.toolkits.known() ? to_string(framework.toolkits) : "";
     std::string label = cat(framework.title, ' ', framework.version);
     if (!framework.for_cuda)
-      row(std::nullopt, label, "has no CUDA build to use, so it runs on the CPU");
+      row(satisfied ? std::nullopt : std::optional(false), label, "has no CUDA build to use");
     else if (cuda.empty() && needs.used.empty() && satisfied)
       row(std::nullopt, label, "built for CUDA, but does not say which");
     else

@@ -19,6 +19,8 @@ struct Kind {
   int loads_wheels_from; // Its own major version.
   bool has_xla = false;
   const char* remedy = "";
+  const char* linked =
+      ""; // In builds that are linked to CUDA and open nothing, the topmost binary.
 };
 
 // clang-format off
@@ -28,7 +30,8 @@ const Kind kinds[] = {
      "torch/version.py", "\ncuda", {}, 2},
     {"TensorFlow", "tensorflow*/libtensorflow_framework.so*", {"tensorflow", "tensorflow_?pu", "tf_nightly*"},
      {"tensorflow*/libtensorflow_framework.so*"},
-     "tensorflow*/python/platform/build_info.py", "cuda_version", xla_opens, never, true},
+     "tensorflow*/python/platform/build_info.py", "cuda_version", xla_opens, never, true, "",
+     "tensorflow*/python/_pywrap_tensorflow_internal.so"},
     {"JAX", "jaxlib/version.py", {"jax_cuda*_plugin", "jaxlib"},
      {"jax_plugins/xla_cuda*/xla_cuda_plugin.so", "jaxlib/cuda/_solver.so"}, "", "", xla_opens, 0, true},
     {"ONNX Runtime", "onnxruntime/capi", {"onnxruntime_gpu", "onnxruntime"},
@@ -56,7 +59,8 @@ std::string number_after(std::string_view text, std::string_view key) {
   text.remove_prefix(at + key.size());
   text = text.substr(0, text.find_first_of(")\n"));
   text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
-  return std::string(text.substr(0, text.find_first_not_of("0123456789.")));
+  text = text.substr(0, text.find_first_not_of("0123456789."));
+  return std::string(text.substr(0, text.find_last_not_of('.') + 1));
 }
 
 // cuDNN's major in a requirement such as "nvidia-cudnn-cu12<10.0,>=9.3".
@@ -131,8 +135,11 @@ Framework describe(const Kind& kind, const std::string& packages, const Framewor
       found.binaries = paths;
 
   bool follows_torch = found.title == "bitsandbytes";
-  if (follows_torch)
-    found.binaries = build_for(found.binaries, torch ? torch->toolkits : Span{});
+  if (follows_torch && !found.binaries.empty()) {
+    Span wanted = torch ? torch->toolkits : Span{};
+    found.binaries = build_for(found.binaries, wanted);
+    found.lacks_build_for = found.binaries.empty() ? wanted : Span{};
+  }
   std::string facts = *kind.facts ? text_of(expand_pattern(packages, kind.facts)) : "";
   if (found.binaries.empty() || contains(facts, "'is_cuda_build', False") ||
       contains(facts, "is_cuda_build = False"))
@@ -157,6 +164,11 @@ Framework describe(const Kind& kind, const std::string& packages, const Framewor
             soname_for(stem, found.toolkits, cudnn.empty() ? required_cudnn(metadata) : cudnn);
         !soname.empty())
       found.opens.push_back(soname);
+  if (*kind.linked && toolkits_used_by(found.binaries[0], {}).known()) {
+    found.opens.clear();
+    if (Strings top = expand_pattern(packages, kind.linked); !top.empty())
+      found.binaries = top;
+  }
   if (follows_torch && torch)
     found.binaries.insert(found.binaries.begin(), torch->binaries.begin(), torch->binaries.end());
   found.loads_wheels = parse_span(found.version).first.major >= kind.loads_wheels_from;

@@ -10,6 +10,7 @@ struct Framework {
   std::string packages; // The folder that it is installed in.
   bool for_cuda = false;
   Span toolkits;
+  Span lacks_build_for;      // PyTorch's CUDA, if it follows that and has no build for it.
   Strings binaries;          // Those that call CUDA.
   Strings opens;             // The sonames that the last of them opens by itself.
   bool loads_wheels = false; // It finds NVIDIA's wheels without the loader's help.

@@ -164,6 +164,7 @@ Output absent_program(Examiner& examiner, const std::string& name) {
   int error = std::any_of(tried.begin(), tried.end(), is_file) ? EACCES : ENOENT;
   LaunchFinding finding =
       explain_launch({name, error, path, map.chain(LinkMap::program)}, inventory);
+  finding.headline = name + " cannot be started";
   finding.show_tried = true;
   finding.chain.clear();
   Output output;
