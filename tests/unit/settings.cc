@@ -140,7 +140,7 @@ TEST_CASE("a rules file means the same however an editor saved it") {
   std::u16string wide = u"# it's \"odd\r\nauto\r\nx=/é😀/x\r\n";
   for (const std::string& file :
        {"auto\nx=/é😀/x"s, "auto\rx=/é😀/x\r"s, "\ufeff# a, b\r\n\r\nauto # all\r\n\tx=/é😀/x \r\n"s,
-        "\ufeffauto\n\ufeff# joined\nx=“/é😀/x”,\n"s, utf16(u"\ufeff" + wide, false),
+        "\ufeffauto\n\ufeff# joined\nx=“/é😀/x”\u00a0# pasted\n"s, utf16(u"\ufeff" + wide, false),
         utf16(u"\ufeff" + wide, true), utf16(wide, false), utf16(wide, true)}) {
     CAPTURE(printable(file));
     Settings settings = with_rules("", file);
@@ -166,6 +166,9 @@ TEST_CASE("a bad rule is named with its position, and turns all rules off") {
       {"x=/y;z=/w", "put a comma between rules"},
       {"never:x auto", "put a comma between rules"},
       {"never:", "needs a name or a glob"},
+      {"libnvidia\u2013ml.so=y", "typographic dash"},
+      {"x=/my\u00a0cuda/x", "no-break space"},
+      {"x=\033[32my", "control character"},
       {"force:x", "needs NAME=TARGET"},
       {"=x", "has no name"},
       {"x=", "has no target"},
@@ -245,7 +248,7 @@ TEST_CASE("a misspelt variable gets a suggestion, and leaves the rules on") {
     CHECK(decision(settings, "x") == "auto");
   }
   CHECK_LACKS(settings_from({{"CUDASHIM_BANANA", "1"}}).misspelt.at(0).message, "did you mean");
-  for (const char* name : {"CUDASHIM_SESSION", "CUDASHIM_TEST_SYSROOT", "CUDASHIM_REAL",
-                           "CUDASHIM_CMAKE_FLAGS", "CUDA_HOME", "cudashim_ROOT"})
+  for (const char* name : {"CUDASHIM_SESSION", "CUDASHIM_SESSION_PID", "CUDASHIM_TEST_SYSROOT",
+                           "CUDASHIM_REAL", "CUDASHIM_CMAKE_FLAGS", "CUDA_HOME", "cudashim_ROOT"})
     CHECK(settings_from({{name, "1"}}).misspelt.empty());
 }

@@ -62,7 +62,8 @@ std::vector<Item> split_items(std::string_view text, const RuleSource& source) {
     bool ends_line = c == '\n' || c == '\r';
     if (ends_line && quoted)
       break;
-    bool starts_word = previous == ',' || trim({&previous, 1}).empty() || item.text.empty();
+    bool starts_word = previous == ',' || trim({&previous, 1}).empty() || item.text.empty() ||
+                       item.text.ends_with("\u00a0");
     comment = !ends_line && (comment || (source.is_file && !quoted && c == '#' && starts_word));
     if (item.text.size() > longest_rule)
       reject(source, item, "is longer than 16 KiB");
@@ -85,6 +86,13 @@ std::vector<Item> split_items(std::string_view text, const RuleSource& source) {
   if (quoted)
     reject(source, items.back(), "has a quote that is not closed");
   return items;
+}
+
+// What a word processor or a web page puts for a blank, a dash or an apostrophe.
+bool is_typeset(const std::string& text) {
+  const Strings marks{"\u00a0", "\u200b", "\u2011", "\u2013", "\u2014", "\u2018", "\u2019"};
+  return std::any_of(marks.begin(), marks.end(),
+                     [&text](const std::string& mark) { return contains(text, mark); });
 }
 
 Rule parse_word(const std::string& text, const Item& item, const RuleSource& source) {
@@ -113,6 +121,8 @@ Rule parse_rule(const Item& item, const RuleSource& source) {
   std::string text(plain_value(item.text));
   if (contains(text, {"", 1}))
     reject(source, item, "holds a NUL byte");
+  if (std::any_of(text.begin(), text.end(), [](char c) { return (c & ~0x1f) == 0 && c != '\t'; }))
+    reject(source, item, "holds a control character");
   size_t equals = text.find('=');
   size_t colon = text.find(':');
   if (equals == colon)
@@ -151,9 +161,13 @@ Rule parse_rule(const Item& item, const RuleSource& source) {
 
 std::vector<Rule> parse_list(std::string_view text, const RuleSource& source) {
   std::vector<Rule> rules;
-  for (const Item& item : split_items(text, source))
-    if (!plain_value(item.text).empty())
-      rules.push_back(parse_rule(item, source));
+  for (const Item& item : split_items(text, source)) {
+    if (plain_value(item.text).empty())
+      continue;
+    const Rule& rule = rules.emplace_back(parse_rule(item, source));
+    if (is_typeset(rule.name) || (is_typeset(rule.target) && !is_file(rule.target)))
+      reject(source, item, "holds a no-break space, or a typographic dash or quote; type it again");
+  }
   return rules;
 }
 

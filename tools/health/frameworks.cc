@@ -47,8 +47,9 @@ const Kind kinds[] = {
 };
 // clang-format on
 
+// With a newline before it, so that a key can ask for the start of a line.
 std::string text_of(const Strings& paths) {
-  return paths.empty() ? "" : read_file(paths[0], 1 << 20).value_or("");
+  return paths.empty() ? "" : '\n' + read_file(paths[0], 1 << 20).value_or("");
 }
 
 // The digits and dots at the first digit between `key` and the end of its line or tuple.
