@@ -37,13 +37,14 @@ public:
               : cat(file->path, version.empty() ? "" : ", version " + version,
                     cuda.empty() ? "" : ", for CUDA up to " + cuda));
     // WSL2 has no module of NVIDIA's, and some sandboxes hide it, so its absence proves nothing.
-    bool reachable = !kernel.empty() || in_wsl() || !real_path("/dev/nvidiactl").empty();
+    // Nor does /dev/nvidiactl: the driver's library makes it when root calls cuInit.
+    bool reachable = !kernel.empty() || in_wsl() || !expand_pattern("/dev", "nvidia?").empty();
     if (!in_wsl())
       row(std::nullopt, "kernel module", kernel.empty() ? "none seen" : kernel);
     if (found.empty() && !reachable)
       found.push_back(to_record(
           suspect("nvidia.ko", "the driver's library is there, but no GPU is to be seen",
-                  {"no-driver", "there is no NVIDIA kernel module and no /dev/nvidiactl",
+                  {"no-driver", "there is no NVIDIA kernel module and no device such as /dev/nvidia0",
                    in_container()
                        ? "start the container with --gpus all, on a host that has the driver"
                        : "run on a machine with a GPU; on one, try sudo modprobe nvidia"}),
