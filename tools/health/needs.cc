@@ -4,6 +4,8 @@
 #include "explain/compilers.h"
 #include "explain/driver.h"
 
+#include <deque>
+
 namespace cudashim {
 namespace {
 
@@ -25,7 +27,8 @@ std::string wheel_copy(const std::string& soname, const Strings& packages) {
 }
 
 std::vector<Missing> load(const Framework& framework, const Strings& packages, LinkMap& map) {
-  std::vector<Missing> pending, missing;
+  std::deque<Missing> pending;
+  std::vector<Missing> missing;
   auto open = [&](const std::string& name, int caller) {
     for (Missing& one : map.open(name, caller))
       pending.push_back(std::move(one));
@@ -39,8 +42,9 @@ std::vector<Missing> load(const Framework& framework, const Strings& packages, L
   }
 
   Strings seen;
-  for (size_t index = 0; index < pending.size(); ++index) {
-    Missing one = pending[index];
+  while (!pending.empty()) {
+    Missing one = std::move(pending.front());
+    pending.pop_front();
     if (has(seen, one.name) || !(is_cuda_library(one.name) || has(framework.binaries, one.name)))
       continue;
     seen.push_back(one.name);
