@@ -28,7 +28,7 @@ inline Resolved resolved_by_why(const Sandbox& box, Strings arguments,
   return resolved;
 }
 
-// Nothing if the loader will not list it.
+// Nothing if it is not a file for glibc's loader.
 inline std::optional<Resolved> resolved_by_loader(const Sandbox& box, const std::string& file,
                                                   Environment environment = {}) {
   elf::File read = elf::read(file);
@@ -38,7 +38,7 @@ inline std::optional<Resolved> resolved_by_loader(const Sandbox& box, const std:
   environment["LD_TRACE_LOADED_OBJECTS"] = "1";
   Run run = box.run({loader, file}, environment);
   if (run.status != 0)
-    return std::nullopt;
+    return Resolved{"the loader gave up: " + run.err};
   Resolved resolved;
   for (const std::string& line : split(run.out, '\n')) {
     size_t arrow = line.find(" => ");
@@ -56,7 +56,7 @@ struct Tally {
   size_t files = 0, paths = 0;
 };
 
-// Every `stride`th of the files that the loader will list. Links are left to their targets.
+// Every `stride`th of the dynamic files. Links are left to their targets.
 inline Tally compare_with_loader(const Sandbox& box, const Strings& files, size_t stride = 1) {
   Tally tally;
   size_t seen = 0;

@@ -43,11 +43,11 @@ public:
       row(std::nullopt, "kernel module", kernel.empty() ? "none seen" : kernel);
     if (found.empty() && !reachable)
       found.push_back(to_record(
-          suspect("nvidia.ko", "the driver's library is there, but no GPU is to be seen",
-                  {"no-driver", "there is no NVIDIA kernel module and no device such as /dev/nvidia0",
-                   in_container()
-                       ? "start the container with --gpus all, on a host that has the driver"
-                       : "run on a machine with a GPU; on one, try sudo modprobe nvidia"}),
+          suspect(
+              "nvidia.ko", "the driver's library is there, but no GPU is to be seen",
+              {"no-driver", "there is no NVIDIA kernel module and no device such as /dev/nvidia0",
+               in_container() ? "start the container with --gpus all, on a host that has the driver"
+                              : "run on a machine with a GPU; on one, try sudo modprobe nvidia"}),
           Level::info));
     for (const std::string& model : gpu_models())
       row(std::nullopt, "GPU", model);
