@@ -73,7 +73,7 @@ TEST_CASE("the shim and the tool read untidy values alike") {
   CHECK(run.out == "11");
   run.records = parse_records(read_file(job / "home/my log", 1 << 20).value_or(""));
   CHECK(run.all("bad-setting").empty());
-  CHECK(run.all("redirect").size() >= 1);
+  CHECK(!run.all("redirect").empty());
   CHECK(!run.all("load").empty());
 
   settings["CUDASHIM_REDIRECT"] = "\"off\"";

@@ -34,7 +34,7 @@ void check_meaning(const std::vector<Rule>& list) {
     PROPERTY(has_target == !rule.target.empty());
     PROPERTY((has_target || rule.kind == Rule::Kind::never) == !rule.name.empty());
     PROPERTY(!contains(rule.target, "/") || rule.target.starts_with('/'));
-    PROPERTY(!contains(rule.name + rule.target, {"", 1}));
+    PROPERTY((rule.name + rule.target).find('\0') == std::string::npos);
     PROPERTY(rule.kind != Rule::Kind::off || rules.empty());
     PROPERTY(rule.kind != Rule::Kind::never || contains(rule.name, "*") ||
              !rules.rule_for(rule.name));

@@ -119,7 +119,7 @@ std::string parse_target(const std::string& target, const Item& item, const Rule
 
 Rule parse_rule(const Item& item, const RuleSource& source) {
   std::string text(plain_value(item.text));
-  if (contains(text, {"", 1}))
+  if (contains(text, {"", 1})) // NOLINT(bugprone-string-constructor): the NUL is meant
     reject(source, item, "holds a NUL byte");
   if (std::any_of(text.begin(), text.end(), [](char c) { return (c & ~0x1f) == 0 && c != '\t'; }))
     reject(source, item, "holds a control character");
@@ -230,6 +230,7 @@ Rules::Rules(const std::vector<Rule>& from_variable, const std::vector<Rule>& fr
       return;
     // Within one source the later rule wins, and `auto` includes `exact`.
     bool has_auto = has_kind(*source, Kind::automatic);
+    // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile libstdc++'s views
     for (auto rule = source->rbegin(); rule != source->rend(); ++rule)
       if (rule->kind != Kind::exact || !has_auto)
         rules_.push_back(*rule);
