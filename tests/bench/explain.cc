@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <sys/resource.h>
 
 using namespace cudashim;
 
@@ -45,6 +46,13 @@ Strings install(const test::Sandbox& box, int count) {
                       {box.library("gone/libcublas.so.9.1", code)})};
 }
 
+double processor_ms_of_children() {
+  rusage usage;
+  getrusage(RUSAGE_CHILDREN, &usage);
+  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 +
+         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1000;
+}
+
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   return values[values.size() / 2];
@@ -56,10 +64,12 @@ int main() {
   test::Sandbox box;
   box.environment.erase("CUDASHIM_SEARCH_DEFAULTS");
   const Strings jobs[] = {install(box, few), install(box, many)};
-  std::vector<double> times[2];
+  std::vector<double> times[2], work[2];
   for (int round = 0; round < rounds; ++round) {
     for (int size : {0, 1}) {
+      double before = processor_ms_of_children();
       test::Run run = box.preloaded(jobs[size]);
+      work[size].push_back(processor_ms_of_children() - before);
       if (!contains(run.err, "nvidia/cublas/lib/libcublas.so.12")) {
         fprintf(stderr, "not explained: %s\n", run.err.c_str());
         return 2;
@@ -72,5 +82,8 @@ int main() {
   printf("%5d packages  %6.1f ms  (target: under %.0f)\n", few, small, target_ms);
   printf("%5d packages  %6.1f ms  %.1fx  (target: at most %.0fx)\n", many, large, large / small,
          growth);
+  // On a busy machine this is the figure to trust.
+  printf("processor time of the whole program: %.1f ms and %.1f ms\n", median(work[0]),
+         median(work[1]));
   return small < target_ms && large / small <= growth ? 0 : 1;
 }

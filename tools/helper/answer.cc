@@ -1,6 +1,7 @@
 #include "helper/answer.h"
 
 #include "base/files.h"
+#include "helper/inherited.h"
 #include "helper/notes.h"
 #include "helper/ranks.h"
 #include "shared/protocol.h"
@@ -49,12 +50,13 @@ void settle_in() {
 
 void answer_question(Scene& scene) {
   const Settings& settings = scene.settings;
-  if (!settings.problem.empty())
+  std::string kind = scene.question.get("kind");
+  bool parent_was_told = kind == "settings" && has_parents_settings(scene);
+  if (!settings.problem.empty() && !parent_was_told)
     scene.report({Level::error, "bad-setting", settings.bad_variable,
                   settings.problem + "; running without redirects"});
-  std::string kind = scene.question.get("kind");
   // `cudashim run` asks these two itself, and the program's own shim will tell of the variable.
-  if (kind != "start" && kind != "summary")
+  if (kind != "start" && kind != "summary" && !parent_was_told)
     for (const auto& [variable, message] : settings.misspelt)
       scene.report({Level::warn, "bad-setting", variable, message});
   if (kind == "load")
