@@ -71,15 +71,15 @@ public:
     if (!home_.empty())
       replace_word(text, home_, "~", is_in_name);
     // The longer of "ann" and "ann.lee" goes first.
-    for (auto user = users_.rbegin(); user != users_.rend(); ++user)
-      replace_word(text, *user, "<user>", is_letter_or_digit);
+    for (const std::string& user : users_)
+      replace_word(text, user, "<user>", is_letter_or_digit);
     return text;
   }
 
 private:
   static constexpr size_t most_users = 1000;
   std::string home_;
-  std::set<std::string> users_;
+  std::set<std::string, std::greater<>> users_;
 };
 
 } // namespace
