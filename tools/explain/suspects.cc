@@ -144,7 +144,7 @@ void check_displaced(const LinkMap& map, Inventory& inventory, Findings& finding
         continue;
       std::string harm = lost_function(file, *own, held);
       if (!harm.empty()) {
-        harm = "it lacks " + harm;
+        harm.insert(0, "it lacks ");
       } else if (family->versioning == Versioning::own) {
         Span has = inventory.library_at(held.path).releases;
         Span wants = inventory.library_at(own->path).releases;

@@ -91,7 +91,7 @@ int serve_shim() {
     write_all(STDOUT_FILENO, cat(protocol::greeting, '\0'));
     return 2;
   }
-  Scene scene(*question, current_environment(), [] { write_all(STDOUT_FILENO, {"", 1}); });
+  Scene scene(*question, current_environment(), [] { write_all(STDOUT_FILENO, cat('\0')); });
   answer_question(scene);
   LogStyle style{scene.settings.level, scene.settings.json, question->number("pid"),
                  rank_in(scene.environment)};

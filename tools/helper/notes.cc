@@ -36,7 +36,7 @@ struct Notebook {
                 cat(event, ' ', event == "load-failed" ? pid : "", ' ', base_name(name)));
   }
   static void write(const std::string& page, const Note& note) {
-    write_file_atomically(page, join(environment_entries(note), {"", 1}), 0600);
+    write_file_atomically(page, join(environment_entries(note), cat('\0')), 0600);
   }
   void use(const std::string& path) const {
     if (std::string file = page("used", path); !is_file(file))

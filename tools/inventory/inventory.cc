@@ -178,6 +178,8 @@ Library Inventory::describe(const std::string& path, const Install* install) {
                   : "";
       !contains(version, "."))
     version = packaged;
+  if (version.empty())
+    version = version_of_moved(path, family);
   library.toolkits = library.toolkits.narrowed(packaged_for);
   // cuDNN's packages add a build number that its files lack.
   library.full_version = family.id == "cudnn" && split(version, '.').size() > 3
@@ -222,6 +224,29 @@ std::string Inventory::packaged_version(const Install& install, const std::strin
     return "";
   toolkits = built_for;
   return versions[0];
+}
+
+// The version of a wheel that has lost a file of this name and of exactly this size.
+std::string Inventory::version_of_moved(const std::string& path, const Family& family) {
+  struct stat status;
+  if (stat(path.c_str(), &status) != 0)
+    return "";
+  std::string records = family.wheel;
+  std::replace(records.begin(), records.end(), '-', '_');
+  records += "*.dist-info/RECORD";
+  for (const Install& install : installs()) {
+    Span ignored;
+    std::string version =
+        install.kind == "wheels" ? packaged_version(install, family.wheel, "", ignored) : "";
+    for (const std::string& record :
+         version.empty() ? Strings{} : expand_pattern(install.root, records))
+      for (const std::string& line : split(read_file(record, 1 << 20).value_or(""), '\n'))
+        if (Strings fields = split(trim(line), ',');
+            fields.size() == 3 && base_name(fields[0]) == base_name(path) &&
+            fields[2] == cat(status.st_size) && !is_file(cat(install.root, '/', fields[0])))
+          return version;
+  }
+  return "";
 }
 
 // The toolkit that a file was installed with, where its neighbours agree on one.

@@ -67,6 +67,7 @@ private:
   Library describe(const std::string& path, const Install* install);
   std::vector<Library> versions_in(const std::string& folder, const Install* install,
                                    const std::string& stem);
+  std::string version_of_moved(const std::string& path, const Family& family);
   Span toolkits_near(const std::string& path, const Install* install, const Family* family);
   std::string packaged_version(const Install& install, const std::string& wheel,
                                const std::string& conda_package, Span& toolkits);
