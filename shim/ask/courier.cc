@@ -63,7 +63,7 @@ void become_helper(void* argument) {
   sys(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
   // The socket pair is 0 and 1. This replaces the courier's end.
   sys(SYS_dup2, errand.ends[1], errand.ends[0]);
-  const char* arguments[] = {errand.helper, protocol::option, nullptr};
+  const char* arguments[] = {protocol::helper_name, protocol::option, nullptr};
   errand.reply.start_error = -sys(SYS_execve, errand.helper, arguments, environ);
 }
 

@@ -65,7 +65,8 @@ void read_settings() {
 }
 
 bool start() {
-  if (!runs_on_glibc() || getauxval(AT_SECURE) != 0)
+  if (!runs_on_glibc() || getauxval(AT_SECURE) != 0 ||
+      view(program_invocation_name) == protocol::helper_name)
     return false;
   process.pid = sys(SYS_getpid);
   process.stderr_id = current_stderr();

@@ -35,9 +35,9 @@ struct Process {
 
 extern Process process; // NOLINT(bugprone-dynamic-static-initializers): it starts as zeros.
 
-// False while the shim must only pass calls on: in secure-execution mode, under musl, or before
-// libc is ready. Hooks can run before the shim's constructor, so the first call does the setting
-// up.
+// False while the shim must only pass calls on: in secure-execution mode, under musl, in the
+// helper, or before libc is ready. Hooks can run before the shim's constructor, so the first call
+// does the setting up.
 bool active();
 
 inline bool logs(Level level) {

@@ -8,6 +8,9 @@
 
 namespace cudashim::protocol {
 
+// The helper's argv[0]. A helper that is linked dynamically has the shim preloaded too, and must
+// never ask another helper.
+inline constexpr char helper_name[] = "cudashim-helper";
 inline constexpr char option[] = "--answer";
 inline constexpr char greeting[] = "cudashim=" CUDASHIM_VERSION " protocol 1";
 inline constexpr unsigned long answer_limit = 256 << 10;

@@ -96,6 +96,22 @@ TEST_CASE("a plain mistake in a variable is told at start, and once for a tree o
   CHECK(box.observed({"/bin/true"}, {{"CUDASHIM_REDIRECT", "auto, a = \"/b, c\""}}).log.empty());
 }
 
+TEST_CASE("a helper that has the shim preloaded never asks another helper") {
+  Probe box;
+  std::string shim = box.copy(built("lib/libcudashim.so"), "tree/lib/libcudashim.so");
+  box.program("tree/bin/cudashim", R"(#include <dlfcn.h>
+    #include <stdio.h>
+    int main(void) {
+      FILE* runs = fopen("runs", "a");
+      int is_first = ftell(runs) == 0;
+      fputs("run\n", runs);
+      fclose(runs);
+      return is_first && dlopen("libabsent.so", RTLD_NOW);
+    })");
+  box.run(box.steps("open=libgone.so"), {{"LD_PRELOAD", shim}});
+  CHECK(read_file(box / "runs", 64) == "run\n");
+}
+
 TEST_CASE("records are text or JSON, on stderr or in a named file") {
   Probe box;
   Run text = box.preloaded(box.steps("pid open=libgone.so"));

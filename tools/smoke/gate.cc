@@ -65,6 +65,8 @@ Gate::Gate(const Settings& settings, Environment environment, Cache* cache,
   std::erase_if(others,
                 [](const std::string& path) { return base_name(path) == "libcudashim.so"; });
   environment_["LD_PRELOAD"] = join(others, ":");
+  // A shim that gets into the runner some other way must not start a smoke run of its own.
+  environment_["CUDASHIM_REDIRECT"] = environment_["CUDASHIM_LOG"] = "off";
 }
 
 Smoke Gate::execute(const SmokeJob& job) {
