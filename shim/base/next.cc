@@ -45,6 +45,8 @@ Tables tables_of(const link_map* object) {
     case DT_VERDEF:
       set(tables.definitions);
       break;
+    default:
+      break;
     }
   }
   return tables;

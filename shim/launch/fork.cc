@@ -34,7 +34,7 @@ extern "C" void* cudashim_before_vfork() {
     before_fork();
     trace_fork("vfork", 0);
   }
-  return reinterpret_cast<void*>(NEXT(vfork));
+  return reinterpret_cast<void*>(NEXT(vfork)); // NOLINT(bugprone-unsafe-functions)
 }
 
 } // namespace cudashim::shim

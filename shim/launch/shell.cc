@@ -29,12 +29,12 @@ bool is_simple(View command) {
     if (c == '\\' && quote != '\'') {
       if (++at == command.size())
         return false;
-    } else if (quote != '\'' && (c == '`' || (c == '(' && previous == '$'))) {
-      return false;
+
     } else if (quote ? c == quote : c == '\'' || c == '"') {
       quote = quote ? 0 : c;
-    } else if (!quote && (contains(";|()\n", {&c, 1}) || (c == '#' && previous <= ' ') ||
-                          (c == '&' && previous != '>' && previous != '<'))) {
+    } else if ((quote != '\'' && (c == '`' || (c == '(' && previous == '$'))) ||
+               (!quote && (contains(";|()\n", {&c, 1}) || (c == '#' && previous <= ' ') ||
+                           (c == '&' && previous != '>' && previous != '<')))) {
       return false;
     }
   }

@@ -272,8 +272,8 @@ TEST_CASE("a redirect takes the copy that other packages would load, and refuses
   world.search(world / "env/site-packages");
   CHECK(world.open(steps, rule("auto")).out == "2\n2\n");
 
-  std::string third = world.library("env/site-packages/third/libcublas.so.12",
-                                    returning(3, {"cublasSgemm_v2", "cublasThird"}));
+  world.library("env/site-packages/third/libcublas.so.12",
+                returning(3, {"cublasSgemm_v2", "cublasThird"}));
   world.consumer("env/site-packages/third/ext.so", "libcublas.so.12", {"cublasThird"},
                  {"-Wl,-rpath,$ORIGIN"});
   CHECK(verdict_of(world.open(steps, rule("auto"))) == "unsafe");

@@ -5,6 +5,6 @@
 #include <catch2/catch.hpp>
 #endif
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): it is reported.
   return Catch::Session().run(argc, argv);
 }

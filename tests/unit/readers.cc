@@ -59,7 +59,7 @@ void damage(std::string& bytes, std::mt19937& random) {
 
 // Returns how many of the damaged inputs were still accepted.
 int check_properties(const std::string& reader, bool (*check)(std::string_view), int rounds) {
-  std::mt19937 random(20240607);
+  std::mt19937 random(20240607); // NOLINT(bugprone-random-generator-seed): runs must repeat.
   int accepted = 0;
   for (const auto& [name, seed] : seeds_for(reader)) {
     INFO(name);

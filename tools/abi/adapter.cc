@@ -79,7 +79,10 @@ std::optional<uint8_t> slot_of(const Type& function, size_t index) {
 }
 
 const Type& without_pointers(const Type& type) {
-  return type.kind == Kind::pointer ? without_pointers(*type.element) : type;
+  const Type* inner = &type;
+  while (inner->kind == Kind::pointer)
+    inner = inner->element;
+  return *inner;
 }
 
 bool is_handle_in_both(const Type& built, const Type& offered, std::string_view function) {

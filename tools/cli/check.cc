@@ -46,6 +46,7 @@ void print_text(const std::string& wanted, const Checked& checked) {
 
 void print_json(const std::string& wanted, const Checked& checked, const Strings& consumers) {
   std::vector<JsonObject> functions;
+  functions.reserve(checked.judgement.functions.size());
   for (const Route& function : checked.judgement.functions)
     functions.push_back(JsonObject()
                             .add("name", function.name)

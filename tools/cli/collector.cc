@@ -105,7 +105,8 @@ std::string start_collector(const Environment& environment, const AtEnd& at_end)
     folder = base + "/cudashim-run-XXXXXX";
     if (!base.starts_with('/') || base.size() > 70 || !mkdtemp(folder.data()))
       continue;
-    if ((listener = listen_in(folder)))
+    listener = listen_in(folder);
+    if (listener)
       break;
     remove_tree(folder);
   }

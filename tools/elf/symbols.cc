@@ -41,7 +41,9 @@ uint64_t count_symbols(Image& image) {
 
 Symbols read_symbols(Image& image, bool defined) {
   auto table = image.value(DT_SYMTAB);
-  uint64_t count = table ? count_symbols(image) : 0;
+  if (!table)
+    return {};
+  uint64_t count = count_symbols(image);
   if (count > most_symbols)
     throw Damaged{"it has more than 4 million symbols"};
   std::map<uint16_t, VersionEntry> versions;

@@ -88,7 +88,9 @@ std::string why_optional_library(const std::vector<loader::Missing>& missing,
         family && family->versioning == Versioning::driver)
       continue;
     why = why_add_on(one, map);
-    if (why.empty() && (why = why_extra(one, map)).empty())
+    if (why.empty())
+      why = why_extra(one, map);
+    if (why.empty())
       return "";
   }
   return why;

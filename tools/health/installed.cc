@@ -73,6 +73,7 @@ std::string table_of(const Shelf& shelf) {
 
 JsonObject json_of(const Shelf& shelf) {
   std::vector<JsonObject> items;
+  items.reserve(shelf.items.size());
   for (const Item& item : shelf.items)
     items.push_back(JsonObject()
                         .add("kind", item.kind)

@@ -9,7 +9,7 @@
 #include "helper/redirect.h"
 #include "smoke/jobs.h"
 
-#include <cinttypes>
+#include <cstdlib>
 
 namespace cudashim {
 namespace {
@@ -18,9 +18,10 @@ namespace {
 std::string file_mapped_at(long pid, uint64_t address) {
   for (const std::string& line :
        split(read_file(cat("/proc/", pid, "/maps"), 64 << 20).value_or(""), '\n')) {
-    uint64_t start = 0, end = 0;
-    if (sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64, &start, &end) == 2 && start <= address &&
-        address < end && contains(line, " /"))
+    char* dash = nullptr;
+    uint64_t start = strtoull(line.c_str(), &dash, 16);
+    if (*dash == '-' && start <= address && address < strtoull(dash + 1, nullptr, 16) &&
+        contains(line, " /"))
       return line.substr(line.find(" /") + 1);
   }
   return "";

@@ -45,7 +45,7 @@ std::string as_json(const Record& record, const LogStyle& style) {
   JsonObject object;
   object.add("pid", style.pid).add("host", host_name());
   add_place_in_tree(object, style.pid);
-  if (std::optional<long> rank = parse_number(style.rank); rank >= 0)
+  if (std::optional<long> rank = parse_number(style.rank); rank && *rank >= 0)
     object.add("rank", *rank);
   object.add("level", level_names[static_cast<int>(record.level)]);
   object.add("event", record.event).add("name", record.name);

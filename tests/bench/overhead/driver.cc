@@ -78,7 +78,7 @@ public:
     char reply[64] = "";
     if (!write_all(requests_.get(), "x") || read(replies_.get(), reply, sizeof reply - 1) <= 0)
       fail(join(words_, " ") + " gave no answer");
-    return atof(reply);
+    return strtod(reply, nullptr);
   }
 
   void stop() {
