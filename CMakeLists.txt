@@ -1,9 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(cudashim VERSION 0.1.0 LANGUAGES C CXX ASM)
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  message(FATAL_ERROR "cudashim runs on x86-64 Linux with glibc (WSL2 included).")
-endif()
+include(cmake/arch.cmake)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -5,8 +5,7 @@ target_include_directories(shim_rules INTERFACE .)
 target_compile_options(shim_rules INTERFACE
   -fPIC -fvisibility=hidden -fno-stack-protector -fno-sanitize=all -fno-plt -ffunction-sections
   -fasynchronous-unwind-tables -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS
-  # One library without this mark would turn a process's shadow stack off.
-  -fcf-protection=full
+  ${arch_shim_flags}
   # glibc declares many hooked arguments non-null, yet programs pass null and get an error back.
   -fno-delete-null-pointer-checks
   $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>)
@@ -26,13 +25,14 @@ target_link_libraries(shim_logging PUBLIC shim_rules)
 
 add_library(shim SHARED
   lifetime.cc
+  ${arch_dir}/clone.S ${arch_dir}/entry.S ${arch_dir}/vfork.S
   base/next.cc base/objects.cc
   log/dup.cc
-  ask/clone.S ask/courier.cc ask/failure.cc ask/helper.cc ask/settings.cc
-  load/arrivals.cc load/caller.cc load/dlopen.cc load/entry.S load/question.cc load/repair.cc
+  ask/courier.cc ask/failure.cc ask/helper.cc ask/settings.cc
+  load/arrivals.cc load/caller.cc load/dlopen.cc load/question.cc load/repair.cc
   load/trace.cc
   launch/child_environment.cc launch/compilers.cc launch/exec.cc launch/fork.cc launch/launch.cc
-  launch/path.cc launch/shell.cc launch/spawn.cc launch/system.cc launch/vfork.S launch/wait.cc)
+  launch/path.cc launch/shell.cc launch/spawn.cc launch/system.cc launch/wait.cc)
 target_link_libraries(shim PRIVATE shim_logging)
 target_link_options(shim PRIVATE LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(shim PROPERTIES

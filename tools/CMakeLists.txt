@@ -31,7 +31,7 @@ if(CUDASHIM_STATIC)
 else()
   message(STATUS "No static glibc: cudashim takes glibc from the system's folders")
   target_link_options(cudashim PRIVATE -static-libstdc++ -static-libgcc
-    LINKER:--disable-new-dtags,-rpath,/lib64:/lib/x86_64-linux-gnu:/usr/lib)
+    LINKER:--disable-new-dtags,-rpath,/lib64:/lib/${arch}-linux-gnu:/usr/lib)
 endif()
 
 add_custom_target(product) # All that is installed.

@@ -1,7 +1,7 @@
 // Runs a recipe. It is built without vector registers, which still hold the caller's arguments.
 #include "adapt.h"
 
-#include <cstddef>
+#include "../arch/arch.h"
 
 namespace cudashim::adapt {
 
@@ -17,18 +17,11 @@ struct Entry {
   Word* stack;
   Word result;
 };
-static_assert(offsetof(Entry, target) == 48 && offsetof(Entry, result) == 72);
+static_assert(offsetof(Entry, result) == sizeof(Word) * (register_slots + 3));
 
 namespace {
 
-// A plain loop would be compiled into a call of memcpy or memset.
-void copy_bytes(void* to, const void* from, size_t size) {
-  asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
-}
-
-void clear_bytes(void* to, size_t size) {
-  asm volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(0) : "memory");
-}
+using shim::copy_bytes;
 
 struct Frame {
   Entry& entry;
@@ -92,7 +85,7 @@ extern "C" [[gnu::visibility("hidden")]] bool cudashim_run_recipe(Entry& entry) 
       copy_bytes(to, from, step->size);
       break;
     case Op::clear:
-      clear_bytes(to, step->size);
+      shim::fill_bytes(to, 0, step->size);
       break;
     case Op::set:
       copy_bytes(to, &step->value, sizeof step->value);

@@ -1,7 +1,7 @@
 // The recipe format, shared by the tool that writes recipes and the interpreter that runs them.
 //
 // A recipe is an array of steps. It holds no address, and its last step is `forward` or `finish`.
-// Arguments are counted in slots of eight bytes: the six integer registers, then the stack.
+// Arguments are counted in slots of eight bytes: the integer registers, then the stack.
 // Floating-point registers reach the target untouched.
 #pragma once
 
@@ -9,7 +9,11 @@
 
 namespace cudashim::adapt {
 
+#ifdef __aarch64__
+inline constexpr unsigned register_slots = 8;
+#else
 inline constexpr unsigned register_slots = 6;
+#endif
 inline constexpr unsigned passed_slots = 16;
 inline constexpr unsigned scratch_size = 2048;
 

@@ -26,7 +26,7 @@ constexpr size_t stack_size = 32 << 10;
 constexpr rlim_t descriptors_needed = 32;
 constexpr long close_range_call = 436;
 
-// Mapped shared, because valgrind turns the clone into a fork.
+// Mapped shared, because valgrind and qemu-user turn the clone into a fork.
 struct Errand {
   const char* helper;
   View question;
@@ -62,7 +62,7 @@ void become_helper(void* argument) {
   Errand& errand = *static_cast<Errand*>(argument);
   sys(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
   // The socket pair is 0 and 1. This replaces the courier's end.
-  sys(SYS_dup2, errand.ends[1], errand.ends[0]);
+  sys(SYS_dup3, errand.ends[1], errand.ends[0], 0);
   const char* arguments[] = {protocol::helper_name, protocol::option, nullptr};
   errand.reply.start_error = -sys(SYS_execve, errand.helper, arguments, environ);
 }
@@ -132,6 +132,26 @@ uint64_t signals_to_block() {
   return signals;
 }
 
+// qemu-user knows no child without an exit signal. The signal is taken back, unless another child
+// has something to tell.
+long run_courier_aloud(char* stack, Errand* errand) {
+  uint64_t pending = 0, child_signal = signal_bit(SIGCHLD);
+  sys(SYS_rt_sigpending, &pending, sizeof pending);
+  long courier = cudashim_clone(CLONE_VM | CLONE_VFORK | SIGCHLD, stack, run_courier, errand);
+  if (courier < 0)
+    return courier;
+  sys(SYS_wait4, courier, 0, 0, 0);
+  if (pending & child_signal)
+    return courier;
+  timespec at_once{};
+  siginfo_t taken{}, other{};
+  sys(SYS_rt_sigtimedwait, &child_signal, &taken, &at_once, sizeof child_signal);
+  sys(SYS_waitid, P_ALL, 0, &other, WEXITED | WNOHANG | WNOWAIT, 0);
+  if (other.si_pid != 0 || (taken.si_pid != 0 && taken.si_pid != courier))
+    sys(SYS_kill, sys(SYS_getpid), SIGCHLD);
+  return courier;
+}
+
 } // namespace
 
 Reply exchange(Scratch& scratch, const char* helper, View question, long silence_ms) {
@@ -147,11 +167,14 @@ Reply exchange(Scratch& scratch, const char* helper, View question, long silence
   errand->helper_stack = stacks + stack_size;
   {
     BlockedSignals blocked(signals_to_block());
-    long courier =
-        cudashim_clone(CLONE_VM | CLONE_VFORK, stacks + 2 * stack_size, run_courier, errand);
+    char* stack = stacks + 2 * stack_size;
+    long courier = cudashim_clone(CLONE_VM | CLONE_VFORK, stack, run_courier, errand);
+    bool is_emulated = courier == -EINVAL;
+    if (is_emulated)
+      courier = run_courier_aloud(stack, errand);
     if (courier < 0)
       errand->reply.start_error = -courier;
-    else
+    else if (!is_emulated)
       sys(SYS_wait4, courier, 0, __WALL, 0);
   }
   Reply reply = errand->reply;

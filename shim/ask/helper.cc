@@ -22,7 +22,7 @@ const char* helper_path(Scratch& scratch) {
   append_own_path(path);
   auto keep_folder = [&path] { path.cut(path.size() - base_name(path.str()).size()); };
   for (int hops = 0; hops < 40; ++hops) {
-    long size = sys(SYS_readlink, path.c_str(), link, path_limit);
+    long size = sys(SYS_readlinkat, AT_FDCWD, path.c_str(), link, path_limit);
     if (size <= 0)
       break;
     if (link[0] == '/')

@@ -1,19 +1,17 @@
 // The compiler and std::string_view call these. Private copies spare every process five symbol
 // lookups at start, and keep sanitizers' interceptors out of the launch paths.
-#include <cstddef>
+#include "arch/arch.h"
 
 extern "C" {
 
 void* memcpy(void* to, const void* from, size_t size) {
-  void* start = to;
-  asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
-  return start;
+  cudashim::shim::copy_bytes(to, from, size);
+  return to;
 }
 
 void* memset(void* to, int byte, size_t size) {
-  void* start = to;
-  asm volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(byte) : "memory");
-  return start;
+  cudashim::shim::fill_bytes(to, byte, size);
+  return to;
 }
 
 int memcmp(const void* first, const void* second, size_t size) {

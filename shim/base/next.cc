@@ -138,7 +138,8 @@ void* find_next(const char* name, const char* version) {
         continue;
       void* address = reinterpret_cast<void*>(object->l_addr + symbol->st_value);
       bool indirect = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
-      return indirect ? reinterpret_cast<void* (*)()>(address)() : address;
+      return indirect ? reinterpret_cast<void* (*)(uint64_t)>(address)(getauxval(AT_HWCAP))
+                      : address;
     }
   }
   return nullptr;

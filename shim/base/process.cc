@@ -134,7 +134,7 @@ const char* program_path(Scratch& scratch) {
   if (getauxval(AT_BASE) == 0)
     return view(program_invocation_name).data();
   char* path = scratch.bytes(path_limit);
-  long size = sys(SYS_readlink, "/proc/self/exe", path, path_limit - 1);
+  long size = sys(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, path_limit - 1);
   if (size <= 0)
     return view(reinterpret_cast<const char*>(getauxval(AT_EXECFN))).data();
   path[size] = '\0';

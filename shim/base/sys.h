@@ -2,6 +2,8 @@
 // interposer and need no symbol lookup at start. A failure returns the negated errno value.
 #pragma once
 
+#include "arch/arch.h"
+
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
@@ -19,18 +21,6 @@
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 namespace cudashim::shim {
-
-inline long raw_syscall(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0,
-                        long f = 0) {
-  register long r10 asm("r10") = d;
-  register long r8 asm("r8") = e;
-  register long r9 asm("r9") = f;
-  asm volatile("syscall"
-               : "+a"(number)
-               : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-               : "rcx", "r11", "memory");
-  return number;
-}
 
 template <typename... Arguments>
 long sys(long number, Arguments... arguments) {

@@ -48,7 +48,7 @@ Text preload_entry(Scratch& scratch, char* const* envp) {
 // Whether a program starts depends on its file and on what the loader reads from its environment.
 uint64_t startup_key(const char* program, char* const* envp) {
   struct stat status {};
-  sys(SYS_stat, program, &status);
+  sys(SYS_newfstatat, AT_FDCWD, program, &status, 0);
   uint64_t facts[] = {status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_ctim.tv_sec),
                       static_cast<uint64_t>(status.st_ctim.tv_nsec)};
   uint64_t key = hash({reinterpret_cast<const char*>(facts), sizeof facts});
@@ -93,7 +93,8 @@ char* const* with_startup_repair(Call& call, const Launch& launch) {
   char buffer[256];
   Text mark(buffer, sizeof buffer);
   (mark << process.session << '/').number(key, 16, 16);
-  if (sys(SYS_access, mark.c_str(), F_OK) == 0 || sys(SYS_access, process.session, W_OK) != 0)
+  if (sys(SYS_faccessat, AT_FDCWD, mark.c_str(), F_OK) == 0 ||
+      sys(SYS_faccessat, AT_FDCWD, process.session, W_OK) != 0)
     return launch.envp;
 
   Question question(call, "start");

@@ -37,7 +37,7 @@ int run_execv(const char* function, const void* caller, const char* file, bool s
 
 // Gathers the arguments of execl on the stack, as glibc does, and leaves `rest` after their null.
 template <typename Run>
-int with_list(const char* first, va_list rest, Run run) {
+int with_list(const char* first, va_list& rest, Run run) {
   va_list counter;
   va_copy(counter, rest);
   size_t count = 1;
@@ -59,7 +59,7 @@ int run_exec_at(const char* function, const void* caller, int fd, const char* pa
   char file[1024] = "";
   (Text(link, sizeof link) << "/proc/self/fd/").number(fd);
   bool needs_fd = path && path[0] != '/' && fd != AT_FDCWD;
-  long size = needs_fd ? sys(SYS_readlink, link, file, sizeof file - 1) : 0;
+  long size = needs_fd ? sys(SYS_readlinkat, AT_FDCWD, link, file, sizeof file - 1) : 0;
   if (size < 0)
     size = (Text(file, sizeof file) << link).size();
   Text rest(file + size, sizeof file - size);

@@ -14,7 +14,7 @@ namespace {
 
 // Before glibc 2.24, posix_spawn reports success and its child exits 127.
 bool spawn_hides_failures() {
-  return glibc_minor() < 24;
+  return glibc_minor() < 24 || vfork_is_fork();
 }
 
 // The real call. An exec that works never returns, so what follows from it is done beforehand.

@@ -65,9 +65,9 @@ View own_search_path() {
 
 int why_not_runnable(const char* path) {
   struct stat status;
-  if (long result = sys(SYS_stat, path, &status); result < 0)
+  if (long result = sys(SYS_newfstatat, AT_FDCWD, path, &status, 0); result < 0)
     return -result;
-  return S_ISREG(status.st_mode) ? -sys(SYS_access, path, X_OK) : EACCES;
+  return S_ISREG(status.st_mode) ? -sys(SYS_faccessat, AT_FDCWD, path, X_OK) : EACCES;
 }
 
 Found find_program(char* buffer, const char* name, View search_path) {

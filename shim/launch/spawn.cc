@@ -36,9 +36,14 @@ int run_spawn(const char* function, const void* caller, Spawn* real, int* child,
   }                                                                                                \
   asm(".symver " #hook ", " name at version)
 
+#ifdef __aarch64__ // This port began after the change.
+SPAWN_HOOK(cudashim_spawn, "posix_spawn", false, "@@", "GLIBC_2.17");
+SPAWN_HOOK(cudashim_spawnp, "posix_spawnp", true, "@@", "GLIBC_2.17");
+#else
 SPAWN_HOOK(cudashim_spawn, "posix_spawn", false, "@@", "GLIBC_2.15");
 SPAWN_HOOK(cudashim_spawnp, "posix_spawnp", true, "@@", "GLIBC_2.15");
 SPAWN_HOOK(cudashim_old_spawn, "posix_spawn", false, "@", "GLIBC_2.2.5");
 SPAWN_HOOK(cudashim_old_spawnp, "posix_spawnp", true, "@", "GLIBC_2.2.5");
+#endif
 SPAWN_HOOK(cudashim_pidfd_spawn, "pidfd_spawn", false, "@", "GLIBC_2.39");
 SPAWN_HOOK(cudashim_pidfd_spawnp, "pidfd_spawnp", true, "@", "GLIBC_2.39");

@@ -1,11 +1,12 @@
 // A wrapper that simply called dlopen would become its caller, and the real caller's RUNPATH and
 // $ORIGIN would be lost. So dlopen is entered with a return address inside the real caller's
-// object, at a `ret` that leads back to the shim.
+// object, at a `ret` that leads back to the shim. On aarch64 that takes a whole epilogue.
 //
 // That `ret` must have no unwind entry. A constructor may take a backtrace, and an entry would have
 // the unwinder read a frame that is not there. Without one the backtrace just ends.
 #include "load/caller.h"
 
+#include "arch/arch.h"
 #include "base/next.h"
 #include "base/objects.h"
 
@@ -13,13 +14,6 @@
 
 namespace cudashim::shim {
 namespace {
-
-bool shadow_stack_is_on() {
-  uint64_t pointer = 0;
-  // rdsspq %rax, which does nothing where shadow stacks are off or unknown.
-  asm volatile(".byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8" : "+a"(pointer));
-  return pointer != 0;
-}
 
 // The first of `bytes` in readable code within [from, to), as an offset into the object, or 0.
 ElfW(Addr) find_in_code(const dl_phdr_info& object, ElfW(Addr) from, ElfW(Addr) to, View bytes) {
@@ -38,9 +32,8 @@ ElfW(Addr) find_in_code(const dl_phdr_info& object, ElfW(Addr) from, ElfW(Addr) 
   return 0;
 }
 
-// The C runtime's _init and _fini have no unwind entry, and end in `add $8, %rsp; ret`.
+// The C runtime's _init and _fini have no unwind entry.
 const char* ret_of_init_or_fini(const link_map& object) {
-  constexpr View epilogue = "\x48\x83\xc4\x08\xc3";
   constexpr size_t longest = 48, page = 4096;
   for (const ElfW(Dyn)* entry = object.l_ld; entry && entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag != DT_INIT && entry->d_tag != DT_FINI)
@@ -48,8 +41,9 @@ const char* ret_of_init_or_fini(const link_map& object) {
     ElfW(Addr) start = object.l_addr + entry->d_un.d_ptr;
     size_t in_page = page - start % page;
     View code(reinterpret_cast<const char*>(start), in_page < longest ? in_page : longest);
-    if (size_t at = code.find(epilogue); at != View::npos)
-      return code.data() + at + epilogue.size() - 1;
+    for (const Epilogue& epilogue : runtime_epilogues)
+      if (size_t at = code.find(epilogue.code); at != View::npos)
+        return code.data() + at + epilogue.entry;
   }
   return nullptr;
 }
@@ -68,17 +62,17 @@ ElfW(Addr) any_safe_ret(const dl_phdr_info& object) {
     for (const int32_t* pair = words + 3; pair != words + 3 + 2 * words[2]; pair += 2) {
       ElfW(Addr) start = index->p_vaddr + pair[0];
       // An unwinder looks one byte before a return address.
-      if (ElfW(Addr) at = find_in_code(object, uncovered + 1, start, "\xc3"))
+      if (ElfW(Addr) at = find_in_code(object, uncovered + 1, start, lone_return))
         return at;
       const auto* entry = reinterpret_cast<const uint32_t*>(header + pair[1]);
       uncovered = start + entry[3];
       View rules(reinterpret_cast<const char*>(entry + 4), entry[0] - 12);
       if (rules.find_first_not_of('\0') == View::npos)
-        if (ElfW(Addr) at = find_in_code(object, start + 1, uncovered, "\xc3"))
+        if (ElfW(Addr) at = find_in_code(object, start + 1, uncovered, lone_return))
           return at;
     }
   }
-  return find_in_code(object, uncovered + 1, ~ElfW(Addr){0}, "\xc3");
+  return find_in_code(object, uncovered + 1, ~ElfW(Addr){0}, lone_return);
 }
 
 // The folders that the loader searches on behalf of `object`, in order. Null on failure.
@@ -129,6 +123,8 @@ const void* find_ret_instruction(const void* caller) {
   const link_map* home = object_holding(caller);
   if (const char* ret = ret_of_init_or_fini(*home))
     return ret;
+  if (lone_return.empty())
+    return nullptr;
   ElfW(Addr) at = 0;
   for_each_object([&](const dl_phdr_info& object) {
     bool found = object.dlpi_addr == home->l_addr && object.dlpi_name == home->l_name;

@@ -55,8 +55,8 @@ void append_log_path(Scratch& scratch, Text& path, View pattern, pid_t pid) {
 
 // The file is opened for each record, so that the program never sees a descriptor of ours.
 long write_to_file(const char* path, View record) {
-  long fd =
-      sys(SYS_open, path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+  long fd = sys(SYS_openat, AT_FDCWD, path,
+                O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
   if (fd < 0)
     return fd;
   long result = write_quietly(fd, record, patience_ms);

@@ -18,6 +18,20 @@ const void* stub_recipe;
 void stub();
 }
 
+#ifdef __aarch64__
+asm(R"(
+  .pushsection .text
+  .p2align 2
+  .globl stub
+stub:
+  adrp x9, stub_target
+  ldr x9, [x9, :lo12:stub_target]
+  adrp x10, stub_recipe
+  ldr x10, [x10, :lo12:stub_recipe]
+  b cudashim_adapt
+  .popsection
+)");
+#else
 asm(R"(
   .pushsection .text
   .globl stub
@@ -27,6 +41,7 @@ stub:
   jmp cudashim_adapt
   .popsection
 )");
+#endif
 
 namespace {
 

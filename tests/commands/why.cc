@@ -45,7 +45,7 @@ struct Chain : Sandbox {
 
 TEST_CASE("why agrees with the loader on a sample of the system's libraries and programs") {
   Sandbox box;
-  Strings folders = loader::read_system(elf::default_interpreter).default_folders;
+  Strings folders = loader::read_system(arch::interpreter).default_folders;
   for (const std::string& folder : {real_path(folders.at(0)), real_path("/usr/bin")}) {
     Strings files = expand_pattern(folder, "*");
     CHECK(compare_with_loader(box, files, files.size() / 100 + 1).files >= 10);

@@ -6,6 +6,12 @@
 
 namespace cudashim::test {
 
+#ifdef __x86_64__
+inline constexpr bool on_x86 = true;
+#else
+inline constexpr bool on_x86 = false;
+#endif
+
 inline std::string fixture(std::string_view name) {
   return source(cat("tests/shim/fixtures/", name, ".c"));
 }

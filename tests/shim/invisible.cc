@@ -62,8 +62,10 @@ TEST_CASE("run paths, $ORIGIN and sonames work as without the shim", "[loader]")
     CHECK(same(box, "open=liba.so opens=libb.so", {"/own/liba.so,", "/own/inner/libb.so\n"})
               .log.empty());
     same(box, "open=libbare.so opens=libb.so", {"/own/inner/libb.so\n"}, {{"BACKTRACE", "1"}});
-    CHECK(same(box, "open=libbare.so opens=libgone.so", {"cannot open"})
-              .one("load-failed")["requester"] == box / "own/libbare.so");
+    // On aarch64, a caller with a run path and with neither _init nor _fini goes unobserved.
+    Run bare = same(box, "open=libbare.so opens=libgone.so", {"cannot open"});
+    CHECK((on_x86 ? bare.one("load-failed")["requester"] == box / "own/libbare.so"
+                  : bare.log.empty()));
     same(box, "open=libplain.so opens=liba.so",
          {inherited ? "/own/liba.so\n" : "liba.so: cannot open"});
     same(box, "open=liba.so opens=libb.so", {inherited ? "inner/libb.so" : "path/libb.so"},
@@ -80,6 +82,25 @@ TEST_CASE("run paths, $ORIGIN and sonames work as without the shim", "[loader]")
     CHECK(isolated.one("load-failed")["name"] == "libgone.so");
   }
 }
+
+#ifdef __aarch64__
+TEST_CASE("a caller whose C runtime signs return addresses keeps its run path", "[loader]") {
+  Probe box;
+  std::string fini = box.write("fini.s", R"(
+    .globl _fini
+    _fini: paciasp; stp x29, x30, [sp, -16]!; mov x29, sp; ldp x29, x30, [sp], 16; autiasp; ret
+    .section .note.GNU-stack, "", %progbits
+  )");
+  std::string caller =
+      box.part("own/liba.so", {"-nostartfiles", "-mbranch-protection=standard", fini,
+                               "-Wl,--enable-new-dtags,-rpath,$ORIGIN/inner"});
+  box.part("own/inner/libb.so");
+  CHECK(same(box, "open=liba.so opens=libb.so opens=libgone.so",
+             {"libb.so has a backtrace", "inner/libb.so\n"}, {{"BACKTRACE", "1"}})
+            .one("load-failed")["requester"] == caller);
+  CHECK_CONTAINS(box.run({find_program("readelf"), "-n", shim_path()}).out, "BTI, PAC");
+}
+#endif
 
 TEST_CASE("modes, unloading, dlerror and errno are as without the shim", "[loader]") {
   Probe box;
@@ -280,6 +301,7 @@ TEST_CASE("gdb debugs a program under the shim") {
 }
 
 TEST_CASE("under a shadow stack every return has its call") {
+  SKIP_UNLESS(on_x86, "the stepper models the shadow stack of x86-64");
   Probe box({"-Wl,--disable-new-dtags", "-Wl,-z,now"});
   build_mixed(box);
   std::string stepper = box.program("stepper", fixture("stepper"));

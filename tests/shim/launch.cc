@@ -220,6 +220,7 @@ TEST_CASE("a shell's missing command is one record, and a healthy command is non
 }
 
 TEST_CASE("the older posix_spawn still runs a script that has no #! line", "[loader]") {
+  SKIP_UNLESS(on_x86, "glibc has no older posix_spawn on this processor");
   Matrix box;
   box.write("third/tool", "echo ran\n", 0755);
   for (const char* function : {"old_spawn", "posix_spawn", "execvp", "execv"}) {

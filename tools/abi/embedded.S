@@ -1,5 +1,9 @@
 // Each file of facts/ as a NUL-ended string. Only the pages of a family that is judged get read.
+#ifdef __aarch64__
+#include "arch/aarch64/frames.inc"
+#else
 #include <cet.h>
+#endif
 
   .section .rodata
   .irp name, cublas, cublasLt, cudart, cudart_published, cudnn, cufft, curand, cusolver, cusparse, nvJitLink, nvrtc

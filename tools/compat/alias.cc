@@ -3,6 +3,9 @@
 // when the alias is loaded, so a forwarded call costs one indirect jump.
 #include "compat/alias.h"
 
+#include "base/arch.h"
+#include "compat/alias_code.h"
+
 #include <algorithm>
 #include <cstring>
 #include <elf.h>
@@ -14,8 +17,8 @@ namespace {
 
 using Kind = AliasFunction::Kind;
 
-constexpr size_t page_size = 4096;
-constexpr size_t stub_size = 32;
+constexpr size_t page_size = arch::largest_page;
+constexpr size_t alignment = 32;
 constexpr uint16_t hidden_bit = 0x8000;
 
 enum Section {
@@ -145,41 +148,32 @@ private:
       put<uint16_t>(bytes_[versym],
                     import.second.empty() ? VER_NDX_GLOBAL : target_version_index(import.second));
       put(bytes_[rela],
-          Elf64_Rela{at_[got] + 8 * slot, ELF64_R_INFO(slot + 1, R_X86_64_GLOB_DAT), 0});
+          Elf64_Rela{at_[got] + 8 * slot, ELF64_R_INFO(slot + 1, alias_code::slot_relocation), 0});
     }
     for (const AliasFunction& function : alias_.functions) {
       put(bytes_[dynsym], Elf64_Sym{string(function.name), global_function, 0, text,
-                                    at_[text] + bytes_[text].size(), stub_size});
+                                    at_[text] + bytes_[text].size(), alias_code::stub_size});
       put<uint16_t>(bytes_[versym], (2 + position_in(alias_.versions, function.version)) |
                                         (function.is_default ? 0 : hidden_bit));
-      fill_stub(function);
+      bytes_[text] += stub_of(function);
     }
   }
 
-  void fill_stub(const AliasFunction& function) {
-    std::string& code = bytes_[text];
-    size_t end = code.size() + stub_size;
-    auto relative = [&](std::string_view opcode, uint64_t address) {
-      code += opcode;
-      put<int32_t>(code, address - (at_[text] + code.size() + 4));
-    };
-    code += "\xf3\x0f\x1e\xfa"; // endbr64
+  std::string stub_of(const AliasFunction& function) {
+    uint64_t at = at_[text] + bytes_[text].size();
     uint64_t slot = at_[got] + 8 * imports_.at(import_of(function));
+    if (function.kind == Kind::forward)
+      return alias_code::forward(at, slot);
     if (function.kind == Kind::adapt) {
-      relative("\x4c\x8b\x15", slot);                                // mov slot, %r10
-      relative("\x4c\x8d\x1d", at_[rodata] + bytes_[rodata].size()); // lea recipe, %r11
+      uint64_t recipe = at_[rodata] + bytes_[rodata].size();
       bytes_[rodata] += function.recipe;
-      slot = at_[got] + 8 * imports_.at(adapter);
-    } else if (function.kind != Kind::forward) {
-      relative("\x48\x8d\x3d", at_[dynstr] + string(function.name)); // lea name, %rdi
-      relative("\x48\x8d\x35", at_[dynstr] + string(alias_.soname)); // lea soname, %rsi
-      if (function.kind == Kind::text_trap)
-        relative("\x48\x8d\x15", at_[dynstr] + string("not supported")); // lea text, %rdx
-      else
-        put<int32_t>(code += "\xba", alias_.not_supported); // mov status, %edx
+      return alias_code::adapt(at, at_[got] + 8 * imports_.at(adapter), slot, recipe);
     }
-    relative("\xff\x25", slot); // jmp *slot
-    code.resize(end, '\xcc');
+    uint64_t name = at_[dynstr] + string(function.name);
+    uint64_t soname = at_[dynstr] + string(alias_.soname);
+    if (function.kind == Kind::trap)
+      return alias_code::trap(at, slot, name, soname, alias_.not_supported);
+    return alias_code::text_trap(at, slot, name, soname, at_[dynstr] + string("not supported"));
   }
 
   void fill_hash() {
@@ -258,7 +252,7 @@ private:
       bytes_[names].append(kind.name, strlen(kind.name) + 1);
     size_t end = sizeof(Elf64_Ehdr) + segment_count * sizeof(Elf64_Phdr);
     for (int section = hash; section < count; ++section) {
-      at_[section] = round_up(end, section == dynamic || section == names ? page_size : stub_size);
+      at_[section] = round_up(end, section == dynamic || section == names ? page_size : alignment);
       end = at_[section] + bytes_[section].size();
     }
   }
@@ -266,7 +260,7 @@ private:
   std::string assemble() const {
     Elf64_Ehdr header{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                       ET_DYN,
-                      EM_X86_64,
+                      arch::elf_machine,
                       EV_CURRENT};
     header.e_phoff = header.e_ehsize = sizeof header;
     header.e_phentsize = sizeof(Elf64_Phdr);

@@ -33,7 +33,7 @@ struct Alias {
   int not_supported = 1; // What a trap returns.
 };
 
-// The bytes of its x86-64 ELF file.
+// The bytes of its ELF file.
 std::string write_alias(const Alias& alias);
 
 } // namespace cudashim

@@ -1,13 +1,13 @@
 #include "elf/file.h"
 
-#include "elf/machine.h"
+#include "base/arch.h"
 #include "elf/reader.h"
 
 namespace cudashim::elf {
 namespace {
 
 void read_dynamic(Image& image, File& file) {
-  file.executable_stack = stack_is_executable_by_default;
+  file.executable_stack = arch::stack_is_executable_by_default;
   for (const Elf64_Phdr& segment : image.segments) {
     if (segment.p_type == PT_INTERP && segment.p_filesz > 0)
       file.interpreter = image.file.string_at(segment.p_offset);
@@ -63,7 +63,7 @@ File read(const std::string& path) {
       return failed(State::not_elf, "it is not an ELF file");
     // Up to e_machine, the header is the same in both classes.
     auto header = reader.at<Elf32_Ehdr>(0);
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != machine)
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != arch::elf_machine)
       return failed(State::wrong_architecture, "it is built for " + architecture_of(header));
     if (header.e_type != ET_DYN && header.e_type != ET_EXEC)
       return failed(State::not_elf, "it is neither a library nor a program");

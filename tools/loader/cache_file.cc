@@ -1,5 +1,5 @@
 // Reads /etc/ld.so.cache: a header, a table of entries, and the strings that they point at.
-#include "elf/machine.h"
+#include "base/arch.h"
 #include "loader/system.h"
 
 #include <algorithm>
@@ -62,7 +62,7 @@ Cache parse_cache(std::string_view bytes, std::string_view prefix, const Strings
   for (size_t index = 0; index < count; ++index) {
     auto entry = read_at<Entry>(bytes, header_size + index * sizeof(Entry));
     std::string_view name = string_at(bytes, entry.name);
-    if (entry.flags != elf::cache_flags || name.empty() || !name.starts_with(prefix))
+    if (entry.flags != arch::cache_flags || name.empty() || !name.starts_with(prefix))
       continue;
     std::string_view path = string_at(bytes, entry.path);
     if (name.size() + path.size() > room)

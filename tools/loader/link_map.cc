@@ -1,7 +1,7 @@
 #include "loader/link_map.h"
 
+#include "base/arch.h"
 #include "base/files.h"
-#include "elf/machine.h"
 
 #include <algorithm>
 #include <sys/stat.h>
@@ -17,7 +17,7 @@ Object object_from(elf::File file, int parent, bool is_needed) {
 }
 
 std::string interpreter_of(const elf::File& file) {
-  return file.interpreter.empty() ? elf::default_interpreter : file.interpreter;
+  return file.interpreter.empty() ? arch::interpreter : file.interpreter;
 }
 
 // The kernel tells the loader a program's path with its links resolved, and $ORIGIN comes from

@@ -1,7 +1,10 @@
-// For x86-64.
 #include "loader/processor.h"
 
+#include <sys/auxv.h>
+
 namespace cudashim::loader {
+
+#ifdef __x86_64__
 namespace {
 
 int level() {
@@ -30,5 +33,15 @@ Processor describe_processor(std::string_view loader) {
     processor.features.emplace_back("x86_64");
   return processor;
 }
+#else
+Processor describe_processor(std::string_view loader) {
+  constexpr unsigned long has_atomics = 1 << 8;
+  Processor processor{"aarch64"};
+  // glibc 2.28 brought this name.
+  if ((getauxval(AT_HWCAP) & has_atomics) && contains(loader, "atomics"))
+    processor.features.emplace_back("atomics");
+  return processor;
+}
+#endif
 
 } // namespace cudashim::loader
