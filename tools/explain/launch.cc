@@ -1,5 +1,6 @@
 #include "explain/launch.h"
 
+#include "base/arch.h"
 #include "base/files.h"
 #include "explain/driver.h"
 #include "explain/install_advice.h"
@@ -28,7 +29,7 @@ std::optional<Cause> bad_file(const std::string& path) {
   elf::File file = elf::read(path);
   if (file.state == elf::State::wrong_architecture)
     return Cause{"wrong-architecture", cat(path, " is there, but ", file.problem),
-                 "install its x86-64 build"};
+                 cat("install its ", arch::name, " build")};
   if (file.state == elf::State::damaged)
     return Cause{"damaged-file", cat(path, " is there, but ", file.problem),
                  "reinstall the package that owns it"};

@@ -3,6 +3,8 @@
 #include "explain/missing.h"
 #include "explain/origin.h"
 
+#include "base/arch.h"
+
 namespace cudashim::missing {
 namespace {
 
@@ -90,7 +92,7 @@ std::optional<Cause> bad_file(const Case& it) {
     return std::nullopt; // The loader passed over it, and would have taken a good one.
   if (file.state == elf::State::wrong_architecture)
     return Cause{"wrong-architecture", cat(file.path, " is there, but ", file.problem),
-                 "install its x86-64 build"};
+                 cat("install its ", arch::name, " build")};
   if (file.state == elf::State::unreadable)
     return Cause{"unreadable", cat(file.path, " cannot be read: ", file.problem),
                  "chmod a+r " + shell_quote(file.path)};

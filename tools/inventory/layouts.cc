@@ -1,5 +1,6 @@
 #include "inventory/layouts.h"
 
+#include "base/arch.h"
 #include "base/files.h"
 
 #include <algorithm>
@@ -17,8 +18,10 @@ struct Layout {
 // clang-format off
 const std::vector<Layout>& layouts() {
   static const auto* table = [] {
-    Strings libraries{"lib64", "lib", "targets/x86_64-linux*/lib", "lib/x86_64-linux-gnu",
+    Strings libraries{"lib64", "lib", cat("lib/", CUDASHIM_TRIPLET),
                       "extras/CUPTI/lib64", "nvvm/lib64", "lib/1?", "."};
+    libraries.insert(libraries.begin() + 2, std::begin(arch::library_folders),
+                     std::end(arch::library_folders));
     Strings libdevices{"nvvm/libdevice", "lib"};
     return new std::vector<Layout>{
         {"conda", {"conda-meta"}, libraries, {"bin", "nvvm/bin"}, libdevices},

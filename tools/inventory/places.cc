@@ -1,5 +1,6 @@
 #include "inventory/places.h"
 
+#include "base/arch.h"
 #include "base/files.h"
 #include "inventory/machine.h"
 
@@ -20,13 +21,17 @@ constexpr std::pair<const char*, const char*> machine_roots[] = {
     {"", "usr/local/cuda"}, {"", "usr/local/cuda-*"}, {"", "opt/cuda"}, {"", "opt/cuda-*"},
     {"", "usr/lib/cuda"}, {"", "usr/lib/nvidia-cuda-toolkit"},
     {"", "usr/local/TensorRT*"}, {"", "opt/TensorRT*"},
-    {"", "usr/lib/x86_64-linux-gnu/libcutensor/*"},
-    {"", "opt/nvidia/hpc_sdk/Linux_x86_64/*/cuda/*.*"},
-    {"", "opt/nvidia/hpc_sdk/Linux_x86_64/*/math_libs/*.*"},
-    {"", "opt/nvidia/hpc_sdk/Linux_x86_64/*/comm_libs/*.*/nccl"}};
+    {"", "usr/lib/" CUDASHIM_TRIPLET "/libcutensor/*"},
+    {"", "opt/nvidia/hpc_sdk/Linux_" CUDASHIM_ARCH "/*/cuda/*.*"},
+    {"", "opt/nvidia/hpc_sdk/Linux_" CUDASHIM_ARCH "/*/math_libs/*.*"},
+    {"", "opt/nvidia/hpc_sdk/Linux_" CUDASHIM_ARCH "/*/comm_libs/*.*/nccl"}};
 constexpr const char* driver_folders[] = {
     wsl_driver_folder, "/usr/local/nvidia/lib64", "/usr/local/nvidia/lib", "/usr/lib64-nvidia",
-    "/.singularity.d/libs", "/run/opengl-driver/lib"};
+    "/.singularity.d/libs", "/run/opengl-driver/lib",
+#ifdef __aarch64__ // Jetson: the first from JetPack 6 on.
+    "/usr/lib/aarch64-linux-gnu/nvidia", "/usr/lib/aarch64-linux-gnu/tegra",
+#endif
+};
 constexpr std::pair<const char*, const char*> other_environments[] = {
     {"MAMBA_ROOT_PREFIX", "envs/*"}, {"CONDA_ENVS_PATH", "*"}, {"HOME", ".conda/envs/*"},
     {"SPACK_ROOT", "opt/spack/*/cud*-*"}, {"SPACK_ROOT", "opt/spack/*/*/cud*-*"}};
