@@ -1,8 +1,8 @@
 // Compares `cudashim why` with the real loader, which in trace mode maps files and runs no code.
 #pragma once
 
+#include "base/arch.h"
 #include "elf/file.h"
-#include "elf/machine.h"
 #include "support/catch.h"
 #include "support/sandbox.h"
 
@@ -32,7 +32,7 @@ inline Resolved resolved_by_why(const Sandbox& box, Strings arguments,
 inline std::optional<Resolved> resolved_by_loader(const Sandbox& box, const std::string& file,
                                                   Environment environment = {}) {
   elf::File read = elf::read(file);
-  std::string loader = read.interpreter.empty() ? elf::default_interpreter : read.interpreter;
+  std::string loader = read.interpreter.empty() ? arch::interpreter : read.interpreter;
   if (!read.ok() || read.needed.empty() || !is_file(loader) || contains(loader, "musl"))
     return std::nullopt;
   environment["LD_TRACE_LOADED_OBJECTS"] = "1";
