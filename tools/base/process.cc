@@ -143,6 +143,14 @@ Outcome run_to_end(const Command& command) {
     if (!ended && command.while_waiting)
       command.while_waiting();
   }
+  // Such a descendant gets a moment for its last words.
+  for (deadline = Clock::now() + std::chrono::seconds(3);
+       (out.reader || err.reader) && !outcome.timed_out && Clock::now() < deadline;) {
+    pollfd pipes[] = {{out.reader.get(), POLLIN, 0}, {err.reader.get(), POLLIN, 0}};
+    poll(pipes, 2, 100);
+    out.drain_into(outcome.out);
+    err.drain_into(outcome.err);
+  }
   std::string start_error;
   report.drain_into(start_error);
   outcome.start_error = parse_number(start_error).value_or(0);

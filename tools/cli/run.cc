@@ -7,6 +7,7 @@
 #include "explain/launch.h"
 #include "explain/reach.h"
 #include "helper/answer.h"
+#include "helper/notes.h"
 #include "shared/protocol.h"
 
 #include <csignal>
@@ -179,6 +180,9 @@ int run_command(const Arguments& given) {
   } else if (settings.level < Level::warn || !settings.log_file.empty()) {
     print_error(cat(name, ": ", error_text(error)));
   }
+  // A command that never started has nothing to sum up.
+  Question summary = own_question("summary", environment);
+  claim_summary(Scene(summary, environment, [] {}));
   return error == ENOENT ? 127 : 126;
 }
 
