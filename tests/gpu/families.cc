@@ -79,3 +79,24 @@ TEST_CASE("what nvJitLink links runs") {
 TEST_CASE("what ptxas assembles runs") {
   must_pass("ptxas");
 }
+
+TEST_CASE("the kernel confirms a redirect from the CUDA major before, through its alias") {
+  Sandbox box;
+  std::string gpu = smoke(box, {"driver"}, machine());
+  SKIP_UNLESS(!gpu.starts_with("skipped "), gpu);
+  Strings files = expand_pattern(dir_name(toolkit_file("cublas")), "libcublas.so.1?");
+  SKIP_UNLESS(files.size() == 1 && files[0].back() >= '2' && is_executable("/usr/bin/python3"),
+              "this needs cuBLAS 12 or later, and python3");
+  // A missing path fails even on a machine that has the older cuBLAS.
+  std::string wanted = cat("libcublas.so.1", static_cast<char>(files[0].back() - 1));
+  Environment settings = machine();
+  settings.insert(
+      {{"CUDASHIM_VERIFY", "require"}, {"CUDASHIM_REDIRECT", cat(wanted, '=', files[0])}});
+  Run run = box.observed(
+      {"/usr/bin/python3", "-c", cat("import ctypes; ctypes.CDLL('/gone/", wanted, "')")},
+      settings);
+  INFO(run.log);
+  CHECK(run.status == 0);
+  CHECK(run.one("redirect")["verdict"] == "compatible");
+  CHECK(run.one("redirect")["smoke"] == "passed");
+}
