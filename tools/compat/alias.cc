@@ -106,6 +106,8 @@ private:
                                         : Import{function.target_name, function.target_version};
   }
 
+  uint32_t first_import() const { return 1 + alias_.passed_on.size(); }
+
   void collect_imports() {
     for (const AliasFunction& function : alias_.functions) {
       imports_.emplace(import_of(function), 0);
@@ -142,13 +144,21 @@ private:
   void fill_symbols() {
     put(bytes_[dynsym], Elf64_Sym{});
     put(bytes_[versym], uint16_t{VER_NDX_LOCAL});
+    // Before glibc 2.30 a lookup ends in the file that should define the version, unless it meets
+    // the symbol there. A local one is met, and then passed over.
+    for (const auto& [name, version] : alias_.passed_on) {
+      put(bytes_[dynsym],
+          Elf64_Sym{string(name), ELF64_ST_INFO(STB_LOCAL, STT_FUNC), 0, text, at_[text], 0});
+      put<uint16_t>(bytes_[versym], (2 + position_in(alias_.versions, version)) | hidden_bit);
+    }
     constexpr unsigned char global_function = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC);
     for (const auto& [import, slot] : imports_) {
       put(bytes_[dynsym], Elf64_Sym{string(import.first), global_function, 0, SHN_UNDEF, 0, 0});
       put<uint16_t>(bytes_[versym],
                     import.second.empty() ? VER_NDX_GLOBAL : target_version_index(import.second));
       put(bytes_[rela],
-          Elf64_Rela{at_[got] + 8 * slot, ELF64_R_INFO(slot + 1, alias_code::slot_relocation), 0});
+          Elf64_Rela{at_[got] + 8 * slot,
+                     ELF64_R_INFO(first_import() + slot, alias_code::slot_relocation), 0});
     }
     for (const AliasFunction& function : alias_.functions) {
       put(bytes_[dynsym], Elf64_Sym{string(function.name), global_function, 0, text,
@@ -177,13 +187,16 @@ private:
   }
 
   void fill_hash() {
-    uint32_t first = 1 + imports_.size();
+    uint32_t first = first_import() + imports_.size();
     uint32_t symbols = first + alias_.functions.size();
-    std::vector<uint32_t> buckets(alias_.functions.size() * 2 + 1), chains(symbols);
-    for (uint32_t index = first; index < symbols; ++index) {
-      uint32_t& bucket = buckets[sysv_hash(alias_.functions[index - first].name) % buckets.size()];
-      chains[index] = std::exchange(bucket, index);
-    }
+    std::vector<uint32_t> buckets((symbols - imports_.size()) * 2 - 1), chains(symbols);
+    auto enter = [&](uint32_t index, const std::string& name) {
+      chains[index] = std::exchange(buckets[sysv_hash(name) % buckets.size()], index);
+    };
+    for (uint32_t index = 1; index < first_import(); ++index)
+      enter(index, alias_.passed_on[index - 1].first);
+    for (uint32_t index = first; index < symbols; ++index)
+      enter(index, alias_.functions[index - first].name);
     put<uint32_t>(bytes_[hash], buckets.size());
     put(bytes_[hash], symbols);
     for (const auto& table : {buckets, chains})
@@ -292,7 +305,8 @@ private:
       const SectionKind& kind = section_kinds[section];
       uint32_t info = section == verdef    ? alias_.versions.size() + 1
                       : section == verneed ? !target_versions_.empty()
-                                           : section == dynsym;
+                      : section == dynsym  ? first_import()
+                                           : 0;
       put(file, Elf64_Shdr{name, kind.type, kind.flags, kind.flags ? at_[section] : 0, at_[section],
                            bytes_[section].size(), static_cast<uint32_t>(kind.link), info,
                            section == none ? 0U : 8U, kind.entry_size});

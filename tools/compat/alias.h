@@ -31,6 +31,8 @@ struct Alias {
   Strings versions;
   std::vector<AliasFunction> functions;
   int not_supported = 1; // What a trap returns.
+  // Names and versions that the loader is to find in the target, past the alias.
+  std::vector<std::pair<std::string, std::string>> passed_on;
 };
 
 // The bytes of its ELF file.

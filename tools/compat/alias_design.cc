@@ -63,7 +63,9 @@ Alias design_alias(const Use& use, const Library& target, Verdict verdict) {
       function.kind = returns_text(route.name) ? Kind::text_trap : Kind::trap;
     } else if (route.target == route.name &&
                (defined->version.empty() || defined->version == version)) {
-      return; // The loader goes past the alias to such a symbol by itself.
+      // A stub would find itself under that name and version, and not the target.
+      alias.passed_on.emplace_back(route.name, version);
+      return;
     } else {
       function.kind = route.recipe.empty() ? Kind::forward : Kind::adapt;
       function.target_name = route.target;
