@@ -32,8 +32,14 @@ struct ToolOffPath : World {
     int main(int argc, char** argv) {
       pid_t child;
       int error = posix_spawnp(&child, argv[1], 0, 0, argv + 1, environ);
-      return error ? puts(strerror(error)) < 0 : waitpid(child, 0, 0) < 0;
+      int status = 0;
+      if (!error && waitpid(child, &status, 0) < 0)
+        return 1;
+      if (error || status)
+        puts(error ? strerror(error) : WEXITSTATUS(status) == 127 ? "exit 127" : "failed");
     })");
+  // Before glibc 2.24, posix_spawn reports success and its child exits 127.
+  std::string failure = run({spawner, "/no/such/program"}).out;
 
   Run spawn(Environment extra = {}, const std::string& name = "ptxas") const {
     extra.emplace("PATH", cat(*this / "one", ':', *this / "two"));
@@ -269,7 +275,8 @@ TEST_CASE("no rule crosses versions of the driver") {
 
 TEST_CASE_METHOD(ToolOffPath, "a tool off PATH is named, with the places tried and what it costs") {
   Run run = spawn();
-  CHECK(run.out == "No such file or directory\n");
+  CHECK(has({"No such file or directory\n", "exit 127\n"}, failure));
+  CHECK(run.out == failure);
   Record record = run.one("launch-failed");
   CHECK(record["name"] == "ptxas");
   CHECK(record["cause"] == "not-on-path");
@@ -286,8 +293,8 @@ TEST_CASE_METHOD(ToolOffPath, "each form of rule, for a tool") {
       {"auto", "wheel --version\n"},
       {"auto,ptxas=" + other, "other --version\n"},
       {"force:ptxas=" + other, "other --version\n"},
-      {"auto,never:ptx*", "No such file or directory\n"},
-      {"auto,ptxas=/no/such/ptxas", "No such file or directory\n"},
+      {"auto,never:ptx*", failure},
+      {"auto,ptxas=/no/such/ptxas", failure},
   };
   for (const auto& [rules, output] : cases) {
     INFO(rules);

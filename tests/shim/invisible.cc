@@ -332,14 +332,14 @@ TEST_CASE("the library needs only glibc, exports only its hooks, and has one ini
             ' ');
   // All are in glibc 2.17, and async-signal-safe.
   Strings allowed = split("__environ __errno_location __progname_full _r_debug environ getauxval "
-                          "program_invocation_name",
+                          "program_invocation_name _environ",
                           ' ');
   Strings exported;
   for (const std::string& line : split(trim(box.run({nm, "-DP", shim_path()}).out), '\n')) {
     INFO(line);
     std::string name = line.substr(0, line.find_first_of("@ "));
     char kind = line[line.find(' ') + 1];
-    if (kind == 'U' || kind == 'w')
+    if (kind == 'U' || kind == 'w' || kind == 'v')
       CHECK(has(allowed, name));
     else if (!name.starts_with("GLIBC_"))
       add_unique(exported, name);
@@ -352,7 +352,7 @@ TEST_CASE("the library needs only glibc, exports only its hooks, and has one ini
   CHECK_LACKS(box.run({nm, shim_path()}).out, "_GLOBAL__sub_I");
 }
 
-TEST_CASE("the shim is inert in secure-execution mode") {
+TEST_CASE("the shim is inert in secure-execution mode", "[loader]") {
   SKIP_UNLESS(getuid() == 0, "only root can make a set-group-ID fixture");
   // The loader would ignore LD_PRELOAD, so the shim is linked in.
   Probe box({shim_path(), "-Wl,-rpath," + built("lib")});
@@ -363,8 +363,10 @@ TEST_CASE("the shim is inert in secure-execution mode") {
                   box.run(box.steps("secure")).out == "secure 1\n",
               "set-group-ID has no effect here");
   CHECK_CONTAINS(ordinary.out, "spawn 0");
+  CHECK_CONTAINS(ordinary.out, "system 0");
   Run secure = box.observed(box.steps("open=libgone.so spawn=gone"), settings);
-  CHECK_CONTAINS(secure.out, "spawn 2");
+  // Before glibc 2.24, posix_spawn reports success and its child exits 127.
+  CHECK((contains(secure.out, "spawn 2") || contains(secure.out, cat("status ", 127 << 8))));
   CHECK((secure.log + secure.err).empty());
 }
 
