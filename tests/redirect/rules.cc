@@ -241,6 +241,11 @@ TEST_CASE("an alias serves files with other symbol versions, none, or no soname"
           .open({world.consumer("app/solver.so", "libcusolver.so.12", {"cusolverOne"}), "+answer"},
                 rule("exact"))
           .out == "12\n");
+  world.search(dir_name(world.compile("data/libcufft.so.77", "int cufftSize = 77;", {"-shared"})));
+  std::string reader =
+      world.library("app/reader.so", "extern int cufftSize; int answer(void) { return cufftSize; }",
+                    {world.library("old/libcufft.so.77", "int cufftSize;")});
+  CHECK(world.open({reader, "+answer"}, rule("exact")).out == "77\n");
 }
 
 TEST_CASE("a target's own dependencies are loaded from its install, without a run path") {

@@ -84,6 +84,12 @@ Alias design_alias(const Use& use, const Library& target, Verdict verdict) {
     for (auto [entry, end] = other_versions.equal_range(route.name); entry != end; ++entry)
       add(route, entry->second);
   }
+  for (const elf::Symbol& used : use.symbols) {
+    const elf::Symbol* defined = exports.find(used.name, used.version);
+    if (defined && !defined->is_function && has(alias.versions, used.version) &&
+        verdict == Verdict::exact)
+      alias.passed_on.emplace_back(used.name, used.version);
+  }
   return alias;
 }
 
