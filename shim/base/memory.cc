@@ -31,6 +31,12 @@ const void* memchr(const void* bytes, int wanted, size_t size) {
   return nullptr;
 }
 
+// Without optimisation, std::string_view refers to this for a bound that is never broken here.
+[[noreturn]] void out_of_range(const char*, ...) asm("_ZSt24__throw_out_of_range_fmtPKcz");
+void out_of_range(const char*, ...) {
+  __builtin_trap();
+}
+
 size_t strlen(const char* text) {
   size_t size = 0;
   while (text[size])

@@ -18,6 +18,14 @@ struct Walk {
 };
 THREAD_LOCAL Walk walk;
 
+// Where this thread's last look ahead ended. A launch of the same program expects it there again,
+// and looks anew if that entry fails.
+struct Hit {
+  uint64_t key;
+  int entry;
+};
+THREAD_LOCAL Hit last_hit;
+
 View without_end_slashes(View folder) {
   while (folder.ends_with('/'))
     folder.remove_suffix(1);
@@ -91,15 +99,17 @@ Attempt classify_attempt(const char* path, char* const* argv, char* const* envp)
   const char* given = find_variable(envp, "PATH");
 
   for (View search_path : {given ? given : default_search_path, own_search_path()}) {
-    uint64_t key = hash(name, hash(search_path, sys(SYS_getpid)));
+    uint64_t program = hash(name, hash(search_path));
+    uint64_t key = program + sys(SYS_getpid);
     bool goes_on = walk.key == key && is_entry(search_path, walk.next_entry, folder);
     if (!goes_on && !(could_start && is_entry(search_path, 0, folder)))
       continue;
     if (!goes_on)
-      walk = {key, 0, 0};
+      walk = {key, 0, last_hit.key == program && last_hit.entry > 0 ? last_hit.entry : 0};
     if (walk.next_entry++ != walk.hopeful_entry)
       return {Attempt::walk_goes_on, search_path};
     walk.hopeful_entry = look_ahead(search_path, walk.next_entry, name);
+    last_hit = {program, walk.hopeful_entry};
     return {walk.hopeful_entry < 0 ? Attempt::walk_failed : Attempt::walk_goes_on, search_path};
   }
   return {Attempt::direct, ""};
