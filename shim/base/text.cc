@@ -3,7 +3,8 @@
 namespace cudashim::shim {
 
 View take_until(View& text, View separators) {
-  size_t end = text.find_first_of(separators);
+  // find_first_of makes a call for every character, which shows in a walk along a long PATH.
+  size_t end = separators.size() == 1 ? text.find(separators[0]) : text.find_first_of(separators);
   View piece(text.data(), end == View::npos ? text.size() : end);
   text.remove_prefix(piece.size() + (end != View::npos));
   return piece;

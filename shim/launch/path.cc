@@ -98,7 +98,9 @@ Attempt classify_attempt(const char* path, char* const* argv, char* const* envp)
   bool could_start = name == path || !argv || view(argv[0]) != path;
   const char* given = find_variable(envp, "PATH");
 
-  for (View search_path : {given ? given : default_search_path, own_search_path()}) {
+  View childs = given ? given : default_search_path;
+
+  for (View search_path : {childs, envp == environ ? childs : own_search_path()}) {
     uint64_t program = hash(name, hash(search_path));
     uint64_t key = program + sys(SYS_getpid);
     bool goes_on = walk.key == key && is_entry(search_path, walk.next_entry, folder);
