@@ -19,7 +19,8 @@ Record to_record(const Finding& finding, Level log_level) {
   record.line("note", finding.note);
   if (!prospect.repaired)
     record.line("matters", finding.matters).line("fix", fix);
-  record.field("requester", finding.chain.empty() ? "" : finding.chain.front()).field("chain", finding.chain);
+  record.field("requester", finding.chain.empty() ? "" : finding.chain.front())
+      .field("chain", finding.chain);
   record.field("cause", finding.cause.id).field("fix", fix);
   return record.field("tried", finding.tried).field("installed", finding.installed);
 }
