@@ -8,6 +8,7 @@
 #include <array>
 #include <cstring>
 #include <dlfcn.h>
+#include <memory>
 
 using namespace cudashim;
 using namespace cudashim::abi;
