@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "shared/logging.h"
 
+#include <algorithm>
 #include <csignal>
 #include <fcntl.h>
 #include <poll.h>
@@ -85,6 +86,20 @@ Strings environment_entries(const Environment& environment) {
 std::string value_of(const Environment& environment, std::string_view name) {
   auto found = environment.find(name);
   return found == environment.end() ? "" : found->second;
+}
+
+Strings split_preloads(std::string list) {
+  std::replace(list.begin(), list.end(), ' ', ':');
+  Strings preloads = split(list, ':');
+  std::erase(preloads, "");
+  return preloads;
+}
+
+Strings other_preloads(const Environment& environment) {
+  Strings preloads = split_preloads(value_of(environment, "LD_PRELOAD"));
+  std::erase_if(preloads,
+                [](const std::string& path) { return base_name(path) == "libcudashim.so"; });
+  return preloads;
 }
 
 std::string host_name() {

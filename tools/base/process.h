@@ -17,6 +17,10 @@ Environment current_environment();
 Strings environment_entries(const Environment& environment);
 // "" if unset.
 std::string value_of(const Environment& environment, std::string_view name);
+// The entries of an LD_PRELOAD value, which colons or spaces separate.
+Strings split_preloads(std::string list);
+// Those of the environment's LD_PRELOAD that are not the shim.
+Strings other_preloads(const Environment& environment);
 std::string host_name();
 // The rank that a launcher gave the process, or "".
 std::string rank_in(const Environment& environment);

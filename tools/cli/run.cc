@@ -82,14 +82,9 @@ std::string preloadable_shim(const Settings& settings, const Environment& enviro
 }
 
 void add_preload(Environment& environment, const std::string& shim) {
-  std::string& preloads = environment["LD_PRELOAD"];
-  std::replace(preloads.begin(), preloads.end(), ' ', ':');
-  Strings list = split(preloads, ':');
-  std::erase_if(list, [](const std::string& path) {
-    return path.empty() || base_name(path) == "libcudashim.so";
-  });
+  Strings list = other_preloads(environment);
   list.push_back(shim);
-  preloads = join(list, ":");
+  environment["LD_PRELOAD"] = join(list, ":");
 }
 
 // Descendants may start in other folders, and must all mean the same files.

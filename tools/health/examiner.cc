@@ -27,12 +27,7 @@ void Examiner::require_sound_settings() const {
 }
 
 void Examiner::start(LinkMap& map, std::vector<loader::Missing>& missing) const {
-  std::string list = value_of(environment_, "LD_PRELOAD");
-  std::replace(list.begin(), list.end(), ' ', ':');
-  Strings preloads = split(list, ':');
-  std::erase_if(preloads,
-                [](const std::string& path) { return base_name(path) == "libcudashim.so"; });
-  missing = map.start(preloads);
+  missing = map.start(other_preloads(environment_));
 }
 
 LinkMap Examiner::python_map() const {

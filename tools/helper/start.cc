@@ -43,13 +43,10 @@ void answer_start(Scene& scene) {
   elf::File program = map.file(loader::LinkMap::program);
 
   std::vector<loader::Missing> missing;
-  if (std::string why = why_out_of_reach(program); !why.empty()) {
+  if (std::string why = why_out_of_reach(program); !why.empty())
     report_unobserved(scene, program, why);
-  } else {
-    std::string preloads = question.get("preloads");
-    std::replace(preloads.begin(), preloads.end(), ' ', ':');
-    missing = map.start(split(preloads, ':'));
-  }
+  else
+    missing = map.start(split_preloads(question.get("preloads")));
   if (!missing.empty() && loader_agrees(scene, program))
     repair(scene, map, missing, true);
   else if (auto mark = question.find("mark"))

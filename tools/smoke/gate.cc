@@ -4,7 +4,6 @@
 #include "base/own_files.h"
 #include "inventory/machine.h"
 
-#include <algorithm>
 #include <cstring>
 #include <unistd.h>
 
@@ -59,12 +58,7 @@ Gate::Gate(const Settings& settings, Environment environment, Cache* cache,
     : settings_(settings), environment_(std::move(environment)), cache_(cache),
       while_waiting_(std::move(while_waiting)) {
   // Other preloads stay, since some of them are what gives a container its share of a GPU.
-  std::string preloads = value_of(environment_, "LD_PRELOAD");
-  std::replace(preloads.begin(), preloads.end(), ' ', ':');
-  Strings others = split(preloads, ':');
-  std::erase_if(others,
-                [](const std::string& path) { return base_name(path) == "libcudashim.so"; });
-  environment_["LD_PRELOAD"] = join(others, ":");
+  environment_["LD_PRELOAD"] = join(other_preloads(environment_), ":");
   // A shim that gets into the runner some other way must not start a smoke run of its own.
   environment_["CUDASHIM_REDIRECT"] = environment_["CUDASHIM_LOG"] = "off";
 }
