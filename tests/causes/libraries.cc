@@ -6,10 +6,6 @@ namespace {
 
 const Strings sgemm{"cublasSgemm_v2"};
 
-std::string runpath(const std::string& folder) {
-  return "-Wl,--enable-new-dtags,-rpath," + folder;
-}
-
 TEST_CASE("a library deep below an extension is of another version") {
   Stage stage;
   std::string framework =
@@ -362,9 +358,13 @@ TEST_CASE("the advice fits how things were installed") {
         .observed(stage.on_machine({stage.copy(stage.opening({})[0], program), user}), extra)
         .one("load-failed")["fix"];
   };
-  CHECK_CONTAINS(fix("venv/bin/python"), "(pip install nvidia-cublas-cu11)");
+  CHECK_CONTAINS(fix("venv/bin/python"), "venv/bin/python -m pip install nvidia-cublas-cu11)");
   stage.write("conda/conda-meta/history", "");
-  CHECK_CONTAINS(fix("conda/bin/python"), "(conda install -c conda-forge cudatoolkit=11)");
+  Environment shell{{"PATH", dir_name(stage.write("tools/micromamba", "", 0755))}};
+  CHECK_CONTAINS(fix("conda/bin/python", shell), cat("(micromamba install -p ", stage / "conda",
+                                                     " -c conda-forge cudatoolkit=11)"));
+  shell.insert({{"CONDA_PREFIX", stage / "conda"}, {"CONDA_EXE", "/base/bin/conda"}});
+  CHECK_CONTAINS(fix("conda/bin/python", shell), "(conda install -c conda-forge cudatoolkit=11)");
   CHECK_CONTAINS(fix("app/solver", {{"MODULEPATH", "/apps"}}), "module avail cuda");
   if (is_file("/usr/bin/apt"))
     CHECK_CONTAINS(fix("app/solver"), "apt install libcublas-11-8");
@@ -388,6 +388,10 @@ TEST_CASE("a wheel's own extras are probes, and what it is told to load is not")
          "not-installed", {"libmemkind.so.77"});
   stage.install("opt/libmemkind.so.77", "int kind;");
   expect(stage.load({wheel, "+extra"}), "load-failed", "not-on-path", {"libmemkind.so.77"});
+}
+
+TEST_CASE("another system's name for a library is a probe") {
+  CHECK(Stage().load({"nvcuda.dll", "libcudart.dylib"}).log.empty());
 }
 
 TEST_CASE("an add-on is a probe only for the framework that does without it") {

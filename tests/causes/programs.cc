@@ -111,6 +111,43 @@ TEST_CASE("Triton will not find a C compiler") {
   CHECK(stage.under_run(job).all("suspect").empty());
 }
 
+TEST_CASE("XLA and Triton find their own tools outside a site-packages folder too") {
+  Stage stage;
+  tool(stage, "target/triton/backends/nvidia/bin/ptxas");
+  tool(stage, "target/nvidia/cuda_nvcc/bin/ptxas");
+  stage.write("target/nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc", "BC");
+  stage.environment["PATH"] = dir_name(tool(stage, "tools/gcc"));
+  Run run = stage.under_run(
+      stage.opening({stage.library("cuda/libcudart.so.12", "int runtime;"),
+                     stage.library("target/triton/_C/libtriton.so", "int triton;"),
+                     stage.library("target/tensorflow/libtensorflow_cc.so.2", "int xla;")}));
+  CHECK(run.one("summary")["problems"].empty());
+}
+
+TEST_CASE("a script whose #! line names env has Windows line endings") {
+  Stage stage;
+  expect(stage.observed({stage.write("job.sh", "#!/usr/bin/env sh\r\ntrue\r\n", 0755)}),
+         "launch-failed", "bad-interpreter", {"Windows line endings"});
+}
+
+TEST_CASE("a whole command is given as a program's name") {
+  Stage stage;
+  expect(stage.observed({stage.program("bin/job", spawner), "sh -c true"}), "launch-failed",
+         "not-installed", {"pass sh and each argument"});
+}
+
+TEST_CASE("CUDA_HOME names a folder without nvcc, and a toolkit has it") {
+  Stage stage;
+  tool(stage, "the cuda/bin/nvcc");
+  stage.search(stage / "the cuda");
+  stage.write("env/bin/python", "");
+  std::string home = stage / GENERATE("env", "gone");
+  Record record =
+      expect(stage.observed({"/usr/bin/env", home + "/bin/nvcc"}, {{"CUDA_HOME", home}}),
+             "launch-failed", "bad-variable", {"CUDA_HOME=" + home});
+  CHECK(stage.after_fix(record, {"/bin/sh", "-c", "\"$CUDA_HOME\"/bin/nvcc"}) == "12.4\n");
+}
+
 TEST_CASE("a virtual environment that is not activated has the program beside its python") {
   Stage stage;
   Strings job{stage.python(spawner), "ninja"};

@@ -59,11 +59,10 @@ struct Stage : World {
     command.insert(command.begin(), {"run", "--"});
     return cudashim(command, extra);
   }
-  // Runs the fix that a record prints, then `command` without the shim. Returns what that prints.
+  // Runs a record's whole fix, then `command` without the shim. Returns what that prints.
   std::string after_fix(const Record& record, const Strings& command,
                         const Environment& extra = {}) const {
-    std::string fix = record["fix"].substr(0, record["fix"].find(", or set CUDASHIM_REDIRECT"));
-    Strings arguments{"/bin/sh", "-ec", fix + "\nexec \"$@\"", "-"};
+    Strings arguments{"/bin/sh", "-ec", record["fix"] + "\nexec \"$@\"", "-"};
     arguments.insert(arguments.end(), command.begin(), command.end());
     Run result = run(on_machine(arguments), extra);
     return result.out + result.err;
@@ -100,6 +99,10 @@ inline Environment with(Environment environment, const std::string& name,
                         const std::string& value) {
   environment[name] = value;
   return environment;
+}
+
+inline std::string runpath(const std::string& folder) {
+  return "-Wl,--enable-new-dtags,-rpath," + folder;
 }
 
 inline Environment library_path(const std::string& folders) {

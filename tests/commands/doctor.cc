@@ -257,6 +257,8 @@ TEST_CASE("doctor names each variable's mistake, and its fix cures it") {
                           {"PYTHON_BIN_PATH", box / "venv/bin/python"},
                           {"PYTHON_LIB_PATH", packages}};
   CHECK_LACKS(box.doctor(sound)["findings"], "bad-variable");
+  std::string target = dir_name(box / "cuda/targets/x86_64-linux/lib");
+  CHECK_LACKS(box.doctor({{"CUDA_HOME", cuda}, {"CUDA_PATH", target}})["findings"], "bad-variable");
 
   struct {
     std::string name, value, why, level = "warn";

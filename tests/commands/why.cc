@@ -229,6 +229,29 @@ TEST_CASE("why finds a library that is there and lacks a version or a function")
   }
 }
 
+TEST_CASE("why names a shadowing copy and a mixed family, as the log does") {
+  Sandbox box;
+  std::string good = box.library("wheel/libnvJitLink.so.99", "void nvJitLinkNew(void) {}");
+  box.library("old/libnvJitLink.so.99", "void nvJitLinkOld(void) {}");
+  std::string user =
+      box.library("wheel/libuser.so", "void nvJitLinkNew(void); void* f = nvJitLinkNew;",
+                  {good, runpath("$ORIGIN")});
+  std::string blas =
+      box.library("wheel/libcublas.so.99", "int blas;",
+                  {box.library("wheel/libcublasLt.so.99", "int lt;"), runpath("$ORIGIN")});
+  box.library("old/libcublasLt.so.99", "int lt;");
+  for (const auto& [subject, cause] : {std::pair{user, "shadowed"}, {blas, "mixed-install"}}) {
+    Environment path{{"LD_LIBRARY_PATH", box / "old"}};
+    Record json = parse_document(box.cudashim({"why", "--json", subject}, path).out);
+    CHECK(json["findings.0.cause"] == cause);
+    CHECK(json["findings.1"].empty());
+    CHECK(box.run({"/bin/sh", "-c", json["findings.0.fix"] + "\n\"$0\" why \"$1\"",
+                   built("bin/cudashim"), subject},
+                  path)
+              .status == 0);
+  }
+}
+
 TEST_CASE("why takes a program's bare name, and a script") {
   Sandbox box;
   CHECK(box.cudashim({"why", "sh"}).out.starts_with(real_path("/bin/sh") + '\n'));

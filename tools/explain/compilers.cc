@@ -20,16 +20,6 @@ bool is_on_path(const std::string& name, const Environment& environment) {
   return std::any_of(paths.begin(), paths.end(), is_executable);
 }
 
-std::string flagged_root(const Environment& environment) {
-  std::string flags = value_of(environment, "XLA_FLAGS");
-  size_t at = flags.rfind(data_flag);
-  if (at == std::string::npos)
-    return "";
-  std::string rest = flags.substr(at + data_flag.size());
-  bool quoted = rest.starts_with('"') || rest.starts_with('\'');
-  return quoted ? rest.substr(1, rest.find(rest[0], 1) - 1) : rest.substr(0, rest.find(' '));
-}
-
 // Only recent releases do.
 bool reads_cuda_home(const std::string& packages) {
   for (const char* library :
@@ -41,7 +31,7 @@ bool reads_cuda_home(const std::string& packages) {
 }
 
 Strings xla_roots(const std::string& packages, const Inventory& inventory) {
-  Strings roots{flagged_root(inventory.environment()),
+  Strings roots{xla_data_folder(inventory.environment()).value_or(""),
                 value_of(inventory.environment(), "CUDA_ROOT"), "cuda_sdk_lib"};
   if (!packages.empty()) {
     roots.push_back(packages + "/nvidia/cuda_nvcc");
@@ -78,17 +68,16 @@ Cause absent_libdevice(const std::string& packages, Inventory& inventory) {
               export_data_flag(copy.substr(0, copy.size() - layout.size()))};
   if (copies.empty())
     return {"not-installed", "no copy was found",
-            how_to_install_tool(*tool_of("ptxas"), {packages + "/"}, inventory, "cuda-nvvm-tools")};
-  std::string root = dir_name(copies[0]);
+            how_to_install_tool(*tool_of("ptxas"), {packages + "/"}, inventory, nullptr,
+                                "cuda-nvvm-tools")};
+  std::string root = folder_for_links(dir_name(copies[0]), "xla-data", inventory.environment());
   std::string folder = shell_quote(root + "/nvvm/libdevice");
   return {"not-on-path", cat("it is at ", copies[0], ", but XLA needs it as ROOT", layout),
-          cat("mkdir -p ", folder, " && ln -s ", shell_quote(copies[0]), ' ', folder, " && ",
+          cat("mkdir -p ", folder, " && ln -sf ", shell_quote(copies[0]), ' ', folder, " && ",
               export_data_flag(root))};
 }
 
-// `use` makes the command that puts a copy to use.
-Cause absent_ptxas(const std::string& packages, Inventory& inventory,
-                   std::string (*use)(const std::string&)) {
+Cause absent_ptxas(const std::string& packages, Inventory& inventory, WayToUse use) {
   for (const Program& copy : inventory.copies_of("ptxas")) {
     if (!copy.executable)
       return {"not-executable", copy.path + " is there, but may not be executed",
@@ -98,7 +87,7 @@ Cause absent_ptxas(const std::string& packages, Inventory& inventory,
               use(copy.path)};
   }
   return {"not-installed", "no copy was found",
-          how_to_install_tool(*tool_of("ptxas"), {packages + "/"}, inventory)};
+          how_to_install_tool(*tool_of("ptxas"), {packages + "/"}, inventory, use)};
 }
 
 Finding will_not_find(const std::string& who, const std::string& name, Cause cause) {
@@ -109,15 +98,24 @@ Finding will_not_find(const std::string& who, const std::string& name, Cause cau
 
 } // namespace
 
+std::optional<std::string> xla_data_folder(const Environment& environment) {
+  std::string flags = value_of(environment, "XLA_FLAGS");
+  size_t at = flags.rfind(data_flag);
+  if (at == std::string::npos)
+    return std::nullopt;
+  std::string rest = flags.substr(at + data_flag.size());
+  bool quoted = rest.starts_with('"') || rest.starts_with('\'');
+  return quoted ? rest.substr(1, rest.find(rest[0], 1) - 1)
+                : rest.substr(0, rest.find_first_of(" \t\r\n"));
+}
+
 std::vector<Finding> check_xla(const std::string& packages, Inventory& inventory) {
   std::vector<Finding> findings;
   Strings roots = xla_roots(packages, inventory);
   if (!any_root_has(roots, "bin/ptxas", is_executable) &&
       !is_on_path("ptxas", inventory.environment()))
-    findings.push_back(will_not_find("XLA", "ptxas",
-                                     absent_ptxas(packages, inventory, [](const std::string& path) {
-                                       return export_first("PATH", dir_name(path));
-                                     })));
+    findings.push_back(
+        will_not_find("XLA", "ptxas", absent_ptxas(packages, inventory, put_on_path)));
   if (!any_root_has(roots, cat("nvvm/libdevice/", libdevice), is_file) && !is_file(libdevice))
     findings.push_back(will_not_find("XLA", libdevice, absent_libdevice(packages, inventory)));
   for (Finding& finding : findings)
@@ -144,7 +142,7 @@ std::vector<Finding> check_triton(const std::string& packages, Inventory& invent
   if (chosen.empty() && !is_on_path("gcc", environment) && !is_on_path("clang", environment))
     findings.push_back(will_not_find("Triton", "a C compiler",
                                      {"not-installed", "CC is unset, and PATH has no gcc or clang",
-                                      how_to_install_compiler({packages + "/"})}));
+                                      how_to_install_compiler({packages + "/"}, environment)}));
   return findings;
 }
 
@@ -197,7 +195,7 @@ std::optional<Finding> explain_tool_exit(const std::string& path, long status, c
   finding.cause = {"old-tool",
                    cat(path, " ran, which is from CUDA ", to_string(own),
                        "; this machine also has ", join_some(others, 4)),
-                   export_first("PATH", dir_name(copies[0].path))};
+                   put_on_path(copies[0].path)};
   finding.matters = "if its own error is about a PTX version or a GPU that it does not know";
   return finding;
 }

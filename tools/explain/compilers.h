@@ -6,7 +6,10 @@
 
 namespace cudashim {
 
-// `packages` is the site-packages folder that has the framework, or "". The variables are the
+// The value of --xla_gpu_cuda_data_dir in XLA_FLAGS.
+std::optional<std::string> xla_data_folder(const Environment& environment);
+
+// `packages` is the folder that has the framework, or "". The variables are the
 // inventory's.
 std::vector<Finding> check_xla(const std::string& packages, Inventory& inventory);
 std::vector<Finding> check_triton(const std::string& packages, Inventory& inventory);

@@ -53,14 +53,12 @@ std::string way_past(const elf::File& driver, const LinkMap& map, Inventory& inv
   const Library* right = sound_copy(driver_soname, inventory);
   if (!right)
     return leave_behind(driver.path, map);
-  std::string folder = dir_name(right->path());
-  Strings known = map.system().default_folders;
-  known.insert(known.end(), map.library_path().begin(), map.library_path().end());
-  bool found_anyway =
-      has(known, folder) || map.system().cached_path(driver_soname) == right->path();
-  return found_anyway && !library_path_entry(driver.path, map).empty()
+  if (is_on_rpath(driver.path, map))
+    return export_preload(right->path());
+  return is_on_loaders_path(*right, map, LinkMap::program) &&
+                 !library_path_entry(driver.path, map).empty()
              ? leave_behind(driver.path, map)
-             : export_first("LD_LIBRARY_PATH", folder);
+             : export_first("LD_LIBRARY_PATH", dir_name(right->path()));
 }
 
 std::optional<Cause> wrong_driver(const elf::File& driver, const LinkMap& map,

@@ -2,13 +2,27 @@
 
 #include "base/files.h"
 
+#include <unistd.h>
+
 namespace cudashim {
+namespace {
+
+// Words after a command would become its arguments when the line is pasted.
+const char* before_alternative(const std::string& fix) {
+  static const Strings commands{"chmod",  "conda", "export", "ln",  "mamba", "micromamba", "mkdir",
+                                "module", "pip",   "rm",     "sed", "unset", "uv"};
+  bool is_command =
+      fix.starts_with('/') || fix.starts_with("'/") || has(commands, fix.substr(0, fix.find(' ')));
+  return fix.empty() ? "" : is_command && !contains(fix, " # ") ? " # or " : ", or ";
+}
+
+} // namespace
 
 Record to_record(const Finding& finding, Level log_level) {
   const Prospect& prospect = finding.prospect;
   std::string fix = finding.cause.fix;
   if (!prospect.rule.empty())
-    fix += cat(fix.empty() ? "" : ", or ", "set CUDASHIM_REDIRECT=", prospect.rule,
+    fix += cat(before_alternative(fix), "set CUDASHIM_REDIRECT=", prospect.rule,
                prospect.evidence.empty() ? "" : cat(" (", prospect.evidence, ")"));
 
   Record record{Level::warn, finding.event, finding.name, finding.headline};
@@ -39,6 +53,22 @@ std::string describe_chain(const Strings& chain) {
 std::string export_first(const std::string& variable, const std::string& folder) {
   return cat("export ", variable, '=', shell_quote(folder), "\"${", variable, ":+:$", variable,
              "}\"");
+}
+
+std::string export_preload(const std::string& path) {
+  // LD_PRELOAD splits at blanks, and LD_LIBRARY_PATH does not.
+  return cat(contains(path, " ") ? cat(export_first("LD_LIBRARY_PATH", dir_name(path)), " && ",
+                                       export_first("LD_PRELOAD", base_name(path)))
+                                 : export_first("LD_PRELOAD", path),
+             " # and put no LD_PRELOAD= before the command");
+}
+
+std::string folder_for_links(const std::string& wanted, const std::string& purpose,
+                             const Environment& environment) {
+  std::string home = value_of(environment, "HOME");
+  return access(wanted.c_str(), W_OK) == 0 || !home.starts_with('/')
+             ? wanted
+             : cat(home, "/.local/lib/", purpose);
 }
 
 std::string export_without(const std::string& variable, Strings entries,

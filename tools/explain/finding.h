@@ -42,6 +42,11 @@ std::string describe_chain(const Strings& chain);
 
 // A command that puts `folder` first in a list such as PATH.
 std::string export_first(const std::string& variable, const std::string& folder);
+// A command that has the library at `path` loaded at start.
+std::string export_preload(const std::string& path);
+// `wanted` if the user may write to it, else a folder of the user's own, which may not exist yet.
+std::string folder_for_links(const std::string& wanted, const std::string& purpose,
+                             const Environment& environment);
 // A command that takes `folder` out of such a list, which now has `entries`.
 std::string export_without(const std::string& variable, Strings entries, const std::string& folder);
 

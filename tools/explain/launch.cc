@@ -56,15 +56,40 @@ std::string windows_copy(const FailedLaunch& launch) {
 }
 
 // The program made the path out of a variable such as CUDA_HOME.
-std::optional<Cause> bad_variable(const std::string& path, const Environment& environment) {
-  for (const std::string& name : folder_variables())
-    if (std::string value = value_of(environment, name); !value.empty() && path.starts_with(value))
-      if (std::optional<Finding> finding = check_folder_variable(name, environment))
-        return finding->cause;
+std::optional<Cause> bad_variable(const std::string& path, const std::vector<Program>& copies,
+                                  const Environment& environment) {
+  std::string inner = "/bin/" + base_name(path);
+  auto copy = std::find_if(copies.begin(), copies.end(), [&inner](const Program& one) {
+    return one.executable && one.barred.empty() && one.path.ends_with(inner);
+  });
+  std::string root = copy == copies.end() ? "" : dir_name(dir_name(copy->path));
+  for (const std::string& name : folder_variables()) {
+    std::string value = value_of(environment, name);
+    if (value.empty() || !path.starts_with(value))
+      continue;
+    if (std::optional<Finding> finding = check_folder_variable(name, environment, root))
+      return finding->cause;
+    if (!root.empty() && path.ends_with(inner) && same_file(value, dir_name(dir_name(path))))
+      return Cause{
+          "bad-variable",
+          cat(name, '=', shell_quote(value), " has no ", inner.substr(1), "; ", root, " has"),
+          cat("export ", name, '=', shell_quote(root))};
+  }
   return std::nullopt;
 }
 
 Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies, Inventory& inventory) {
+  // As env is told by "#!/usr/bin/env python".
+  if (launch.name.ends_with('\r'))
+    return {
+        "bad-interpreter",
+        "the name ends in a carriage return, so the script that gives it has Windows line endings",
+        "run sed -i 's/\\r$//' on that script"};
+  if (std::string word = launch.name.substr(0, launch.name.find(' '));
+      word != launch.name &&
+      is_executable(contains(word, "/") ? word : find_on_path(word, inventory.environment())))
+    return {"not-installed", "a whole command was given as the program's name",
+            cat("have the caller pass ", word, " and each argument separately")};
   const Tool* tool = tool_of(launch.name);
   Strings places;
   const Program* first = nullptr;
@@ -77,7 +102,7 @@ Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies, Inv
   }
   if (first && launch.search_path)
     return {"not-on-path", "it is not on PATH, but is installed at " + join_some(places, 4),
-            export_first("PATH", dir_name(first->path))};
+            put_on_path(first->path)};
   if (first)
     return {"not-on-path", "there is no such file, but it is installed at " + join_some(places, 4),
             "correct the setting that gives the program this path"};
@@ -93,7 +118,8 @@ Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies, Inv
   else if (std::string windows = windows_copy(launch); !windows.empty())
     why += cat(" (", windows, " is for Windows, and cannot build for WSL2)");
   return {"not-installed", why,
-          tool                 ? how_to_install_tool(*tool, launch.chain, inventory)
+          tool                 ? how_to_install_tool(*tool, launch.chain, inventory,
+                                     launch.search_path ? put_on_path : nullptr)
           : launch.search_path ? "install it, or add its folder to PATH"
                                : "correct the path, or install it"};
 }
@@ -115,6 +141,13 @@ Strings paths_tried(const std::string& name, const std::optional<std::string>& s
   for (const std::string& folder : split(search_path->empty() ? "." : *search_path, ':'))
     add_unique(paths, cat(folder.empty() ? "." : folder, folder.ends_with('/') ? "" : "/", name));
   return paths;
+}
+
+std::string find_on_path(const std::string& name, const Environment& environment) {
+  for (const std::string& path : paths_tried(name, value_of(environment, "PATH")))
+    if (!is_windows_folder(dir_name(path)) && is_executable(path))
+      return absolute_path(path);
+  return "";
 }
 
 std::string script_interpreter(const std::string& path) {
@@ -166,7 +199,7 @@ LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
     copies = inventory.copies_of(launch.name);
   for (const Program& copy : copies)
     finding.installed.push_back(copy.path);
-  std::optional<Cause> variable = bad_variable(launch.name, inventory.environment());
+  std::optional<Cause> variable = bad_variable(launch.name, copies, inventory.environment());
   finding.cause = variable ? *variable : absent(launch, copies, inventory);
   finding.show_tried = launch.search_path && (tool || finding.cause.id == "not-installed");
   finding.note = inventory.complaint();

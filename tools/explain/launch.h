@@ -22,6 +22,9 @@ LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory);
 // The paths that a launch of `name` tries.
 Strings paths_tried(const std::string& name, const std::optional<std::string>& search_path);
 
+// The first executable of that name on PATH, or "".
+std::string find_on_path(const std::string& name, const Environment& environment);
+
 // The program after #!, or "" if `path` is no such script.
 std::string script_interpreter(const std::string& path);
 

@@ -17,13 +17,14 @@ const Library* missing::Case::first_usable() const {
 
 const Library* missing::Case::same_soname() const {
   for (const Library& library : installed)
-    if (library.barred.empty() && library.soname == base_name(missing.name))
+    if (library.barred.empty() && library.soname == base_name(missing.name) &&
+        library.toolkits.whole_majors().overlaps(toolkits))
       return &library;
   return nullptr;
 }
 
 std::string missing::Case::how_to_install() const {
-  return how_to_install_library(missing.name, toolkits, chain, inventory.environment());
+  return how_to_install_library(missing, toolkits, chain, inventory);
 }
 
 std::string missing::Case::passed_over() const {
@@ -97,9 +98,12 @@ Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& i
   for (const std::string& name : map.file(missing.requester).needed)
     it.toolkits = it.toolkits.narrowed(toolkits_of(name));
   // A library that opens cuDNN by name is built for the CUDA that the process has.
+  Strings runtimes;
   for (const loader::Object& object : map.objects())
-    if (!it.toolkits.known() && object.file.soname.starts_with("libcudart."))
-      it.toolkits = toolkits_of(object.file.soname);
+    if (object.file.soname.starts_with("libcudart."))
+      add_unique(runtimes, object.file.soname);
+  if (runtimes.size() == 1 && it.toolkits.first.major != it.toolkits.last.major)
+    it.toolkits = it.toolkits.narrowed(toolkits_of(runtimes[0]));
   decide_what_counts(it);
 
   Finding finding{"load-failed", missing.name,

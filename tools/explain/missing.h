@@ -17,6 +17,7 @@ struct Case {
   std::vector<Library> installed; // Every version of it. Those that count have no `barred`.
 
   const Library* first_usable() const;
+  // One soname can span CUDA majors. A copy that is built for another is not the same library.
   const Library* same_soname() const;
   std::string how_to_install() const;
   // " (PATH does not count: REASON)" for the first copy that is barred, or "".

@@ -1,9 +1,12 @@
 // The file is where it belongs, and is of no use; or it was there, and is gone.
+#include "base/arch.h"
 #include "base/files.h"
+#include "explain/driver.h"
+#include "explain/install_advice.h"
 #include "explain/missing.h"
 #include "explain/origin.h"
 
-#include "base/arch.h"
+#include <unistd.h>
 
 namespace cudashim::missing {
 namespace {
@@ -15,15 +18,17 @@ struct Owner {
   std::string path;
 };
 
-// The installed wheels whose RECORD lists a file of that name. Only NVIDIA's and the requester's
-// own are read, since all records together have megabytes.
+// The installed wheels whose RECORD lists a file of that name. Only NVIDIA's, the requester's
+// and the path's own are read, since all records together have megabytes.
 std::vector<Owner> owners_in(const std::string& packages, const Case& it) {
   Strings prefixes;
   if (it.family && !it.family->wheel.empty())
     prefixes.push_back(it.family->wheel);
-  if (packages_folder_of(it.chain.front()) == packages) {
-    std::string inside = it.chain.front().substr(packages.size() + 1);
-    prefixes.push_back(lower(inside.substr(0, inside.find_first_of("/._"))));
+  for (const std::string& path : {it.chain.front(), it.missing.name}) {
+    if (packages_folder_of(path) == packages) {
+      std::string inside = path.substr(packages.size() + 1);
+      prefixes.push_back(lower(inside.substr(0, inside.find_first_of("/._"))));
+    }
   }
   std::vector<Owner> owners;
   std::string wanted = cat('/', base_name(it.missing.name), ',');
@@ -58,6 +63,45 @@ std::string likely_twin(const std::string& requirement) {
              requirement[at + 4] == '2' ? "-cu13" : "-cu12", ",");
 }
 
+std::string reinstall_wheel(const Owner& owner, const Case& it) {
+  return cat(pip_install({owner.path, it.chain.back()}, it.inventory),
+             " --force-reinstall --no-deps ", shell_quote(owner.requirement));
+}
+
+// "" unless a wheel owns the file.
+std::string reinstall_wheel_of(const elf::File& file, const Case& it) {
+  std::string packages = packages_folder_of(file.path);
+  for (const Owner& owner : packages.empty() ? std::vector<Owner>{} : owners_in(packages, it))
+    if (same_file(dir_name(owner.path), dir_name(file.path)))
+      return reinstall_wheel(owner, it);
+  return "";
+}
+
+std::string replace_damaged(const elf::File& file, const Case& it) {
+  if (std::string command = reinstall_wheel_of(file, it); !command.empty())
+    return command;
+  const Library* sound = contains(it.missing.name, "/") ? nullptr : it.same_soname();
+  if (contains(it.missing.name, "/") && is_folder(file.path))
+    return "give the program the path of the library in it";
+  if (!sound)
+    return it.family && it.family->versioning == Versioning::driver && !it.first_usable()
+               ? absent_driver(it.missing.name, it.map, it.inventory).fix
+               : "reinstall the package that owns it";
+  if (is_on_loaders_path(*sound, it.map, it.missing.requester) && is_file(file.path) &&
+      access(dir_name(file.path).c_str(), W_OK) == 0)
+    return "rm " + shell_quote(file.path);
+  return is_on_rpath(file.path, it.map) || base_name(sound->path()) != sound->soname
+             ? export_preload(sound->path())
+             : export_first("LD_LIBRARY_PATH", dir_name(sound->path()));
+}
+
+// As libc.so and libm.so are.
+bool is_linker_script(const elf::File& file) {
+  std::string text = read_file(file.path, 4096).value_or("");
+  std::erase(text, ' ');
+  return file.path.ends_with(".so") && (contains(text, "GROUP(") || contains(text, "INPUT("));
+}
+
 } // namespace
 
 std::optional<Cause> bad_file(const Case& it) {
@@ -65,21 +109,24 @@ std::optional<Cause> bad_file(const Case& it) {
     return std::nullopt;
   const elf::File& file = it.missing.search.rejected.back();
   const Library* sound = it.same_soname();
-  std::string reinstall = "reinstall the package that owns it";
+  if (file.state == elf::State::not_elf && is_linker_script(file))
+    return Cause{"damaged-file", file.path + " is a script for the linker, and no library",
+                 cat("have the program open ",
+                     it.first_usable() ? it.first_usable()->soname : "the name with a version")};
   switch (file.state) {
   case elf::State::damaged:
   case elf::State::not_elf:
     return Cause{"damaged-file",
                  cat(file.path, " ends the search, but ", file.problem,
                      sound ? cat("; ", sound->path(), " is sound") : ""),
-                 sound ? "rm " + shell_quote(file.path) : reinstall};
+                 replace_damaged(file, it)};
   case elf::State::ok:
     // A sound file has a problem only if it was loaded, and found wanting.
     if (!file.problem.empty())
       return Cause{"shadowed",
                    cat(describe_origin(file.path, it.map), " is found first, but ", file.problem,
                        sound ? cat("; ", sound->path(), " has it") : ""),
-                   sound ? way_to(sound->path(), file.path, it.map, it.missing.requester)
+                   sound ? way_to(sound->path(), file.path, it.map)
                          : leave_behind(file.path, it.map)};
     return Cause{"other-version",
                  cat(file.path, " is really ", file.soname,
@@ -96,7 +143,8 @@ std::optional<Cause> bad_file(const Case& it) {
   if (file.state == elf::State::unreadable)
     return Cause{"unreadable", cat(file.path, " cannot be read: ", file.problem),
                  "chmod a+r " + shell_quote(file.path)};
-  return Cause{"dangling-link", file.path + " is a link to a file that is gone", reinstall};
+  return Cause{"dangling-link", file.path + " is a link to a file that is gone",
+               replace_damaged(file, it)};
 }
 
 std::optional<Cause> removed_from_wheel(const Case& it) {
@@ -120,8 +168,7 @@ std::optional<Cause> removed_from_wheel(const Case& it) {
     why += owners.size() > 1
                ? cat(owners[1].requirement, " owns the same file, so keep only one of them")
                : cat("uninstalling ", likely_twin(owners[0].requirement), " does that");
-    return Cause{"removed-file", why,
-                 "pip install --force-reinstall --no-deps " + shell_quote(owners[0].requirement)};
+    return Cause{"removed-file", why, reinstall_wheel(owners[0], it)};
   }
   return std::nullopt;
 }

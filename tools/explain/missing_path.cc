@@ -24,11 +24,26 @@ bool is_searched(const Case& it, const std::string& folder) {
   });
 }
 
+// -f, since a link of that name may be there and lead nowhere.
 std::string make_link(const Case& it, const Library& library, const std::string& name) {
   std::string folder = dir_name(library.path());
-  return cat("ln -s ", shell_quote(base_name(library.path())), ' ',
-             shell_quote(cat(folder, '/', name)),
-             is_searched(it, folder) ? "" : " && " + export_first("LD_LIBRARY_PATH", folder));
+  bool is_path = contains(it.missing.name, "/"), is_found = is_path || is_searched(it, folder);
+  std::string place =
+      is_path ? folder : folder_for_links(folder, "library-links", it.inventory.environment());
+  std::string link = cat(place, '/', name);
+  std::string command = is_dangling_link(link) || place != folder ? "ln -sf " : "ln -s ";
+  if (place == folder)
+    return cat(command, shell_quote(base_name(library.path())), ' ', shell_quote(link),
+               is_found ? "" : " && " + export_first("LD_LIBRARY_PATH", folder));
+  // Through a link elsewhere, $ORIGIN no longer leads to the library's neighbours.
+  return cat("mkdir -p ", shell_quote(place), " && ", command, shell_quote(library.path()), ' ',
+             shell_quote(link), " && ",
+             export_first("LD_LIBRARY_PATH", is_found ? place : cat(place, ':', folder)));
+}
+
+Cause at_another_path(const Library& library) {
+  return {"not-on-path", "it is not at that path, but at " + library.path(),
+          "correct the setting that gives the program this path"};
 }
 
 std::optional<Cause> in_doubtful_place(const Case& it) {
@@ -60,8 +75,7 @@ std::optional<Cause> off_the_path(const Case& it) {
   Cause cause{"not-on-path", cat("it is at ", library->path(), ", where the loader does not look"),
               export_first("LD_LIBRARY_PATH", folder)};
   if (is_path)
-    cause = {cause.id, "it is not at that path, but at " + library->path(),
-             "correct the setting that gives the program this path"};
+    cause = at_another_path(*library);
   else if (!same_file(cat(folder, '/', library->soname), library->path()))
     cause = {cause.id, cat(library->path(), " is that library, but no file there has its name"),
              make_link(it, *library, library->soname)};
@@ -82,6 +96,8 @@ std::optional<Cause> missing_dev_link(const Case& it) {
     return std::nullopt;
   std::string name = base_name(it.missing.name), folder = dir_name(library->path());
   std::string link = cat(folder, '/', name);
+  if (contains(it.missing.name, "/") && !same_file(dir_name(it.missing.name), folder))
+    return at_another_path(*library);
   if (in_wsl() && same_file(folder, wsl_driver_folder) && is_file(link))
     return Cause{"missing-dev-link",
                  cat("WSL2 has ", link,

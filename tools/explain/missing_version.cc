@@ -5,6 +5,16 @@
 namespace cudashim::missing {
 namespace {
 
+// The number of a family such as cuDNN does not tell two builds of one soname apart.
+std::string for_cuda(const Case& it, const Span& toolkits) {
+  bool is_ambiguous =
+      it.family && it.family->versioning == Versioning::own &&
+      std::any_of(it.installed.begin(), it.installed.end(), [&](const Library& one) {
+        return !one.toolkits.whole_majors().overlaps(it.toolkits);
+      });
+  return is_ambiguous && toolkits.known() ? " for CUDA " + to_string(toolkits.whole_majors()) : "";
+}
+
 std::string describe_need(const Case& it) {
   Span releases = releases_of(it.missing.name);
   if (!releases.known())
@@ -12,7 +22,7 @@ std::string describe_need(const Case& it) {
   bool is_toolkit = it.family->versioning == Versioning::toolkit;
   return cat("built for ",
              describe_release(*it.family, is_toolkit ? releases.narrowed(it.toolkits) : releases),
-             "; ");
+             for_cuda(it, it.toolkits), "; ");
 }
 
 } // namespace
@@ -29,7 +39,8 @@ std::optional<Cause> other_version(const Case& it) {
   Strings others;
   for (const Library& library : it.installed)
     if (library.barred.empty())
-      others.push_back(cat(library.version(), " (", library.path(), ")"));
+      others.push_back(
+          cat(library.version(), for_cuda(it, library.toolkits), " (", library.path(), ")"));
   if (others.empty())
     return std::nullopt;
   return Cause{"other-version", cat(describe_need(it), "this machine has ", join_some(others, 3)),

@@ -65,8 +65,8 @@ bool is_packaged(const elf::File& library) {
 // a file has written into it, and opens by itself, is an extra. A name that it was handed is not.
 std::string why_extra(const loader::Missing& missing, const loader::LinkMap& map) {
   const elf::File& requester = map.file(missing.requester);
-  if (missing.name.ends_with("env-realpath.dylib"))
-    return "pyenv and its kin try this speed-up for bash at every start";
+  if (missing.name.ends_with(".dylib") || lower(missing.name).ends_with(".dll"))
+    return "portable programs try the names for macOS and Windows too";
   if (missing.is_needed || family_of(missing.name) || contains(missing.name, "/"))
     return "";
   if (family_of(requester.soname))

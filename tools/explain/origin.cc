@@ -4,6 +4,15 @@
 #include "explain/finding.h"
 
 namespace cudashim {
+namespace {
+
+bool holds(const Strings& folders, const std::string& path) {
+  return std::any_of(folders.begin(), folders.end(), [&path](const std::string& folder) {
+    return same_file(folder, dir_name(path));
+  });
+}
+
+} // namespace
 
 std::string library_path_entry(const std::string& path, const loader::LinkMap& map) {
   for (const std::string& entry : map.library_path())
@@ -23,16 +32,26 @@ std::string leave_behind(const std::string& path, const loader::LinkMap& map) {
                        : export_without("LD_LIBRARY_PATH", map.library_path(), entry);
 }
 
-std::string way_to(const std::string& right, const std::string& wrong, const loader::LinkMap& map,
-                   int requester) {
-  Strings run_path = map.run_path(map.file(requester));
-  bool finds_it = std::any_of(run_path.begin(), run_path.end(), [&](const std::string& folder) {
-    return same_file(folder, dir_name(right));
+bool is_on_rpath(const std::string& path, const loader::LinkMap& map) {
+  return std::any_of(map.objects().begin(), map.objects().end(), [&](const loader::Object& object) {
+    return !object.file.runpath && holds(map.run_path(object.file), path);
   });
-  // A run path, or an earlier load, is beaten only by a library that is there from the start.
-  if (library_path_entry(wrong, map).empty())
-    return export_first("LD_PRELOAD", right);
-  return finds_it ? leave_behind(wrong, map) : export_first("LD_LIBRARY_PATH", dir_name(right));
+}
+
+bool is_on_loaders_path(const Library& library, const loader::LinkMap& map, int requester) {
+  const std::string& path = library.path();
+  return base_name(path) == library.soname &&
+         (holds(map.library_path(), path) || holds(map.run_path(map.file(requester)), path) ||
+          holds(map.system().default_folders, path) ||
+          same_file(map.system().cached_path(library.soname), path));
+}
+
+// Taking the wrong one's folder off the path could uncover another, or lose other libraries. An
+// RPATH, or an earlier load, is beaten only by a library that is there from the start.
+std::string way_to(const std::string& right, const std::string& wrong, const loader::LinkMap& map) {
+  return library_path_entry(wrong, map).empty() || is_on_rpath(wrong, map)
+             ? export_preload(right)
+             : export_first("LD_LIBRARY_PATH", dir_name(right));
 }
 
 } // namespace cudashim

@@ -1,6 +1,7 @@
 // How the loader came to take a file, and how to make it stop.
 #pragma once
 
+#include "inventory/inventory.h"
 #include "loader/link_map.h"
 
 namespace cudashim {
@@ -11,8 +12,11 @@ std::string library_path_entry(const std::string& path, const loader::LinkMap& m
 std::string describe_origin(const std::string& path, const loader::LinkMap& map);
 // What to do so that the loader no longer finds it.
 std::string leave_behind(const std::string& path, const loader::LinkMap& map);
-// What to do so that `requester` gets the library at `right` instead of that at `wrong`.
-std::string way_to(const std::string& right, const std::string& wrong, const loader::LinkMap& map,
-                   int requester);
+// Its folder is in an RPATH, which comes before LD_LIBRARY_PATH.
+bool is_on_rpath(const std::string& path, const loader::LinkMap& map);
+// `requester` would get to it, if no other file of that name came first.
+bool is_on_loaders_path(const Library& library, const loader::LinkMap& map, int requester);
+// What to do so that the process gets the library at `right` instead of that at `wrong`.
+std::string way_to(const std::string& right, const std::string& wrong, const loader::LinkMap& map);
 
 } // namespace cudashim

@@ -10,8 +10,7 @@ namespace cudashim {
 namespace {
 
 std::optional<Cause> shadowed(const Refusal& it) {
-  std::optional<Shadow> shadow =
-      it.inventory ? find_shadow(it.error, it.map, *it.inventory) : std::nullopt;
+  std::optional<Shadow> shadow = find_shadow(it.error, it.map, it.inventory);
   if (!shadow)
     return std::nullopt;
   const loader::Object& copy = it.map.objects()[shadow->object];
@@ -19,7 +18,7 @@ std::optional<Cause> shadowed(const Refusal& it) {
                cat(copy.present ? who_loaded(shadow->object, it.map)
                                 : describe_origin(copy.file.path, it.map) + " is found first",
                    ", but it lacks ", shadow->lacks, "; ", shadow->better, " has it"),
-               way_to(shadow->better, copy.file.path, it.map, shadow->requester)};
+               way_to(shadow->better, copy.file.path, it.map)};
 }
 
 std::optional<Cause> static_tls(const Refusal& it) {
@@ -28,7 +27,7 @@ std::optional<Cause> static_tls(const Refusal& it) {
   return Cause{"static-tls",
                it.path + " needs thread-local memory of which a running program has too little "
                          "left; there is enough if it is loaded at start",
-               export_first("LD_PRELOAD", it.path)};
+               export_preload(it.path)};
 }
 
 std::optional<Cause> executable_stack(const Refusal& it) {
@@ -60,7 +59,7 @@ std::optional<Cause> noexec_mount(const std::string& path) {
 }
 
 Finding explain_load_error(const std::string& name, const std::string& error,
-                           const loader::LinkMap& map, int caller, Inventory* inventory) {
+                           const loader::LinkMap& map, int caller, Inventory& inventory) {
   std::string subject = error.substr(0, error.find(": "));
   int culprit = map.find(subject);
   if (culprit == loader::nobody && contains(subject, "/"))

@@ -11,7 +11,7 @@ struct Refusal {
   std::string path;  // The file that it is about.
   std::optional<Lack> lack;
   const loader::LinkMap& map;
-  Inventory* inventory; // May be null.
+  Inventory& inventory;
 };
 
 // symbols.cc

@@ -83,8 +83,7 @@ void check_mixture(const LinkMap& map, const std::vector<int>& cuda, Inventory& 
     told.push_back(family.wheel);
     std::string own = cat(dir_name(main.path), '/', part.soname);
     std::string title = family_of(main.soname)->title;
-    std::string fix = is_file(own) && !same_file(own, part.path)
-                          ? way_to(own, part.path, map, leader)
+    std::string fix = is_file(own) && !same_file(own, part.path) ? way_to(own, part.path, map)
                       : library_path_entry(part.path, map).empty()
                           ? cat("keep one install of ", title, ", with all its parts")
                           : leave_behind(part.path, map);
@@ -160,7 +159,7 @@ void check_displaced(const LinkMap& map, Inventory& inventory, Findings& finding
                                               : who_loaded(object, map),
                                       ", and is in use instead of ", own->path, "; ", harm),
                                   cat(by_path ? "" : "load this package before the other, or ",
-                                      way_to(own->path, held.path, map, requester))},
+                                      way_to(own->path, held.path, map))},
                                  map.chain(requester)));
       findings.back().relation = "needed by";
       findings.back().installed = {held.path, own->path};
@@ -180,9 +179,7 @@ void check_runtime(const LinkMap& map, const std::vector<int>& cuda, Findings& f
   }
 }
 
-} // namespace
-
-Findings find_suspects(const LinkMap& map, Inventory& inventory) {
+std::vector<int> cuda_objects(const LinkMap& map) {
   std::vector<int> cuda;
   for (int object = 0; object < std::ssize(map.objects()); ++object)
     if (family_of(map.file(object).soname) && !is_alias(map.file(object)))
@@ -191,18 +188,30 @@ Findings find_suspects(const LinkMap& map, Inventory& inventory) {
   std::stable_sort(cuda.begin(), cuda.end(), [&map](int a, int b) {
     return stem_of(map.file(a).soname).size() < stem_of(map.file(b).soname).size();
   });
+  return cuda;
+}
 
+} // namespace
+
+Findings find_wrong_copies(const LinkMap& map, Inventory& inventory) {
+  Findings findings;
+  check_mixture(map, cuda_objects(map), inventory, findings);
+  check_displaced(map, inventory, findings);
+  return findings;
+}
+
+Findings find_suspects(const LinkMap& map, Inventory& inventory) {
   Findings findings;
   if (int driver = map.find(driver_soname); driver != loader::nobody) {
     if (std::optional<Finding> finding = check_driver(map, inventory)) {
       finding->chain = map.chain(std::max(map.objects()[driver].parent, LinkMap::program));
       findings.push_back(std::move(*finding));
     } else {
-      check_runtime(map, cuda, findings);
+      check_runtime(map, cuda_objects(map), findings);
     }
   }
-  check_mixture(map, cuda, inventory, findings);
-  check_displaced(map, inventory, findings);
+  for (Finding& finding : find_wrong_copies(map, inventory))
+    findings.push_back(std::move(finding));
   return findings;
 }
 

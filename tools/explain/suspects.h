@@ -8,5 +8,7 @@
 namespace cudashim {
 
 std::vector<Finding> find_suspects(const loader::LinkMap& map, Inventory& inventory);
+// The same without the driver: a family from two installs, or a package without its own copy.
+std::vector<Finding> find_wrong_copies(const loader::LinkMap& map, Inventory& inventory);
 
 } // namespace cudashim

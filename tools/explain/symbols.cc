@@ -1,5 +1,6 @@
 // A symbol or a symbol version that no copy of a CUDA library would supply.
 #include "base/files.h"
+#include "explain/install_advice.h"
 #include "explain/origin.h"
 #include "explain/refusals.h"
 
@@ -66,14 +67,12 @@ std::optional<Cause> old_system_library(const Refusal& it) {
               "rebuild it on this system, or use a newer system or container"};
   if (needed.starts_with("GLIBC_"))
     return cause;
-  if (is_folder(dir_name(it.path) + "/../conda-meta"))
-    cause.fix = "conda install -c conda-forge libstdcxx-ng libgcc-ng";
-  if (!it.inventory)
-    return cause;
-  for (const Library& copy : it.inventory->versions_of(it.path)) {
+  if (std::string prefix = real_path(dir_name(it.path) + "/.."); is_folder(prefix + "/conda-meta"))
+    cause.fix = conda_install(prefix, it.inventory.environment()) + " libstdcxx-ng libgcc-ng";
+  for (const Library& copy : it.inventory.versions_of(it.path)) {
     if (copy.barred.empty() && has(copy.file.versions, needed)) {
       cause.why += cat("; ", copy.path(), " has it");
-      cause.fix = export_first("LD_PRELOAD", copy.path());
+      cause.fix = export_preload(copy.path());
       break;
     }
   }

@@ -47,12 +47,15 @@ const Strings& folder_variables() {
 }
 
 std::optional<Finding> check_folder_variable(const std::string& name,
-                                             const Environment& environment) {
+                                             const Environment& environment,
+                                             const std::string& sound_root) {
   std::string value = value_of(environment, name);
   std::optional<Fault> fault =
       value.empty() ? std::nullopt : fault_in(value, value_of(environment, "HOME"));
   if (!fault)
     return std::nullopt;
+  if (!is_folder(fault->meant))
+    fault->meant = sound_root;
   return suspect(name, name + " is of no use as it is",
                  {"bad-variable", cat(name, '=', shell_quote(value), ' ', fault->what),
                   is_folder(fault->meant)

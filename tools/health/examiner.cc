@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "explain/load.h"
+#include "explain/suspects.h"
 #include "health/links.h"
 #include "helper/redirect.h"
 
@@ -60,9 +61,14 @@ Records Examiner::explain(const LinkMap& map, const std::vector<loader::Missing>
 
 Records Examiner::explain_bad_links(const LinkMap& map, int first) {
   Records records;
+  Inventory inventory = inventory_for(map);
   for (const std::string& error : link_errors(map, first))
-    records.push_back(to_record(
-        explain_load_error(map.file(first).path, error, map, LinkMap::program), Level::info));
+    records.push_back(
+        to_record(explain_load_error(map.file(first).path, error, map, LinkMap::program, inventory),
+                  Level::info));
+  if (records.empty())
+    for (const Finding& finding : find_wrong_copies(map, inventory))
+      records.push_back(to_record(finding, Level::info));
   return records;
 }
 

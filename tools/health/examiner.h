@@ -34,7 +34,7 @@ public:
 
   // Whatever the rules say, nothing is redirected, written or run.
   Records explain(const loader::LinkMap& map, const std::vector<loader::Missing>& missing);
-  // What would stop the objects from `first` on although every file is found.
+  // What would stop or hurt the objects from `first` on although every file is found.
   Records explain_bad_links(const loader::LinkMap& map, int first);
 
   Progress progress;

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "explain/compilers.h"
 #include "explain/driver.h"
+#include "explain/launch.h"
 
 #include <deque>
 

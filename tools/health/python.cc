@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "explain/launch.h"
-#include "inventory/layouts.h"
 #include "inventory/machine.h"
 
 #include <sstream>
@@ -113,25 +112,9 @@ Strings packages_of(const std::string& python, const Environment& environment) {
 
 } // namespace
 
-std::string find_on_path(const std::string& name, const Environment& environment) {
-  for (const std::string& path : paths_tried(name, value_of(environment, "PATH")))
-    if (!is_windows_folder(dir_name(path)) && is_executable(path))
-      return absolute_path(path);
-  return "";
-}
-
 Python find_python(const std::string& named, const Environment& environment) {
   std::string path = choose(named, environment);
   return {path, path.empty() ? Strings{} : packages_of(path, environment)};
-}
-
-std::string python_owning(const std::string& file) {
-  std::string packages = packages_folder_of(file);
-  std::string prefix = dir_name(dir_name(dir_name(packages)));
-  for (const std::string& name : {base_name(dir_name(packages)), std::string("python")})
-    if (std::string path = cat(prefix, "/bin/", name); !packages.empty() && is_executable(path))
-      return path;
-  return "";
 }
 
 } // namespace cudashim

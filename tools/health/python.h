@@ -10,13 +10,8 @@ struct Python {
   Strings packages; // In the order of sys.path.
 };
 
-// The first executable of that name on PATH, or "".
-std::string find_on_path(const std::string& name, const Environment& environment);
-
 // `named` is an interpreter's path or name, or an environment's folder. Without it, this is the
 // python on PATH, else the active environment's.
 Python find_python(const std::string& named, const Environment& environment);
-// The interpreter of the environment that `file` is installed in, or "".
-std::string python_owning(const std::string& file);
 
 } // namespace cudashim

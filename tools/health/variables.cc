@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "explain/compilers.h"
+#include "explain/launch.h"
 #include "explain/variables.h"
 #include "inventory/machine.h"
 #include "shared/variables.h"
@@ -93,7 +94,8 @@ public:
             Level::info);
     for (const char* name : {"CUDA_PATH", "CUDA_TOOLKIT_PATH"})
       if (is_unblamed_folder(name) && is_unblamed_folder("CUDA_HOME") &&
-          !same_file(value(name), value("CUDA_HOME")))
+          !same_file(value(name), value("CUDA_HOME")) &&
+          !same_file(dir_name(value(name)), value("CUDA_HOME") + "/targets"))
         add(name,
             cat("it is ", value(name), " and CUDA_HOME is ", value("CUDA_HOME"),
                 ", so programs will differ in their toolkit"),
@@ -146,14 +148,10 @@ public:
                  plain_value(flags).starts_with("--")
                      ? "export XLA_FLAGS=" + shell_quote(plain_value(flags))
                      : "write each flag as --name=value");
-    constexpr std::string_view flag = "--xla_gpu_cuda_data_dir=";
-    size_t at = flags.rfind(flag);
-    if (at == std::string::npos)
+    std::optional<std::string> flagged = xla_data_folder(examiner_.environment());
+    if (!flagged)
       return;
-    std::string rest = flags.substr(at + flag.size());
-    std::string root = rest.starts_with('"') || rest.starts_with('\'')
-                           ? rest.substr(1, rest.find(rest[0], 1) - 1)
-                           : rest.substr(0, rest.find_first_of(" \t\n"));
+    const std::string& root = *flagged;
     if (!is_folder(root + "/nvvm/libdevice"))
       add("XLA_FLAGS",
           cat("its data folder ", shell_quote(root),

@@ -44,7 +44,7 @@ void answer_refusal(Scene& scene, const LinkMap& map, const std::string& name,
   // A copy that the process holds already cannot be replaced.
   if (!shadow || map.objects()[shadow->object].present)
     return scene.report(
-        to_record(explain_load_error(name, error, map, caller, &inventory), scene.settings.level));
+        to_record(explain_load_error(name, error, map, caller, inventory), scene.settings.level));
 
   elf::File copy = map.file(shadow->object);
   copy.problem = "it lacks " + shadow->lacks;

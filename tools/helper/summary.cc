@@ -11,6 +11,15 @@ namespace {
 
 constexpr size_t most_lines = 8;
 
+// With pip's --target, Bazel or a source build, that is no site-packages.
+std::string folder_above_package(const std::string& library) {
+  for (const char* package : {"/triton/", "/tensorflow/", "/jax_plugins/"})
+    if (size_t at = library.rfind(package);
+        at != std::string::npos && at >= packages_folder_of(library).size())
+      return library.substr(0, at);
+  return packages_folder_of(library);
+}
+
 void check_compilers(Scene& scene) {
   for (Note& note : read_notes(scene, "compiler")) {
     Scene job(scene.question, scene.environment, scene.while_waiting);
@@ -19,7 +28,7 @@ void check_compilers(Scene& scene) {
     loader::LinkMap map(scene.question.get("program"), "");
     map.add_present(note["library"]);
     Inventory inventory = job.inventory_for(map);
-    std::string packages = packages_folder_of(note["library"]);
+    std::string packages = folder_above_package(note["library"]);
     for (const Finding& finding : note["compiler"] == "XLA" ? check_xla(packages, inventory)
                                                             : check_triton(packages, inventory))
       scene.report(to_record(finding, scene.settings.level));

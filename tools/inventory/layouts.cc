@@ -91,4 +91,13 @@ Strings packages_folders_below(const std::string& prefix) {
   return folders;
 }
 
+std::string python_owning(const std::string& file) {
+  std::string packages = packages_folder_of(file);
+  std::string prefix = dir_name(dir_name(dir_name(packages)));
+  for (const std::string& name : {base_name(dir_name(packages)), std::string("python")})
+    if (std::string path = cat(prefix, "/bin/", name); !packages.empty() && is_executable(path))
+      return path;
+  return "";
+}
+
 } // namespace cudashim

@@ -21,5 +21,7 @@ std::vector<Install> installs_at(const std::string& root);
 // The site-packages folder that a path lies in, or "".
 std::string packages_folder_of(const std::string& path);
 Strings packages_folders_below(const std::string& prefix);
+// The interpreter of the environment that `file` is installed in, or "".
+std::string python_owning(const std::string& file);
 
 } // namespace cudashim
