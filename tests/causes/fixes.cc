@@ -114,11 +114,13 @@ TEST_CASE("a wheel goes into the job's environment, and onto the loader's path")
   Stage stage;
   std::string python = stage.python();
   stage.environment["CUDASHIM_SEARCH_DEFAULTS"] = "0";
+  stage.write("base/conda-meta/history", "");
   std::string user = stage.consumer(packages + "engine/libengine.so", "libcublas.so.11", sgemm);
   auto command = [&](const std::string& library, const Environment& extra = {}) {
     std::string fix = first_fix(stage.observed({python, library}, extra));
     return fix.substr(fix.find('(') + 1, fix.rfind(')') - fix.find('(') - 1);
   };
+  CHECK(command("libcublas.so.11") == command(user));
   CHECK(command(user).starts_with(python + " -m pip install nvidia-cublas-cu11 && export"));
   CHECK(command(stage.consumer(packages + "torch/lib/libtorch.so", "libcublas.so.11", sgemm,
                                {runpath("$ORIGIN/../../nvidia/cublas/lib")}))
@@ -135,7 +137,7 @@ TEST_CASE("a wheel goes into the job's environment, and onto the loader's path")
         "11\n");
 }
 
-TEST_CASE("only a wheel that has the soname is offered") {
+TEST_CASE("only a package that has the soname is offered") {
   Stage stage;
   std::string runtime = stage.library("cuda/libcudart.so.11.0", "int runtime;");
   auto fix = [&](const std::string& soname) {
@@ -147,6 +149,10 @@ TEST_CASE("only a wheel that has the soname is offered") {
   CHECK_CONTAINS(fix("libnvrtc.so.11.2"), "pip install nvidia-cuda-nvrtc-cu11)");
   CHECK_CONTAINS(fix("libnvrtc-builtins.so.12.1"), "nvidia-cuda-nvrtc-cu12==12.1.*");
   CHECK_CONTAINS(fix("libcudnn.so.8"), "nvidia-cudnn-cu11==8.*");
+
+  stage.write("venv/conda-meta/history", "");
+  CHECK_CONTAINS(fix("libnvrtc.so.11.1"), "cudatoolkit=11.1");
+  CHECK_LACKS(fix("libcublas.so.9.0"), "cudatoolkit");
 }
 
 } // namespace

@@ -28,6 +28,15 @@ TEST_CASE("a library deep below an extension is of another version") {
   CHECK(stage.load({extension, "+answer"}, rule("auto")).out == "92\n");
 }
 
+TEST_CASE("the nearest of many other versions are the ones that are shown") {
+  Stage stage;
+  skip_if_installed("libcudart.so.10.0");
+  for (const char* release : {"13", "9.0", "12", "9.2", "10.2"})
+    stage.install(cat("cuda-", release, "/libcudart.so.", release), "int runtime;");
+  expect(stage.load({"libcudart.so.10.0"}), "load-failed", "other-version",
+         {"this machine has CUDA 10.2 (", "10.2), CUDA 12.x (", "so.13) and 2 more"});
+}
+
 TEST_CASE("a late load whose error is discarded is told in a few lines") {
   Stage stage;
   std::string engine = stage.late_consumer("app/libengine.so", "libcublas.so.11", sgemm);

@@ -58,6 +58,14 @@ TEST_CASE("the neighbourhood of the library that asked is searched, before other
   CHECK(stage.observed({python, user, "+answer"}, exact()).out == "1\n");
 }
 
+TEST_CASE("a script's virtual environment is the one in its #! line") {
+  Stage stage;
+  skip_if_installed(wanted);
+  std::string script = stage.write("project/train", "#!" + stage.python() + '\n', 0755);
+  stage.library(packages + "nvidia/cublas/lib/" + wanted, returning(1, {"answer"}));
+  CHECK(stage.observed({script, wanted, "+answer"}, exact()).out.ends_with("\n1\n"));
+}
+
 TEST_CASE("nothing is picked from a folder that anyone can write to, unless it is named") {
   Stage stage;
   skip_if_installed(wanted);

@@ -142,7 +142,7 @@ std::vector<Finding> check_triton(const std::string& packages, Inventory& invent
   if (chosen.empty() && !is_on_path("gcc", environment) && !is_on_path("clang", environment))
     findings.push_back(will_not_find("Triton", "a C compiler",
                                      {"not-installed", "CC is unset, and PATH has no gcc or clang",
-                                      how_to_install_compiler({packages + "/"}, environment)}));
+                                      how_to_install_compiler({packages + "/"}, inventory)}));
   return findings;
 }
 

@@ -13,24 +13,8 @@ namespace {
 constexpr int first_with_wheels = 11;
 constexpr int first_split_in_conda = 12;
 constexpr int first_without_wheel_suffix = 13;
+constexpr Release first_in_conda_forge{9, 2};
 constexpr Release first_numbered_wheel{11, 7};
-
-// The conda environment that the job runs in, or "".
-std::string conda_prefix(const Strings& chain) {
-  std::string packages = packages_folder_of(chain.front());
-  std::string prefix = packages.empty() ? "" : dir_name(dir_name(dir_name(packages)));
-  // A virtual environment's packages are pip's, whatever its base is.
-  if (!prefix.empty() && is_file(prefix + "/pyvenv.cfg"))
-    return "";
-  for (const std::string& root : {prefix, dir_name(dir_name(chain.back()))})
-    if (!root.empty() && is_folder(root + "/conda-meta"))
-      return root;
-  return "";
-}
-
-bool runs_in_conda(const Strings& chain) {
-  return !conda_prefix(chain).empty();
-}
 
 // The interpreter whose environment is to get a wheel, or "".
 std::string python_of(const Strings& chain, const Inventory& inventory) {
@@ -63,10 +47,23 @@ std::string wheel_folder(const std::string& wheel, bool is_toolkit, int cuda) {
   return folder.starts_with("nvidia_") ? folder.replace(folder.find('_'), 1, "/") : folder;
 }
 
+// The conda environment that the job runs in, or "".
+std::string conda_prefix(const Strings& chain, const Inventory& inventory) {
+  std::string python = python_of(chain, inventory), packages = packages_folder_of(chain.front());
+  // A virtual environment's packages are pip's, whatever its base is.
+  if (!python.empty() && is_file(dir_name(dir_name(python)) + "/pyvenv.cfg"))
+    return "";
+  if (std::string prefix = dir_name(dir_name(dir_name(packages)));
+      !packages.empty() && is_folder(prefix + "/conda-meta"))
+    return prefix;
+  std::string prefix = dir_name(dir_name(chain.back()));
+  return is_folder(prefix + "/conda-meta") ? prefix : "";
+}
+
 // Even inside conda, a framework that came with NVIDIA's wheels looks for more of them.
-bool takes_wheels(const Strings& chain) {
+bool takes_wheels(const Strings& chain, const Inventory& inventory) {
   std::string packages = packages_folder_of(chain.front());
-  if (runs_in_conda(chain))
+  if (!conda_prefix(chain, inventory).empty())
     return !packages.empty() && is_folder(packages + "/nvidia");
   return !packages.empty() || base_name(chain.back()).starts_with("python");
 }
@@ -147,12 +144,13 @@ std::string library_command(const Family& family, const loader::Missing& missing
   if (own && !has({"cudnn", "nccl", "cutensor", "tensorrt"}, family.id))
     return "";
   if (std::string wheel = wheel_requirement(family, missing.name, cuda);
-      takes_wheels(chain) && cuda >= first_with_wheels && !wheel.empty())
+      takes_wheels(chain, inventory) && cuda >= first_with_wheels && !wheel.empty())
     return cat(pip_install(chain, inventory), ' ', wheel,
                then_export_wheel(family, cuda, missing, packages_for_wheels(chain, inventory)));
-  if (runs_in_conda(chain) && (cuda || own) && !family.conda_package.empty())
-    return cat(conda_install(conda_prefix(chain), environment), ' ',
-               conda_requirement(family, releases, cuda));
+  if (std::string prefix = conda_prefix(chain, inventory);
+      !prefix.empty() && !family.conda_package.empty() &&
+      (own || (cuda && releases.last >= first_in_conda_forge)))
+    return cat(conda_install(prefix, environment), ' ', conda_requirement(family, releases, cuda));
   if (has_modules(environment))
     return cat("load one that this lists: module avail ", own ? family.id : "cuda");
   std::string package = system_package(family, releases, cuda);
@@ -212,15 +210,15 @@ std::string how_to_install_tool(const Tool& tool, const Strings& chain, Inventor
   cuda = cuda ? cuda : 12;
   // Before CUDA 13, ptxas is the only program in the wheel.
   int first = tool.name == "ptxas" ? first_with_wheels : first_without_wheel_suffix;
-  if (takes_wheels(chain) && !tool.wheel.empty() && cuda >= first) {
+  if (takes_wheels(chain, inventory) && !tool.wheel.empty() && cuda >= first) {
     std::string packages = packages_for_wheels(chain, inventory);
     std::string path = cat(packages, '/', wheel_folder(tool.wheel, true, cuda), "/bin/", tool.name);
     return cat(pip_install(chain, inventory), ' ', tool.wheel,
                cuda >= first_without_wheel_suffix ? "" : cat("-cu", cuda),
                use && !packages.empty() ? " && " + use(path) : "");
   }
-  if (runs_in_conda(chain))
-    return cat(conda_install(conda_prefix(chain), inventory.environment()), ' ',
+  if (std::string prefix = conda_prefix(chain, inventory); !prefix.empty())
+    return cat(conda_install(prefix, inventory.environment()), ' ',
                conda_package.empty() ? tool.conda_package : conda_package);
   if (has_modules(inventory.environment()))
     return "module load cuda";
@@ -232,9 +230,9 @@ std::string put_on_path(const std::string& program) {
   return export_first("PATH", dir_name(program));
 }
 
-std::string how_to_install_compiler(const Strings& chain, const Environment& environment) {
-  if (runs_in_conda(chain))
-    return conda_install(conda_prefix(chain), environment) + " gcc";
+std::string how_to_install_compiler(const Strings& chain, const Inventory& inventory) {
+  if (std::string prefix = conda_prefix(chain, inventory); !prefix.empty())
+    return conda_install(prefix, inventory.environment()) + " gcc";
   return system_installer().empty() ? "install gcc" : system_installer() + "gcc";
 }
 

@@ -22,6 +22,6 @@ std::string put_on_path(const std::string& program);
 // for a file that conda ships apart from it.
 std::string how_to_install_tool(const Tool& tool, const Strings& chain, Inventory& inventory,
                                 WayToUse use, const std::string& conda_package = "");
-std::string how_to_install_compiler(const Strings& chain, const Environment& environment);
+std::string how_to_install_compiler(const Strings& chain, const Inventory& inventory);
 
 } // namespace cudashim

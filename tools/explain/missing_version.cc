@@ -36,11 +36,20 @@ std::optional<Cause> no_driver(const Case& it) {
 }
 
 std::optional<Cause> other_version(const Case& it) {
-  Strings others;
+  std::vector<const Library*> usable;
   for (const Library& library : it.installed)
     if (library.barred.empty())
-      others.push_back(
-          cat(library.version(), for_cuda(it, library.toolkits), " (", library.path(), ")"));
+      usable.push_back(&library);
+  // Only a few are shown, so the nearest come first: the newer ones, then the older.
+  Release wanted = releases_of(it.missing.name).first;
+  std::stable_sort(usable.begin(), usable.end(), [wanted](const Library* a, const Library* b) {
+    Release first = a->releases.first, second = b->releases.first;
+    return first >= wanted && second >= wanted ? first < second : second < first;
+  });
+  Strings others;
+  for (const Library* library : usable)
+    others.push_back(
+        cat(library->version(), for_cuda(it, library->toolkits), " (", library->path(), ")"));
   if (others.empty())
     return std::nullopt;
   return Cause{"other-version", cat(describe_need(it), "this machine has ", join_some(others, 3)),

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/own_files.h"
+#include "explain/launch.h"
 
 #include <unistd.h>
 
@@ -53,6 +54,10 @@ Inventory Scene::inventory_for(const loader::LinkMap& map) const {
       absolute_path(question.get(question.get("kind") == "start" ? "name" : "invoked-as"),
                     question.get("start-folder")),
       map.file(loader::LinkMap::program).path};
+  // For a script, that path is in its #! line.
+  if (std::string interpreter = script_interpreter(around.programs[0]);
+      interpreter.starts_with('/'))
+    around.programs.insert(around.programs.begin(), interpreter);
   around.library_folders = map.library_path();
   for (const std::string& folder : split(library_path_now, ':'))
     add_unique(around.library_folders, folder);
