@@ -190,7 +190,9 @@ TEST_CASE("doctor reads each framework's CUDA from where it states it") {
   CHECK(about(json, "libdevice.10.bc", "cause") == "not-installed");
 
   box.write(box.package("torch/version.py"), "cuda = '13.0'\n");
-  CHECK(about(box.doctor(), "bitsandbytes", "cause") == "other-version");
+  json = box.doctor();
+  CHECK(about(json, "bitsandbytes", "cause") == "other-version");
+  CHECK_CONTAINS(about(json, "bitsandbytes", "fix"), box / "venv/bin/python -m pip install -U");
 }
 
 TEST_CASE("a build for the CPU is no problem, and Triton without its tools is one") {

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "explain/compilers.h"
 #include "explain/driver.h"
+#include "explain/install_advice.h"
 #include "health/installed.h"
 #include "health/needs.h"
 #include "health/variables.h"
@@ -147,13 +148,15 @@ private:
     examiner_.progress.step("Checking " + framework.title);
     Needs needs = framework.for_cuda ? check_needs(framework, examiner_, inventory_) : Needs{};
     if (framework.lacks_build_for.known())
-      needs.findings.push_back(to_record(
-          suspect(framework.title, framework.title + " cannot use the GPU",
-                  {"other-version",
-                   cat("PyTorch is built for CUDA ", to_string(framework.lacks_build_for),
-                       ", and it has no build for that major"),
-                   "install a release of it that has one: pip install -U " + framework.title}),
-          Level::info));
+      needs.findings.push_back(
+          to_record(suspect(framework.title, framework.title + " cannot use the GPU",
+                            {"other-version",
+                             cat("PyTorch is built for CUDA ", to_string(framework.lacks_build_for),
+                                 ", and it has no build for that major"),
+                             cat("install a release of it that has one: ",
+                                 pip_install({framework.packages + "/"}, inventory_), " -U ",
+                                 framework.title)}),
+                    Level::info));
     bool satisfied = count_problems(needs.findings) == 0;
     std::string cuda = framework.toolkits.known() ? to_string(framework.toolkits) : "";
     std::string label = cat(framework.title, ' ', framework.version);
