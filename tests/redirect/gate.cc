@@ -2,6 +2,7 @@
 #include "redirect/world.h"
 #include "smoke/runner.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -222,6 +223,25 @@ TEST_CASE_METHOD(Gated, "a result is kept until the target, the driver or the GP
   CHECK(cudashim({"cache"}).out == *this / "cache: 0 aliases, 0 results, 0 KiB\n");
   import();
   CHECK(runs().size() == 16);
+}
+
+TEST_CASE_METHOD(Gated, "only the cache's own files are swept or cleared") {
+  cublas();
+  Strings mine{write("cache/results/accuracy.csv", "0.9"), write("cache/results/2024", ""),
+               write("cache/results/0123456789abcdef.pt", ""), write("cache/aliases/git", "")};
+  std::string stale = write("cache/results/0123456789abcdef", "");
+  for (const std::string& folder :
+       {*this / "cache", *this / "cache/results", *this / "cache/aliases"})
+    chmod(folder.c_str(), 0700);
+  timespec long_ago[2] = {};
+  for (const std::string& file : expand_pattern(*this / "cache", "*/*"))
+    utimensat(AT_FDCWD, file.c_str(), long_ago, 0);
+  CHECK(import().out.empty());
+  CHECK_FALSE(is_file(stale));
+  CHECK(is_file(mine[0]));
+  CHECK_CONTAINS(cudashim({"cache", "clear"}).out, "0 aliases, 0 results, 0 KiB");
+  for (const std::string& file : mine)
+    CHECK(is_file(file));
 }
 
 TEST_CASE_METHOD(Gated, "a helper that is killed while it holds the lock blocks no one") {

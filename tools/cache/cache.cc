@@ -24,6 +24,16 @@ bool is_private_file(const std::string& path) {
   return lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && is_ours_alone(status);
 }
 
+// CUDASHIM_CACHE may name a folder that already has the user's own `results`.
+bool has_our_name(std::string_view part, const std::string& file) {
+  std::string name = base_name(file);
+  size_t digits = std::min(name.find_first_not_of("0123456789abcdef"), name.size());
+  std::string rest = name.substr(digits);
+  return digits == digest("").size() &&
+         (part == "aliases" ? rest.starts_with('-')
+                            : rest.empty() || rest == ".lock" || rest.starts_with(".draft-"));
+}
+
 std::string why_unusable(const std::string& folder) {
   if (!make_folders(folder, 0700))
     return "it cannot be made: " + error_text(errno);
@@ -140,7 +150,9 @@ std::string Cache::folder_with_link(const std::string& path) {
 
 Strings Cache::files_in(std::string_view part) {
   Strings files = folder().empty() ? Strings{} : expand_pattern(folder(), cat(part, "/*"));
-  std::erase_if(files, is_folder);
+  std::erase_if(files, [part](const std::string& file) {
+    return !has_our_name(part, file) || is_folder(file);
+  });
   return files;
 }
 
