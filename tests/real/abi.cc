@@ -69,13 +69,13 @@ TEST_CASE("real NVRTC compiles through its alias", "[abi]") {
                               {"libnvrtc.so.11.2", "cuda-12"},
                               {"libnvrtc.so.12", "cuda-13"}}) {
     World world;
-    world.environment["CUDASHIM_VERIFY"] = "require";
+    world.environment["CUDASHIM_VERIFY"] = "auto";
     world.search(real(root));
     Run run =
         world.open({world.consumer("app/user.so", wanted, {"nvrtcCompileProgram"})}, rule("auto"));
     INFO(run.log);
     CHECK(run.out.empty());
-    CHECK(run.one("redirect")["smoke"] == "passed");
+    CHECK_CONTAINS(run.one("redirect")["smoke_reason"], "compiled ");
   }
 }
 

@@ -129,5 +129,5 @@ TEST_CASE_METHOD(RealWorld, "TensorFlow 2.9.1's SubProcess cannot spawn ptxas, a
 
   run = observed({program}, rule("auto"));
   CHECK_CONTAINS(run.out, "Cuda compilation tools, release 12.9");
-  CHECK(run.one("redirect")["smoke"] == "passed");
+  CHECK_CONTAINS(run.one("redirect")["smoke_reason"], "compiled ");
 }

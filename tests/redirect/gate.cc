@@ -154,6 +154,14 @@ TEST_CASE_METHOD(Gated, "a tool passes the gate too") {
   environment.insert({"CUDASHIM_REDIRECT", "auto"});
   Strings launch{"/usr/bin/env", "PATH=/nowhere", "ptxas"};
   CHECK(observed(launch).one("redirect")["smoke"] == "passed");
+
+  Environment no_gpu{{"CUDA_VISIBLE_DEVICES", ""}};
+  Record compiled = observed(launch, no_gpu).one("redirect");
+  CHECK(compiled["smoke"] == "skipped");
+  CHECK_CONTAINS(compiled["smoke_reason"], "compiled a kernel");
+  no_gpu["CUDASHIM_VERIFY"] = "require";
+  CHECK(observed(launch, no_gpu).one("redirect-refused")["smoke"] == "skipped");
+
   write("cuda/bin/ptxas", "#!/bin/sh\n", 0755);
   Run run = observed(launch);
   CHECK(run.status == 127);

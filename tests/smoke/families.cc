@@ -40,7 +40,7 @@ void check_compiler(const std::string& family) {
   CHECK(verdict(family, {}) ==
         "passed a kernel compiled for sm_70 ran on CPU stand-in and all 256 values matched");
   CHECK(verdict(family, {}, no_gpu) ==
-        "passed compiled a kernel for sm_75 but ran nothing on a GPU: the driver finds no GPU");
+        "skipped compiled a kernel for sm_75 but ran nothing on a GPU: the driver finds no GPU");
   for (const char* fault : {"-DSTANDIN_WRONG", "-DSTANDIN_IDLE"})
     CHECK(verdict(family, {fault}, no_gpu) ==
           "failed the output for sm_75 is not a cubin that holds the kernel");
@@ -60,7 +60,7 @@ void check_real_compiler(const std::string& family) {
                           {"CUDA_VISIBLE_DEVICES", ""}};
   std::string result = smoke(box, {family, path}, environment);
   INFO(result);
-  CHECK(result.starts_with("passed compiled a kernel for "));
+  CHECK(result.starts_with("skipped compiled a kernel for "));
   CHECK(contains(result, " but ran nothing on a GPU: "));
 }
 
@@ -120,9 +120,9 @@ TEST_CASE("a compiler gets the newest architecture that both it and the GPU know
   CHECK_CONTAINS(verdict("nvrtc", {"-DSTANDIN_OLD", "-DSTANDIN_NEWEST=70"}, ada),
                  "passed a kernel compiled for compute_70 ran");
   CHECK_CONTAINS(verdict("ptxas", {"-DSTANDIN_NEWEST=70"}, no_gpu),
-                 "passed compiled a kernel for sm_70");
+                 "skipped compiled a kernel for sm_70");
   CHECK(verdict("ptxas", {}, hopper) ==
-        "passed compiled a kernel for sm_75 but ran nothing on a GPU: this release cannot compile "
+        "skipped compiled a kernel for sm_75 but ran nothing on a GPU: this release cannot compile "
         "for CPU stand-in (sm_90)");
 }
 

@@ -84,10 +84,7 @@ Smoke Gate::shared(const std::string& key, const SmokeJob& job,
   std::string line = cache_->result(whole_key, settings_.smoke_timeout + 5s, while_waiting_, [&] {
     Smoke smoke = execute(job);
     return Cache::Result{cat(to_string(smoke.result), ' ', smoke.reason),
-                         smoke.result == Result::passed &&
-                                 !contains(smoke.reason, "ran nothing on a GPU")
-                             ? pass_lifetime
-                             : short_lifetime};
+                         smoke.result == Result::passed ? pass_lifetime : short_lifetime};
   });
   return parse_result(line).value_or(Smoke{Result::failed, "its stored result cannot be read"});
 }

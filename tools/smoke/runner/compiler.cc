@@ -106,8 +106,9 @@ std::string test_compiler(const Compiler& compiler) try {
   Architectures candidates;
   for (int number : {75, 70, 90, 120})
     candidates.push_back({number, !compiler.makes_cubin});
-  return cat("compiled a kernel for ", compile_first(compiler, candidates).architecture.name(),
-             " but ran nothing on a GPU: ", skipped.what());
+  throw Skipped(cat("compiled a kernel for ",
+                    compile_first(compiler, candidates).architecture.name(),
+                    " but ran nothing on a GPU: ", skipped.what()));
 }
 
 CallFailed refusal(std::string_view error, std::string_view log) {

@@ -21,6 +21,7 @@ struct Compiler {
 };
 
 // Compiles, checks the output, and runs it if some GPU can. Returns the reason for the pass.
+// A compile can fail without a GPU, but only a run can pass: otherwise this throws Skipped.
 std::string test_compiler(const Compiler& compiler);
 
 // `error`, followed by the first line of the compiler's log if there is one.
