@@ -216,6 +216,25 @@ TEST_CASE("cuBLAS and cuBLASLt come as a set, from one install") {
                  "must be of one release with " + world / "old/libcublasLt.so.11");
 }
 
+TEST_CASE("a missing library that another one needs too keeps its own rule and judgement") {
+  World world;
+  std::string blas = world.install("cuda/libcublas.so.11", returning(1, {"cublasSgemm_v2"}));
+  world.install("cuda/libcusolver.so.11", returning(1, {"cusolverDnCreate"}), {blas});
+  std::string mine =
+      world.library("mine/libcublas.so.11", returning(2, {"cublasSgemm_v2", "cublasNewer"}));
+  auto user_of = [&world](const std::string& function) {
+    return world.library(
+        "app/user.so",
+        cat("int ", function, "(void); int answer(void) { return ", function, "(); }"),
+        {world.absent("libcusolver.so.11", {}), world.absent("libcublas.so.11", {function})});
+  };
+  CHECK(world.open({user_of("cublasSgemm_v2"), "+answer"}, rule("auto,libcublas.so.11=" + mine))
+            .out == "2\n");
+  Run run = world.open({user_of("cublasNewer")}, rule("auto"));
+  CHECK(run.all("redirect").empty());
+  CHECK_CONTAINS(run.log, "it lacks cublasNewer");
+}
+
 TEST_CASE("a redirect keeps to the copy that is loaded already") {
   World world;
   install_blas(world, "first", "12", 1);

@@ -113,6 +113,27 @@ TEST_CASE_METHOD(Gated, "a failed kernel refuses force too, and the next version
   CHECK(run.one("redirect")["target"] == sound);
 }
 
+TEST_CASE_METHOD(Gated, "a missing library that comes along with another passes the gate too") {
+  // NPP has no kernel, and here it needs cuBLAS.
+  Strings flags = GENERATE(Strings{}, Strings{"-Wl,-rpath,$ORIGIN"});
+  flags.push_back(cublas({"-DSTANDIN_WRONG"}));
+  install("cuda/libnppc.so.9.2", returning(1, {"nppOne"}), flags);
+  user =
+      library("app/user.so", "int cublasSgemm_v2(void); int f(void) { return cublasSgemm_v2(); }",
+              {absent("libnppc.so.9.2", {}), absent("libcublas.so.9.2", {"cublasSgemm_v2"})});
+  Run run = import();
+  CHECK(run.out == not_found("libnppc.so.9.2"));
+  REQUIRE(!run.all("redirect-refused").empty());
+  CHECK(run.all("redirect-refused")[0]["name"] == "libcublas.so.9.2");
+  CHECK(run.all("redirect-refused")[0]["smoke"] == "failed");
+
+  cublas();
+  run = import();
+  CHECK(run.out.empty());
+  REQUIRE(run.all("redirect").size() == 2);
+  CHECK(run.all("redirect")[1]["smoke"] == "passed");
+}
+
 TEST_CASE_METHOD(Gated, "no usable GPU is skipped with its reason, and require then refuses") {
   cublas();
   auto check_skip = [this](const std::string& why, Environment extra) {

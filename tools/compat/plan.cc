@@ -66,19 +66,33 @@ struct Planner : Planning {
       bring_companions(plan, library, requester);
       under_way.pop_back();
     }
-    plan.steps.push_back(std::move(step));
+    auto earlier = std::find_if(plan.steps.begin(), plan.steps.end(), [&step](const Step& other) {
+      return other.library.path() == step.library.path() && other.alias_name == step.alias_name;
+    });
+    if (earlier == plan.steps.end() || earlier->decision >= 0)
+      plan.steps.push_back(std::move(step));
+    else
+      earlier->decision = step.decision;
   }
 
   // CUDA's libraries are taken from the install of the one that needs them, even where the loader
-  // would find another's. Old ones have no run path at all.
+  // would find another's. Old ones have no run path at all. Only a rule that names a target for a
+  // name that the load itself misses comes before that.
   void bring_siblings(Plan& plan, const Library& library, int requester) {
     for (const std::string& name : library.file.needed) {
+      const Rule* rule = rules.rule_for(name);
+      if (auto missing = asked.find(name);
+          missing != asked.end() && rule && !rule->target.empty()) {
+        supply(plan, missing->second);
+        continue;
+      }
       const Family* family = family_of(name);
       bool belongs = family && family->versioning != Versioning::driver;
       if (plan.map.find(name) != nobody || rules.ban_on(name) ||
           (!belongs && plan.map.search(name, library.file).found))
         continue;
-      if (std::optional<Library> sibling = inventory.sibling(library, name))
+      if (std::optional<Library> sibling = inventory.sibling(library, name);
+          sibling && !has(excluded, sibling->path()))
         bring(plan, {*sibling}, requester);
     }
   }
@@ -131,6 +145,8 @@ struct Planner : Planning {
   }
 
   std::vector<Library> candidates(const LinkMap& map, const Missing& missing, const Rule& rule) {
+    if (int holder = map.find(missing.name); holder != nobody)
+      return {inventory.library_at(map.file(holder).path)};
     Strings claimed;
     if (claims && family_of(missing.name)) {
       const std::vector<Library>& listed = inventory.versions_of(missing.name);
@@ -146,7 +162,11 @@ struct Planner : Planning {
   }
 
   void supply(Plan& plan, const Missing& missing) {
-    if (plan.map.find(missing.name) != nobody || has(under_way, missing.name))
+    // A library that the load misses may have come along with another's target. It is redirected
+    // all the same, and so needs its own judgement and smoke run.
+    bool is_open = asked.contains(missing.name) && rules.rule_for(missing.name) &&
+                   !plan.decision_for(missing.name);
+    if ((plan.map.find(missing.name) != nobody && !is_open) || has(under_way, missing.name))
       return;
     const Rule* rule = under_way.size() < deepest ? rules.rule_for(missing.name) : nullptr;
     std::vector<Library> targets =
@@ -174,6 +194,7 @@ struct Planner : Planning {
       plan.unserved.push_back(missing.name);
   }
 
+  std::map<std::string, Missing> asked; // What the load itself misses.
   Strings under_way;
 };
 
@@ -207,6 +228,9 @@ const Decision* Plan::decision_for(const std::string& name) const {
 Plan make_plan(const LinkMap& map, const std::vector<Missing>& missing, const Planning& planning) {
   Plan plan{map};
   Planner planner{planning};
+  for (const Missing& one : missing)
+    if (map.find(one.name) == nobody)
+      planner.asked.emplace(one.name, one);
   // The library that leads a set brings the rest of it along, and so decides on the install.
   for (bool leaders : {true, false})
     for (const Missing& one : missing)
