@@ -259,6 +259,37 @@ TEST_CASE("the same soname built for another CUDA major is not exact") {
   run = world.open({user, "+answer", "?cuda-13/libnvJitLink"}, rule("auto"));
   CHECK(run.out == "13\nmapped\n");
   CHECK(verdict_of(run) == "compatible");
+
+  // The right major wins, wherever its install comes in the search.
+  std::string own = world.install("cuda-12/libcusparse.so.12", returning(12, {"cusparseCreate"}),
+                                  {world.install("cuda-12/libnvJitLink.so.12", "")});
+  CHECK(world.open({user, "+answer"}, rule("auto")).out == "12\n");
+  CHECK_CONTAINS(world.cudashim({"check", "libcusparse.so.12", "--for", user}).out, own);
+
+  // A consumer that opens it is taken to be built for the process's runtime.
+  std::string late = world.late_consumer("app/late.so", "libcusparse.so.12", {"cusparseCreate"});
+  CHECK(world.open({"libcudart.so.12", late, "+answer"}, rule("exact")).out == "12\n");
+}
+
+TEST_CASE("cuDNN and NCCL for another CUDA major are known by their contents") {
+  World world;
+  world.environment["LD_LIBRARY_PATH"] = dir_name(world.library("runtime/libcudart.so.12", ""));
+  auto install = [&world](int major) {
+    std::string root = cat("for-", major, '/');
+    world.install(root + "libcudnn.so.9", returning(major, {"cudnnGetVersion"}));
+    world.install(root + "libcudnn_adv.so.9", cat("char* name = \"libcublasLt.so.", major, "\";"));
+    world.install(root + "libnccl.so.2", cat("char* name = \"NCCL version 2.28.9+cuda", major,
+                                             ".0\";", returning(major, {"ncclGetVersion"})));
+  };
+  auto [name, function] = GENERATE(std::pair{"libcudnn.so.9", "cudnnGetVersion"},
+                                   std::pair{"libnccl.so.2", "ncclGetVersion"});
+  std::string user =
+      world.consumer("app/user.so", name, {function}, {world / "runtime/libcudart.so.12"});
+  install(13);
+  CHECK_CONTAINS(world.open({user}, rule("auto")).one("redirect-refused")["evidence"],
+                 "built for CUDA 13.x and the program for 12.x");
+  install(12);
+  CHECK(world.open({user, "+answer"}, rule("exact")).out == "12\n");
 }
 
 TEST_CASE("NVRTC comes with its own builtins, under the name that its release opens") {

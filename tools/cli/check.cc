@@ -90,8 +90,10 @@ int check_command(const Arguments& arguments) {
   Rule rule{target.empty() ? Rule::Kind::automatic : Rule::Kind::named, wanted, target};
   Limits limits = scene.gate().limits(map);
   std::optional<Checked> best;
-  for (const Library& library :
-       library_candidates(map, inventory, {wanted, std::max(opener, LinkMap::program)}, rule, {})) {
+  std::vector<Library> targets =
+      library_candidates(map, inventory, {wanted, std::max(opener, LinkMap::program)}, rule, {});
+  put_exact_first(targets, use);
+  for (const Library& library : targets) {
     Judgement judgement = judge(use, library);
     judgement.worsen(judge_limits(use, library, limits));
     if (!best || judgement.verdict <= Verdict::adapted)

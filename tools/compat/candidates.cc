@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "compat/alias_design.h"
+#include "compat/sets.h"
 
 #include <algorithm>
 
@@ -42,7 +43,7 @@ std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& i
                                         const loader::Missing& missing, const Rule& rule,
                                         const Strings& claimed) {
   if (contains(rule.target, "/"))
-    return {inventory.library_at(rule.target)};
+    return {with_toolkits(inventory, inventory.library_at(rule.target))};
   bool named = !rule.target.empty();
   if (!named && !may_look_elsewhere(missing.name))
     return {};
@@ -63,6 +64,8 @@ std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& i
                      (library.install && library.install->named);
     return !fits || !asked_for || !library.barred.empty();
   });
+  for (Library& library : found)
+    library = with_toolkits(inventory, std::move(library));
   auto rank = [&](const Library& library) {
     // Copies of one soname keep the order of their installs.
     return is_same_library(name, library)
@@ -72,6 +75,12 @@ std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& i
   std::stable_sort(found.begin(), found.end(),
                    [&](const Library& a, const Library& b) { return rank(a) < rank(b); });
   return found;
+}
+
+void put_exact_first(std::vector<Library>& candidates, const Use& use) {
+  std::stable_partition(candidates.begin(), candidates.end(), [&use](const Library& library) {
+    return is_same_library(use.wanted, library) && !is_for_another_major(use, library);
+  });
 }
 
 std::vector<Program> program_candidates(Inventory& inventory, const std::string& name,

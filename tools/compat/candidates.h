@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compat/use.h"
 #include "config/rules.h"
 #include "inventory/inventory.h"
 #include "loader/link_map.h"
@@ -12,6 +13,9 @@ namespace cudashim {
 std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& inventory,
                                         const loader::Missing& missing, const Rule& rule,
                                         const Strings& claimed);
+
+// One soname can span CUDA majors. The copies for the program's own go before the others.
+void put_exact_first(std::vector<Library>& candidates, const Use& use);
 
 // The programs that `rule` lets run in place of `name`, best first.
 std::vector<Program> program_candidates(Inventory& inventory, const std::string& name,

@@ -28,10 +28,6 @@ std::string scope(const Use& use, size_t count) {
                                                   : " of the API, as the program names none");
 }
 
-bool is_for_another_major(const Use& use, const Library& target) {
-  return use.toolkits.known() && !use.toolkits.whole_majors().overlaps(target.toolkits);
-}
-
 Judgement judge_same_library(const Use& use, const Library& target) {
   Strings lacking =
       use.source == Use::Source::imports ? Exports(target.path()).lacking(use.symbols) : Strings{};
@@ -122,6 +118,10 @@ bool is_same_library(const std::string& wanted, const Library& target) {
   // A name without a version asks for whichever there is. A full one is the file's own.
   return name == target.soname || (name == stem_of(target.soname) + ".so") ||
          (name.starts_with(target.soname + ".") && name == base_name(real_path(target.path())));
+}
+
+bool is_for_another_major(const Use& use, const Library& target) {
+  return use.toolkits.known() && !use.toolkits.whole_majors().overlaps(target.toolkits);
 }
 
 Judgement judge(Use& use, const Library& target) {

@@ -21,6 +21,9 @@ struct Judgement {
 // Whether `target` is the very library that `wanted` names.
 bool is_same_library(const std::string& wanted, const Library& target);
 
+// Whether `target` is known to be built for another CUDA major than the program.
+bool is_for_another_major(const Use& use, const Library& target);
+
 Judgement judge(Use& use, const Library& target);
 
 // What the machine can run.

@@ -146,7 +146,7 @@ struct Planner : Planning {
 
   std::vector<Library> candidates(const LinkMap& map, const Missing& missing, const Rule& rule) {
     if (int holder = map.find(missing.name); holder != nobody)
-      return {inventory.library_at(map.file(holder).path)};
+      return {with_toolkits(inventory, inventory.library_at(map.file(holder).path))};
     Strings claimed;
     if (claims && family_of(missing.name)) {
       const std::vector<Library>& listed = inventory.versions_of(missing.name);
@@ -180,6 +180,7 @@ struct Planner : Planning {
                   [this](const Library& library) { return has(excluded, library.path()); });
 
     Use use = targets.empty() ? Use{} : find_use(plan.map, missing.name, missing.requester);
+    put_exact_first(targets, use);
     under_way.push_back(missing.name);
     bool served = std::any_of(targets.begin(), targets.end(), [&](const Library& target) {
       Decision decision = try_target(plan, {missing, *rule, target, use});

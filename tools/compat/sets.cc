@@ -88,6 +88,30 @@ std::optional<Judgement> judge_company(const loader::LinkMap& map, Inventory& in
   return judge_dependencies(map, target);
 }
 
+Library with_toolkits(Inventory& inventory, Library library) {
+  std::string id = library.family && !library.toolkits.known() ? library.family->id : "";
+  auto narrow = [&library](const Span& toolkits) {
+    library.toolkits = library.toolkits.narrowed(toolkits.whole_majors());
+  };
+  if (id == "nccl") // "NCCL version 2.28.9+cuda13.0"
+    for (const std::string& word : elf::words_in_constants(library.path(), {"cuda1"}))
+      narrow(contains(word, ".") ? parse_span(word.substr(4)) : Span{});
+  if (id != "cudnn")
+    return library;
+  // Its parts link to cuBLAS or open it. Of those that open it, this one has the fewest constants.
+  std::vector<Library> parts = inventory.parts_of(library);
+  parts.push_back(library);
+  for (const Library& part : parts) {
+    if (!is_same_release(library, part))
+      continue;
+    narrow(part.toolkits);
+    if (stem_of(part.soname) == "libcudnn_adv")
+      for (const std::string& name : elf::words_in_constants(part.path(), {"libcublasLt.so."}))
+        narrow(toolkits_of(name));
+  }
+  return library;
+}
+
 std::vector<Companion> companions_of(Inventory& inventory, const Library& library) {
   const Family* family = library.family;
   std::vector<Companion> companions;

@@ -19,6 +19,9 @@ struct Companion {
 // The parts that `library` opens by itself later on.
 std::vector<Companion> companions_of(Inventory& inventory, const Library& library);
 
+// `library` with its CUDA major, where only its contents or those of its set tell that.
+Library with_toolkits(Inventory& inventory, Library library);
+
 // Whether two files are known to come from one release.
 bool is_same_release(const Library& a, const Library& b);
 
