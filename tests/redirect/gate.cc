@@ -91,6 +91,32 @@ TEST_CASE_METHOD(Gated, "cuDNN is handed over only if its convolution is right, 
   }
 }
 
+TEST_CASE_METHOD(Gated, "cuDNN's kernel has the cuBLASLt that the program would give it") {
+  skip_if_installed("libcudnn.so.9");
+  skip_if_installed("libcublasLt.so.12");
+  environment["CUDASHIM_REDIRECT"] = "exact";
+  install("cudnn/libcudnn_adv.so.9", "char* name = \"libcublasLt.so.12\";");
+  install("cudnn/libcudnn.so.9", source("examples/standins/cudnn.c"),
+          {write("lt.c", R"(
+    #include <dlfcn.h>
+    #include <errno.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <string.h>
+    __attribute__((constructor)) static void open_blas(void) {
+      if (strstr(program_invocation_name, "cudashim-smoke") && !dlopen("libcublasLt.so.12", RTLD_NOW))
+        fputs("Cannot load symbol cublasLtCreate\n", stderr), abort();
+    })"),
+           "-ldl"});
+  std::string lt = library("wheel/libcublasLt.so.12", "");
+  CHECK_CONTAINS(open({"libcudnn.so.9"}).one("redirect-refused")["smoke_reason"],
+                 "Cannot load symbol cublasLtCreate");
+  CHECK(open({lt, "libcudnn.so.9"}).one("redirect")["smoke"] == "passed");
+  search(dir_name(lt));
+  CHECK(open({"libcudnn.so.9"}).one("redirect")["smoke"] == "passed");
+  CHECK(cudashim({"smoke", "cudnn"}).status == 0);
+}
+
 TEST_CASE_METHOD(Gated, "the kernel runs through the alias that the program gets") {
   counting_cublas(
       cat("FILE *from = fopen(\"/proc/self/cmdline\", \"r\"), *to = fopen(\"", *this / "command",

@@ -1,6 +1,7 @@
 // `cudashim smoke`.
 #include "base/files.h"
 #include "cli/commands.h"
+#include "compat/sets.h"
 #include "compat/store.h"
 #include "helper/scene.h"
 #include "log/json.h"
@@ -62,7 +63,9 @@ private:
 
   void add_library(const Library& library) {
     Row row{library.soname, library.path(), {Smoke::Result::failed, library.file.problem}};
-    Plan plan = library.file.ok() ? plan_to_load(map_, inventory_, library) : Plan{map_};
+    Plan plan = library.file.ok()
+                    ? plan_to_load(map_, inventory_, with_toolkits(inventory_, library))
+                    : Plan{map_};
     if (!store_aliases(plan, cache_))
       plan.unserved.emplace_back("a cache folder");
     if (!plan.unserved.empty())

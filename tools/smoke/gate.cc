@@ -33,17 +33,18 @@ Smoke interpret(const Outcome& outcome, std::chrono::seconds limit) {
   if (outcome.timed_out)
     return {Result::failed,
             cat("it timed out after ", limit.count(), " s (CUDASHIM_SMOKE_TIMEOUT)")};
+  Strings complaints = split(trim(outcome.err), '\n');
+  std::string last_words = complaints.empty() ? "" : ": " + complaints.back().substr(0, 300);
   if (outcome.signal)
-    return {Result::failed,
-            cat("it crashed with signal ", outcome.signal, " (", strsignal(outcome.signal), ")")};
+    return {Result::failed, cat("it crashed with signal ", outcome.signal, " (",
+                                strsignal(outcome.signal), ")", last_words)};
   constexpr std::string_view mark = "\ncudashim-smoke: ";
   size_t at = outcome.out.rfind(mark);
   if (outcome.status == 0 && at != std::string::npos)
     if (auto smoke = parse_result(split(outcome.out.substr(at + mark.size()) + "\n", '\n')[0]))
       return *smoke;
-  Strings complaints = split(trim(outcome.err), '\n');
-  return {Result::failed, cat("it exited with status ", outcome.status, " and no result",
-                              complaints.empty() ? "" : ": " + complaints.back().substr(0, 300))};
+  return {Result::failed,
+          cat("it exited with status ", outcome.status, " and no result", last_words)};
 }
 
 } // namespace

@@ -40,6 +40,24 @@ std::string main_library_of(const Plan& plan, Inventory& inventory, const Librar
   return "";
 }
 
+// cuDNN opens cuBLAS and cuBLASLt by name, and aborts without them. The program has them already,
+// or finds them, or gets a redirect then, which the runner would not.
+void add_blas_for_cudnn(const Plan& plan, Inventory& inventory, const Library& cudnn,
+                        Strings& loads) {
+  for (const loader::Object& object : plan.map.objects())
+    if (has({"libcublas", "libcublasLt"}, stem_of(object.file.soname)))
+      add_closure(plan, object.file.path, loads);
+  std::string name = cat("libcublasLt.so.", cudnn.toolkits.first.major);
+  if (plan.map.find(name) != loader::nobody)
+    return;
+  for (const Library& part : inventory.parts_of(cudnn))
+    if (plan.map.search(name, part.file).found)
+      return;
+  for (const Library& copy : inventory.versions_of(name))
+    if (copy.soname == name && copy.barred.empty())
+      return add_unique(loads, copy.path());
+}
+
 std::string driver_for(const LinkMap& map, int asker) {
   if (int driver = map.find(driver_soname); driver != loader::nobody)
     return map.file(driver).path;
@@ -60,6 +78,8 @@ SmokeJob smoke_job(const Plan& plan, Inventory& inventory, const Step& step) {
       driver_for(plan.map, std::max(plan.map.find_file(library.path()), LinkMap::program))};
   if (job.path.empty())
     return {};
+  if (family->id == "cudnn")
+    add_blas_for_cudnn(plan, inventory, library, job.loads);
   for (const Step& other : plan.steps)
     if (other.keep && other.library.family == family)
       add_closure(plan, other.library.path(), job.loads);
