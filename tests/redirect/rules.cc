@@ -270,6 +270,25 @@ TEST_CASE("outside CUDA, an opened name is taken only from a root that the user 
   CHECK(world.open({"libplugin.so", "+answer"}, rule("auto")).out == "2\n");
 }
 
+TEST_CASE("a library without symbol versions is not asked for another's functions") {
+  World world;
+  auto plain = [&world](const std::string& name, const std::string& function, Strings flags = {}) {
+    flags.insert(flags.begin(), {"-shared", "-Wl,--no-as-needed", "-Wl,-soname," + name});
+    return world.compile("mine/" + name, returning(1, {function}), flags);
+  };
+  world.search(world / "mine");
+  std::string core = plain("libcore.so", "core", {plain("libinner.so", "inner")});
+  std::string user = world.library(
+      "app/user.so",
+      "int core(), inner(), image(); int answer() { return core() + inner() + image(); }",
+      {core, plain("libimage.so", "image")});
+  CHECK(world.open({user, "+answer"}, rule("exact")).out == "3\n");
+  plain("libcore.so", "other", {world / "mine/libinner.so"});
+  Run run = world.open({user}, rule("exact"));
+  CHECK(run.out == not_found("libcore.so"));
+  CHECK_CONTAINS(run.log, "it lacks core, which");
+}
+
 TEST_CASE("no rule crosses versions of the driver") {
   World world;
   skip_if_installed("libcuda.so.1");

@@ -55,6 +55,36 @@ bool withstands(Decision& decision, const std::optional<Judgement>& objection) {
   return decision.refusal.empty();
 }
 
+// Outside CUDA, nothing says which library an unversioned import is from. One that the target lacks
+// may be from the target's own dependencies, or from another library that is still missing.
+void leave_imports_to_others(const LinkMap& before, Inventory& inventory, Decision& decision) {
+  Use& use = decision.use;
+  if (use.family || !decision.target.file.ok())
+    return;
+  Strings strays = Exports(decision.target.path()).lacking(use.symbols);
+  if (strays.empty())
+    return;
+  LinkMap map = before;
+  map.open(decision.target.path(), decision.missing.requester);
+  Strings others, absent;
+  for (int object = 0; object < std::ssize(map.objects()); ++object) {
+    if (object >= std::ssize(before.objects()))
+      others.push_back(map.file(object).path);
+    for (const std::string& name : map.file(object).needed)
+      if (name != use.wanted && map.provider(name, object) == nobody)
+        add_unique(absent, name);
+  }
+  for (const std::string& name : absent)
+    for (const Library& copy : inventory.versions_of(name))
+      others.push_back(copy.path());
+  for (const std::string& path : others) {
+    Exports exports(path);
+    std::erase_if(use.symbols, [&](const elf::Symbol& symbol) {
+      return symbol.version.empty() && exports.find(symbol.name) && has(strays, symbol.name);
+    });
+  }
+}
+
 struct Planner : Planning {
   void bring(Plan& plan, Step step, int requester) {
     const Library& library = step.library;
@@ -116,6 +146,7 @@ struct Planner : Planning {
     const Missing& missing = decision.missing;
     const Library& target = decision.target;
     decision.refusal = why_impossible(plan.map, decision);
+    leave_imports_to_others(plan.map, inventory, decision);
     decision.judgement = judge(decision.use, target);
     if (!withstands(decision, std::nullopt) ||
         !withstands(decision, judge_company(plan.map, inventory, decision.use, target)) ||
