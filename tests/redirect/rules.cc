@@ -260,6 +260,42 @@ TEST_CASE("a target's own dependencies are loaded from its install, without a ru
   CHECK(world.open({user, "+answer"}, rule("exact")).out == "102\n");
 }
 
+TEST_CASE("a library that is shadowed at a program's start is explained and repaired") {
+  World world;
+  std::string good = world.install("new/libnvJitLink.so.12", returning(42, {"nvJitLinkNewer"}));
+  std::string old = world.library("old/libnvJitLink.so.12", returning(1, {"nvJitLinkOlder"}));
+  world.environment["LD_LIBRARY_PATH"] = dir_name(old);
+  auto start = [&](const std::string& binding, const Environment& extra) {
+    std::string program = world.program(
+        "app/server",
+        "int nvJitLinkNewer(void); int main(int n) { return n > 1 ? 7 : nvJitLinkNewer(); }",
+        {good, "-Wl,-z," + binding});
+    return world.cudashim(
+        {"run", "--", "/bin/sh", "-c", program + (binding == "lazy" ? " idle" : "")}, extra);
+  };
+  Run run = start("now", {});
+  CHECK(run.status == 127);
+  CHECK(run.one("load-failed")["name"] == "libnvJitLink.so.12");
+  CHECK(run.one("load-failed")["cause"] == "shadowed");
+  CHECK_CONTAINS(run.one("load-failed")["message"], good);
+  CHECK(start("now", rule("exact")).status == 42);
+
+  // A program that starts is left alone, and so is a copy that the user preloads.
+  run = start("lazy", rule("exact"));
+  CHECK(run.status == 7);
+  CHECK(run.all("redirect").empty());
+  run = start("now", {{"CUDASHIM_REDIRECT", "exact"}, {"LD_PRELOAD", old}});
+  CHECK(run.status == 127);
+  CHECK(run.all("redirect").empty());
+
+  // A version that is lacking stops even a lazy program.
+  world.compile("new/libnvJitLink.so.12", returning(42, {"nvJitLinkNewer"}),
+                {"-shared", "-Wl,-soname,libnvJitLink.so.12",
+                 "-Wl,--version-script," + world.write("map", "NEWER { global: *; };")});
+  CHECK(start("lazy", {}).one("load-failed")["cause"] == "shadowed");
+  CHECK(start("lazy", rule("exact")).status == 7);
+}
+
 TEST_CASE("outside CUDA, an opened name is taken only from a root that the user named") {
   World world;
   std::string plugin =

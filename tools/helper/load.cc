@@ -4,7 +4,6 @@
 #include "base/files.h"
 #include "explain/optional.h"
 #include "explain/probes.h"
-#include "explain/shadow.h"
 #include "helper/answer.h"
 #include "helper/redirect.h"
 
@@ -13,47 +12,12 @@ namespace {
 
 using loader::LinkMap;
 
-// The process as it would be if the loader had not found the shadowing copy, or what only that
-// copy's own install brought in.
-LinkMap without(const Scene& scene, const LinkMap& map, int shadowing) {
-  LinkMap rest = scene.loaded_objects();
-  std::vector<int> its_own = map.closure(shadowing);
-  for (int object = LinkMap::program + 1; object < std::ssize(map.objects()); ++object) {
-    const elf::File& file = map.file(object);
-    bool goes = object == shadowing ||
-                (family_of(file.soname) && std::count(its_own.begin(), its_own.end(), object) > 0);
-    if (!goes && rest.find_file(file.path) == loader::nobody)
-      rest.add_present(file.path);
-  }
-  return rest;
-}
-
 // A wheel that bundles libcudnn.so.9 renames it to something like libcudnn-74a4c495.so.9.1.0.
 elf::File as_shipped(elf::File file) {
   std::string stem = stem_of(file.soname), suffix = suffix_of(file.soname);
   if (std::string plain = stem.substr(0, stem.find('-')); !family_of(stem) && family_of(plain))
     file.soname = cat(plain, ".so.", suffix.substr(0, suffix.find('.')));
   return file;
-}
-
-// Every file was found, and the loader still refused.
-void answer_refusal(Scene& scene, const LinkMap& map, const std::string& name,
-                    const std::string& error, int caller) {
-  Inventory inventory = scene.inventory_for(map);
-  std::optional<Shadow> shadow = find_shadow(error, map, inventory);
-  // A copy that the process holds already cannot be replaced.
-  if (!shadow || map.objects()[shadow->object].present)
-    return scene.report(
-        to_record(explain_load_error(name, error, map, caller, inventory), scene.settings.level));
-
-  elf::File copy = map.file(shadow->object);
-  copy.problem = "it lacks " + shadow->lacks;
-  for (const std::string& path : shadow->unfit)
-    scene.unfit[path] = copy.problem;
-  LinkMap rest = without(scene, map, shadow->object);
-  int requester = std::max(rest.find_file(map.file(shadow->requester).path), LinkMap::program);
-  loader::Search search{map.search(shadow->name, shadow->requester).places, {copy}};
-  repair(scene, rest, {{shadow->name, requester, true, search}}, false);
 }
 
 } // namespace
@@ -86,7 +50,7 @@ void answer_load(Scene& scene) {
   std::vector<loader::Missing> missing =
       confirm_missing(map.open(name, caller), error, map, caller);
   if (missing.empty())
-    return answer_refusal(scene, map, name, error, caller);
+    return repair_refusal(scene, scene.loaded_objects(), map, {name, error, caller}, false);
   repair(scene, map, missing, false);
   if (std::string why = why_optional_library(missing, map); !why.empty())
     scene.demote_to_probe(why);

@@ -11,6 +11,15 @@ namespace cudashim {
 void repair(Scene& scene, const loader::LinkMap& map, const std::vector<loader::Missing>& missing,
             bool at_start);
 
+struct RefusedLoad {
+  std::string name, error;
+  int caller;
+};
+// The same where every file of `map` was found, and the loader still refused. A copy that shadows
+// a better one is replaced, unless it is among the objects that are `held` already.
+void repair_refusal(Scene& scene, const loader::LinkMap& held, const loader::LinkMap& map,
+                    const RefusedLoad& load, bool at_start);
+
 struct Redirect {
   std::string name, target, requester;
   Rule rule;

@@ -1,5 +1,6 @@
 #include "compat/store.h"
 #include "explain/load.h"
+#include "explain/shadow.h"
 #include "helper/redirect.h"
 #include "inventory/machine.h"
 #include "smoke/jobs.h"
@@ -105,6 +106,20 @@ Prospect prospect_in(const Plan& trial, const Missing& missing) {
   return {false, exact ? "exact" : "auto", join(notes, "; ")};
 }
 
+// The process as it would be if the loader had not found the shadowing copy, or what only that
+// copy's own install brought in.
+LinkMap without(LinkMap rest, const LinkMap& map, int shadowing) {
+  std::vector<int> its_own = map.closure(shadowing);
+  for (int object = LinkMap::program + 1; object < std::ssize(map.objects()); ++object) {
+    const elf::File& file = map.file(object);
+    bool goes = object == shadowing ||
+                (family_of(file.soname) && std::count(its_own.begin(), its_own.end(), object) > 0);
+    if (!goes && rest.find_file(file.path) == loader::nobody)
+      rest.add_present(file.path);
+  }
+  return rest;
+}
+
 } // namespace
 
 void repair(Scene& scene, const LinkMap& map, const std::vector<Missing>& missing, bool at_start) {
@@ -118,6 +133,8 @@ void repair(Scene& scene, const LinkMap& map, const std::vector<Missing>& missin
   for (const Missing& one : missing) {
     Finding finding = explain_missing(one, map, inventory);
     finding.prospect.repaired = plan.works();
+    if (at_start)
+      finding.matters.clear(); // The program cannot go on without it.
     const Rule* rule = rules.rule_for(one.name);
     if (!plan.works() && !rules.ban_on(one.name) && (!rule || rule->kind == Rule::Kind::exact)) {
       if (!trial)
@@ -141,6 +158,25 @@ void repair(Scene& scene, const LinkMap& map, const std::vector<Missing>& missin
     else
       scene.answer.preloads.push_back({step.load_path(), step.keep});
   }
+}
+
+void repair_refusal(Scene& scene, const LinkMap& held, const LinkMap& map, const RefusedLoad& load,
+                    bool at_start) {
+  Inventory inventory = scene.inventory_for(map);
+  std::optional<Shadow> shadow = find_shadow(load.error, map, inventory);
+  if (!shadow || held.find_file(map.file(shadow->object).path) != loader::nobody)
+    return scene.report(
+        to_record(explain_load_error(load.name, load.error, map, load.caller, inventory),
+                  scene.settings.level));
+
+  elf::File copy = map.file(shadow->object);
+  copy.problem = "it lacks " + shadow->lacks;
+  for (const std::string& path : shadow->unfit)
+    scene.unfit[path] = copy.problem;
+  LinkMap rest = without(held, map, shadow->object);
+  int requester = std::max(rest.find_file(map.file(shadow->requester).path), LinkMap::program);
+  loader::Search search{map.search(shadow->name, shadow->requester).places, {copy}};
+  repair(scene, rest, {{shadow->name, requester, true, search}}, at_start);
 }
 
 } // namespace cudashim
