@@ -248,6 +248,22 @@ TEST_CASE("an alias serves files with other symbol versions, none, or no soname"
   CHECK(world.open({reader, "+answer"}, rule("exact")).out == "77\n");
 }
 
+// Today's loaders do not need this, so only the alias's table can show it.
+TEST_CASE("an alias names what it passes on, for the loader of glibc 2.17") {
+  std::string readelf = find_program("readelf");
+  SKIP_UNLESS(!readelf.empty(), "there is no readelf");
+  World world;
+  world.search(dir_name(world.compile("new/libcublas.so.9.2", returning(7, {"cublasOne"}),
+                                      {"-shared", "-Wl,-soname,libcublas.so.9.2"})));
+  std::string user = world.consumer("app/user.so", "libcublas.so.9.0", {"cublasOne"});
+  CHECK(world.open({user, "+answer"}, rule("auto")).out == "7\n");
+  std::string alias = expand_pattern(world / "cache", "aliases/*").at(0);
+  Strings lines = split(world.run({readelf, "--dyn-syms", "--wide", alias}).out, '\n');
+  CHECK(std::any_of(lines.begin(), lines.end(), [](const std::string& line) {
+    return contains(line, " LOCAL ") && line.ends_with(" cublasOne@libcublas.so.9.0");
+  }));
+}
+
 TEST_CASE("a target's own dependencies are loaded from its install, without a run path") {
   World world;
   std::string lt =

@@ -144,8 +144,8 @@ private:
   void fill_symbols() {
     put(bytes_[dynsym], Elf64_Sym{});
     put(bytes_[versym], uint16_t{VER_NDX_LOCAL});
-    // Before glibc 2.30 a lookup ends in the file that should define the version, unless it meets
-    // the symbol there. A local one is met, and then passed over.
+    // In an old loader, such as glibc 2.17's, a lookup ends in the file that should define the
+    // version, unless it meets the symbol there. A local one is met, and then passed over.
     for (const auto& [name, version] : alias_.passed_on) {
       put(bytes_[dynsym],
           Elf64_Sym{string(name), ELF64_ST_INFO(STB_LOCAL, STT_FUNC), 0, text, at_[text], 0});
