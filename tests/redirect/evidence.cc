@@ -271,6 +271,18 @@ TEST_CASE("the same soname built for another CUDA major is not exact") {
   CHECK(world.open({"libcudart.so.12", late, "+answer"}, rule("exact")).out == "12\n");
 }
 
+TEST_CASE("an opened cuRAND for another major than the runtime's is compared, not refused") {
+  World world;
+  world.environment["LD_LIBRARY_PATH"] = dir_name(world.library("runtime/libcudart.so.12", ""));
+  world.install("cuda-13/libcudart.so.13.0.96", "", {"-Wl,-soname,libcudart.so.13"});
+  world.install("cuda-13/libcurand.so.10", returning(13, {"curandCreateGenerator"}));
+  std::string late =
+      world.late_consumer("app/late.so", "libcurand.so.10", {"curandCreateGenerator"});
+  Run run = world.open({"libcudart.so.12", late, "+answer"}, rule("auto"));
+  CHECK(run.out == "13\n");
+  CHECK(verdict_of(run) == "compatible");
+}
+
 TEST_CASE("cuDNN and NCCL for another CUDA major are known by their contents") {
   World world;
   world.environment["LD_LIBRARY_PATH"] = dir_name(world.library("runtime/libcudart.so.12", ""));

@@ -145,9 +145,15 @@ Judgement judge(Use& use, const Library& target) {
     judgement.worsen(Judgement{Verdict::unknown, majors});
     return judgement;
   }
-  Judgement judgement = judge_functions(use, target);
-  if (same)
+  if (same) {
+    // The major that rules out `exact` is also the one to compare with.
+    Use of_its_major = use;
+    of_its_major.releases = use.releases.narrowed(use.toolkits);
+    Judgement judgement = judge_functions(of_its_major, target);
     judgement.evidence = cat(majors, "; ", judgement.evidence);
+    return judgement;
+  }
+  Judgement judgement = judge_functions(use, target);
   if (std::optional<Judgement> broken = judge_cudnn_rule(use, target))
     judgement = {broken->verdict, broken->evidence, judgement.functions};
   return judgement;

@@ -92,7 +92,7 @@ Use find_use(const loader::LinkMap& map, const std::string& wanted, int opener) 
   use.source = use.symbols.empty() ? Use::Source::unexamined : Use::Source::imports;
   bool is_toolkit = use.family && use.family->versioning == Versioning::toolkit;
   use.releases = is_toolkit && toolkits_of(wanted).known() ? use.toolkits : releases_of(wanted);
-  // The runtime is a hint to a consumer's major, so it picks a copy but narrows no comparison.
+  // The runtime is a hint to a consumer's major, so it narrows no comparison across sonames.
   if (use.family)
     use.toolkits = use.toolkits.narrowed(major_of_runtime(map));
   return use;
