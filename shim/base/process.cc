@@ -92,6 +92,15 @@ bool start() {
   return true;
 }
 
+// glibc tells the kernel of each thread's robust mutexes, and does so anew in a fork. A vfork child
+// only borrows its parent's thread, and has no such list.
+bool has_own_thread() {
+  void* list = nullptr;
+  size_t size = 0;
+  sys(SYS_get_robust_list, 0, &list, &size);
+  return list != nullptr;
+}
+
 } // namespace
 
 bool active() {
@@ -112,14 +121,12 @@ FileId current_stderr() {
 }
 
 bool in_vfork_child() {
-  pid_t pid = sys(SYS_getpid);
-  if (pid == process.pid)
+  if (sys(SYS_getpid) == process.pid)
     return false;
-  if (sys(SYS_getppid) == process.pid)
+  // A parent outside the child's PID namespace shows as 0.
+  if (pid_t parent = sys(SYS_getppid); (parent == process.pid || parent == 0) && !has_own_thread())
     return true;
-  // daemon() and its like fork behind the hooks' back, and their parent is gone.
-  process.pid = pid;
-  process.forked_from = 0;
+  note_fork_child(); // forkpty, daemon and _Fork do it behind the hooks' back.
   return false;
 }
 

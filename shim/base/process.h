@@ -55,6 +55,7 @@ View plain_setting(View name);
 // Zero if descriptor 2 is closed.
 FileId current_stderr();
 // True in a child that still shares its parent's memory, where `process` describes the parent.
+// In a fork that no hook saw, this brings `process` up to date.
 bool in_vfork_child();
 void note_fork_child();
 const char* program_path(Scratch& scratch);

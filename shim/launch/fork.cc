@@ -30,7 +30,7 @@ void trace_fork(const char* function, pid_t child) {
 
 // Called by vfork.S, which then jumps to what this returns.
 extern "C" void* cudashim_before_vfork() {
-  if (active()) {
+  if (active() && !in_vfork_child()) {
     before_fork();
     trace_fork("vfork", 0);
   }

@@ -199,6 +199,38 @@ TEST_CASE("threads are as without the shim", "[loader]") {
   CHECK(box.observed(box.steps("fork-and-load=liba.so")).out == "100 children loaded it\n");
 }
 
+TEST_CASE("a fork that passes no hook is not taken for a vfork", "[loader]") {
+  Sandbox box;
+  std::string program = box.program("hidden", R"(
+    #include <dlfcn.h>
+    #include <pthread.h>
+    #include <pty.h>
+    #include <stdio.h>
+    #include <sys/wait.h>
+    #include <unistd.h>
+    static void* fail(void* name) { return dlopen(name, RTLD_NOW); }
+    int main(int count, char** words) {
+      pthread_t thread;
+      if (count == 1 && forkpty(&count, 0, 0, 0) == 0) {
+        alarm(30);
+        pthread_create(&thread, 0, fail, "libgone.so");
+        _exit(pthread_join(thread, 0));
+      }
+      if (words[1] && daemon(1, 1) == 0) {
+        for (int round = 0; round < 3; ++round)
+          if (vfork() == 0)
+            _exit(execl("/gone", "/gone", (char*)0));
+        return printf("%d", getpid()) < 0;
+      }
+      wait(&count);
+      printf("status %d\n", count);
+    })",
+                                    {"-lutil"});
+  CHECK(same(box, {program}, {"status 0"}).one("load-failed")["name"] == "libgone.so");
+  Run daemon = box.observed({"/bin/sh", "-c", "./hidden daemon | cat"});
+  CHECK(daemon.one("launch-failed")["pid"] == daemon.out);
+}
+
 TEST_CASE("another interposer sees its calls, before or after the shim", "[loader]") {
   Probe box;
   std::string a = box.part("own/liba.so");
