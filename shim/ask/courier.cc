@@ -152,9 +152,21 @@ long run_courier_aloud(char* stack, Errand* errand) {
   return courier;
 }
 
+// After unshare(CLONE_NEWPID) the next child is the namespace's init, and once that has ended every
+// fork fails. Until there is an init, older kernels show the link but cannot follow it.
+bool children_get_other_pids() {
+  constexpr const char* link = "/proc/thread-self/ns/pid_for_children";
+  struct stat own, theirs;
+  return sys(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/ns/pid", &own, 0) == 0 &&
+         sys(SYS_newfstatat, AT_FDCWD, link, &theirs, AT_SYMLINK_NOFOLLOW) == 0 &&
+         (sys(SYS_newfstatat, AT_FDCWD, link, &theirs, 0) != 0 || theirs.st_ino != own.st_ino);
+}
+
 } // namespace
 
 Reply exchange(Scratch& scratch, const char* helper, View question, long silence_ms) {
+  if (children_get_other_pids())
+    return {.other_namespace = true};
   char* stacks = scratch.bytes(2 * stack_size);
   auto* errand = stacks && !question.empty()
                      ? reinterpret_cast<Errand*>(map_memory(sizeof(Errand), MAP_SHARED))

@@ -9,6 +9,7 @@ struct Reply {
   long start_error = 0;
   long signal = 0;
   bool timed_out = false;
+  bool other_namespace = false;
 };
 
 // Runs `helper` with `question` as its input, unseen by the program, and returns its output. It is

@@ -49,6 +49,8 @@ void complain(Call& call, const char* helper, const Reply& reply, bool other_ver
   record << "no explanation or redirect: the helper " << helper;
   if (reply.start_error)
     record << " cannot be started: " << Error{reply.start_error};
+  else if (reply.other_namespace)
+    record << " cannot be started: this process has a new PID namespace for its children";
   else if (reply.timed_out)
     record << " was silent for " << timeout_seconds() << " s (CUDASHIM_HELPER_TIMEOUT)";
   else if (reply.signal)

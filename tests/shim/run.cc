@@ -127,6 +127,15 @@ TEST_CASE("run explains and repairs a program that would die before main, and a 
   }
 }
 
+TEST_CASE("the helper does not use up a new PID namespace") {
+  Sandbox box;
+  Strings command{"/usr/bin/env", "unshare", "-rp", "sh", "-c", "/bin/true; echo $?"};
+  SKIP_UNLESS(box.run(command).out == "0\n", "no PID namespaces");
+  Run run = box.run(under_run(command));
+  CHECK(run.out == "0\n");
+  CHECK(occurrences(run.err, "new PID namespace") == 1);
+}
+
 TEST_CASE("run says what it cannot see") {
   Probe box;
   std::string alone =
