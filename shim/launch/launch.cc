@@ -36,7 +36,8 @@ bool prepare(Call& call, Launch& launch, const void* caller) {
   if (process.session)
     launch.envp = with_startup_repair(call, launch);
   if (const char* command = shell_command_of(launch.file, launch.argv)) {
-    const char* checked = check_shell_command(call, launch.file, command, launch.envp, caller);
+    const char* checked =
+        check_shell_command(call, launch.file, command, launch.envp, caller, launch.may_move);
     if (char** argv = checked != command ? copy_list(call.scratch, launch.argv) : nullptr) {
       argv[2] = const_cast<char*>(checked);
       launch.argv = argv;

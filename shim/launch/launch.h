@@ -11,6 +11,7 @@ struct Launch {
   bool search; // Whether a `file` without a slash is looked up on PATH.
   char* const* argv;
   char* const* envp;
+  bool may_move = false; // A spawn's file actions can give the child another folder.
 };
 
 // How a hook makes its real call. `changed` is false while the launch is as the program gave it.

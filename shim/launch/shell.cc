@@ -66,12 +66,13 @@ Word take_word(View& rest) {
 // The word that names the program, after assignments and `exec`.
 Word program_word(View command) {
   Word word = take_word(command);
-  while (word.text == word.spelling && contains(word.text, "=") && !word.text.starts_with("PATH="))
+  while (word.text == word.spelling && contains(word.text, "=") &&
+         !word.text.starts_with("PATH=") && !word.text.starts_with("PATH+="))
     word = take_word(command);
   if (word.text == "exec")
     word = take_word(command);
-  bool is_program =
-      !contains(word.text, "=") && !word.text.starts_with('-') && !has_word(built_ins, word.text);
+  bool is_option = word.text.starts_with('-') || word.text.starts_with('+');
+  bool is_program = !contains(word.text, "=") && !is_option && !has_word(built_ins, word.text);
   return is_program ? word : Word{};
 }
 
@@ -85,6 +86,15 @@ bool may_know_more(View shell, View name, char* const* envp) {
                                          parse_number(view(find_variable(envp, "SHLVL"))) < 1));
 }
 
+bool depends_on_folder(View name, View search_path) {
+  if (contains(name, "/"))
+    return !name.starts_with('/');
+  bool relative = search_path.ends_with(':');
+  while (!relative && !search_path.empty())
+    relative = !take_until(search_path, ":").starts_with('/');
+  return relative;
+}
+
 // Kept apart so that only a shell launch has this buffer on its stack.
 __attribute__((noinline)) int why_not_found(View name, View search_path) {
   char buffer[path_limit];
@@ -96,19 +106,21 @@ __attribute__((noinline)) int why_not_found(View name, View search_path) {
 } // namespace
 
 const char* shell_command_of(const char* file, char* const* argv) {
-  bool has_command = argv && argv[0] && argv[1] && View(argv[1]) == "-c";
+  // A dash before its name, as `su -` gives, makes a login shell, whose profile may set PATH.
+  bool has_command = argv && argv[0] && argv[0][0] != '-' && argv[1] && View(argv[1]) == "-c";
   return has_command && has_word("sh dash bash", base_name(file)) ? argv[2] : nullptr;
 }
 
 const char* check_shell_command(Call& call, View shell, const char* command, char* const* envp,
-                                const void* caller) {
+                                const void* caller, bool may_move) {
   View whole = trim(command);
   Word word = is_simple(whole) ? program_word(whole) : Word{};
   bool searched = !contains(word.text, "/");
   // Without PATH a shell has a default of its own, and bash expands a tilde in it.
   View search_path = view(find_variable(envp, "PATH"));
   if (word.text.empty() || (searched && (search_path.empty() || contains(search_path, "~"))) ||
-      may_know_more(shell, word.text, envp))
+      may_know_more(shell, word.text, envp) ||
+      (may_move && depends_on_folder(word.text, search_path)))
     return command;
   int error = why_not_found(word.text, search_path);
   if (error == 0)

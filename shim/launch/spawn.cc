@@ -30,9 +30,9 @@ int run_spawn(const char* function, const void* caller, Spawn* real, int* child,
 #define SPAWN_HOOK(hook, name, search, at, version)                                                \
   HOOK int hook(int* child, const char* file, const posix_spawn_file_actions_t* actions,           \
                 const posix_spawnattr_t* attributes, char* const* argv, char* const* envp) {       \
-    return cudashim::shim::run_spawn(name, __builtin_return_address(0),                            \
-                                     NEXT_AS(cudashim::shim::Spawn, name, version), child,         \
-                                     {file, search, argv, envp}, actions, attributes);             \
+    return cudashim::shim::run_spawn(                                                              \
+        name, __builtin_return_address(0), NEXT_AS(cudashim::shim::Spawn, name, version), child,   \
+        {file, search, argv, envp, actions != nullptr}, actions, attributes);                      \
   }                                                                                                \
   asm(".symver " #hook ", " name at version)
 

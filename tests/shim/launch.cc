@@ -219,6 +219,39 @@ TEST_CASE("a shell's missing command is one record, and a healthy command is non
   }
 }
 
+TEST_CASE("a command that the shell would find by other means is left alone") {
+  Sandbox box;
+  box.write("bin/tool", tool, 0755);
+  box.write("home/.profile", cat("PATH=", box / "bin", '\n'));
+  std::string moving = box.program("moving", R"(
+    #include <spawn.h>
+    #include <sys/wait.h>
+    #include <unistd.h>
+    int main(int count, char** words) {
+      posix_spawn_file_actions_t actions;
+      posix_spawn_file_actions_init(&actions);
+    #if __GLIBC_PREREQ(2, 29)
+      posix_spawn_file_actions_addchdir_np(&actions, "bin");
+    #else
+      chdir("bin");
+    #endif
+      return posix_spawn(&count, words[1], &actions, 0, words + 1, environ) || wait(0) < 0;
+    })");
+  for (const Strings& command :
+       {Strings{"/bin/bash", "-c", "exec -l /bin/bash -c 'tool x'"},
+        Strings{"/usr/bin/env", "bash", "-c", "+e", "bin/tool x"},
+        Strings{"/usr/bin/env", "bash", "-c", "PATH+=:bin tool x"},
+        Strings{moving, "/bin/sh", "-c", "./tool x"},
+        Strings{"/usr/bin/env", "PATH=/bin:.", moving, "/bin/sh", "-c", "tool x"}}) {
+    INFO(join(command, " "));
+    Run run = box.observed(command, {{"CUDASHIM_REDIRECT", "tool=/bin/false"}});
+    CHECK(run.out.ends_with("ran with x\n"));
+    CHECK_LACKS(run.log, "tool");
+    CHECK_LACKS(run.log, "+e");
+  }
+  CHECK(box.observed({moving, "/bin/sh", "-c", "./absent"}).records.size() == 1);
+}
+
 TEST_CASE("the older posix_spawn still runs a script that has no #! line", "[loader]") {
   SKIP_UNLESS(on_x86, "glibc has no older posix_spawn on this processor");
   Matrix box;
