@@ -74,8 +74,10 @@ char* const* with_shim(Scratch& scratch, char* const* envp) {
     entry << (entry.str().ends_with('=') ? "" : ":");
     size_t start = entry.size();
     append_own_path(entry);
-    // The loader would split such a path, and complain in every child.
-    if (entry.whole() && entry.str().find_first_of(": ", start) == View::npos)
+    // The loader would complain in every child of a path that it splits, or that is out of reach
+    // since a chroot or a change of user.
+    if (entry.whole() && entry.str().find_first_of(": ", start) == View::npos &&
+        sys(SYS_faccessat, AT_FDCWD, entry.c_str() + start, R_OK) == 0)
       put_entry(list, entry.c_str());
   }
   return list;

@@ -102,6 +102,9 @@ int run_launch(const Launch& given, const Launcher& launcher) {
   if (traced)
     trace_launch(call, launcher.function, launch.file, launch.argv);
   failed.error = start(launcher, launch, changed);
+  // The program may have filled its lists to the kernel's limit, as xargs does.
+  if (failed.error == E2BIG && changed)
+    failed.error = start(launcher, given, false);
   if (failed.error == 0 || failed.error == EFAULT)
     return failed.error;
 

@@ -152,6 +152,35 @@ TEST_CASE("CUDASHIM_FOLLOW keeps other preloads in their order, and a child's ow
   CHECK_LACKS(run.out, "HOME=");
 }
 
+TEST_CASE("CUDASHIM_FOLLOW gives way where it would spoil the launch") {
+  Sandbox box;
+  Environment follow{{"CUDASHIM_FOLLOW", "1"}, {"CUDASHIM_LOG", "off"}};
+  std::string filler = box.program("filler", R"(
+    #include <spawn.h>
+    #include <stdio.h>
+    #include <string.h>
+    #include <sys/resource.h>
+    #include <sys/wait.h>
+    static char text[1 << 17];
+    int main(void) {
+      setrlimit(RLIMIT_STACK, &(struct rlimit){1 << 19, 1 << 19}); // The lists get a quarter.
+      int size = sizeof text - 1, child;
+      memset(text, 'x', size);
+      while (posix_spawn(&child, "/bin/true", 0, 0, (char*[]){"true", text, 0}, (char*[]){0}))
+        text[--size] = 0;
+      printf("%d %d", size, wait(0) > 0);
+    })");
+  CHECK(box.preloaded({filler}, follow).out == box.run({filler}).out);
+
+  follow["LD_PRELOAD"] = box.copy(shim_path(), "libcudashim.so");
+  Run unreachable = box.run({box.program("remover", R"(
+    #include <unistd.h>
+    int main(void) { return unlink("libcudashim.so") + execle("/bin/true", "true", NULL, NULL); })")},
+                            follow);
+  CHECK(unreachable.status == 0);
+  CHECK(unreachable.err.empty());
+}
+
 TEST_CASE("a child's record passes its captured stderr, to any stderr of the user's", "[loader]") {
   Matrix box;
   std::vector<Strings> commands{box.command({"walk", "vfork"}, "absent", "capture"),
