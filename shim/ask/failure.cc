@@ -1,13 +1,18 @@
 #include "ask/failure.h"
 
 #include "base/process.h"
-#include "log/ledger.h"
 
 namespace cudashim::shim {
 namespace {
 
-// What the ledger remembers of a failure, each under a key of its own.
-enum Fact : uint64_t { seen, redirected, harmless };
+// What the ledger remembers of a failure, each under a key of its own. The last two hold for a
+// process and all its forks. The ledger may forget any of them, and that must not end a redirect.
+enum Fact : uint64_t {
+  seen,
+  harmless,
+  hopeful,  // It has been redirected, or is being asked about now.
+  hopeless, // The helper has offered nothing for it.
+};
 
 // Fewer repeats than this are no storm, and not worth a line.
 constexpr uint64_t storm_size = 100;
@@ -24,7 +29,7 @@ void keep_stems(const Answer& answer) {
 }
 
 bool has_stem(const Ledger& book, View name, View error) {
-  if (book.stems_stage != 2 || book.helper_given_up)
+  if (book.stems_stage != 2 || helper_is_shunned())
     return false;
   for (View stems = book.stems; !stems.empty();)
     if (View stem = take_until(stems, "\n");
@@ -44,29 +49,37 @@ void log_count(Call& call, uint64_t count, View what) {
 } // namespace
 
 Failure::Failure(Call& call, const char* name, View error, uint64_t circumstances)
-    : call_(call), name_(name), error_(error),
-      key_(hash(name, hash(error, circumstances + owner_of(call)))),
-      repeat_(remembered(key_ + seen)) {}
+    : call_(call), name_(name), error_(error), shared_key_(hash(name, hash(error, circumstances))),
+      key_(hash("owner", shared_key_ + owner_of(call))), repeat_(remembered(key_ + seen)) {}
 
 bool Failure::worth_asking() {
   Ledger* book = logs(Level::warn) || process.redirects ? ledger() : nullptr;
   if (!book)
     return false;
-  if (remembered(key_ + redirected))
+  if (remembered(shared_key_ + hopeful))
     return true;
+  bool undecided = process.redirects && !remembered(shared_key_ + hopeless) && !helper_is_shunned();
+  bool granted = within_budget(*book, undecided);
+  if (granted && undecided)
+    remember(shared_key_ + hopeful);
+  return granted;
+}
+
+bool Failure::within_budget(Ledger& book, bool undecided) {
   if (repeat_) {
-    bool logged = logs(Level::debug) && spend_budget(Budget::repeats);
-    book->unlogged_repeats += !logged && !remembered(key_ + harmless);
-    return logged;
+    bool granted = (logs(Level::debug) && spend_budget(Budget::repeats)) ||
+                   (undecided && spend_budget(Budget::redirects));
+    book.unlogged_repeats += !granted && !remembered(key_ + harmless);
+    return granted;
   }
   if (spend_budget(Budget::news)) {
     log_unlogged_counts(call_, false);
     return true;
   }
   over_budget_ = true;
-  if (has_stem(*book, name_, error_) && spend_budget(Budget::redirects))
+  if (has_stem(book, name_, error_) && spend_budget(Budget::redirects))
     return true;
-  book->unlogged += own_level() == Level::warn;
+  book.unlogged += own_level() == Level::warn;
   return false;
 }
 
@@ -75,7 +88,11 @@ Answer Failure::put(Question& question) {
   repeat_ = !remember(key_ + seen);
   keep_stems(answer);
   if (answer.redirects())
-    remember(key_ + redirected);
+    remember(shared_key_ + hopeful);
+  else
+    forget(shared_key_ + hopeful);
+  if (answer && !answer.redirects() && process.redirects)
+    remember(shared_key_ + hopeless);
   if (answer ? answer.find("harmless") != nullptr
              : is_ignored(plain_setting("CUDASHIM_IGNORE"), name_))
     remember(key_ + harmless);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ask/helper.h"
+#include "log/ledger.h"
 #include "log/record.h"
 
 namespace cudashim::shim {
@@ -18,10 +19,12 @@ public:
   Level own_level() const;
 
 private:
+  bool within_budget(Ledger& book, bool undecided);
+
   Call& call_;
   const char* name_;
   View error_;
-  uint64_t key_;
+  uint64_t shared_key_, key_; // Without the process that it belongs to, and with.
   bool repeat_;
   bool over_budget_ = false;
 };

@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t question_limit = 768 << 10;
 constexpr long default_timeout = 20;
+constexpr long timeouts_shunned = 10;
 
 // The helper is bin/cudashim beside the folder that the library really lies in.
 const char* helper_path(Scratch& scratch) {
@@ -40,9 +41,9 @@ long timeout_seconds() {
 }
 
 void complain(Call& call, const char* helper, const Reply& reply, bool other_version) {
-  // Asking again would only cost the same wait, or get the same reply.
+  // Asking again soon would only cost the same wait, or get the same reply.
   if (Ledger* book = ledger(); book && (reply.timed_out || other_version))
-    book->helper_given_up = true;
+    book->helper_shunned_until_ms = now_ms() + timeouts_shunned * timeout_seconds() * 1000;
   if (!remember(hash("helper")))
     return;
   Record record(call, Level::error, "error", helper);
@@ -94,8 +95,13 @@ const char* Answer::find(View key) const {
   return found;
 }
 
+bool helper_is_shunned() {
+  Ledger* book = ledger();
+  return !book || (book->helper_shunned_until_ms && now_ms() < book->helper_shunned_until_ms);
+}
+
 Answer ask(Call& call, Question& question) {
-  if (Ledger* book = ledger(); !book || book->helper_given_up)
+  if (helper_is_shunned())
     return {};
   const char* helper = helper_path(call.scratch);
   Reply reply = exchange(call.scratch, helper, question.finish(), timeout_seconds() * 1000);

@@ -45,6 +45,8 @@ private:
   View fields_;
 };
 
+// True for a while after the helper hung, or was of another version.
+bool helper_is_shunned();
 // If the helper cannot answer, this says why, once.
 Answer ask(Call& call, Question& question);
 

@@ -17,7 +17,8 @@ struct Scratch::Block {
 namespace {
 
 constexpr size_t block_size = 2 << 20;
-constinit Scratch::Block pool[64]{};
+// One for each thread that waits for the helper. A compiler may launch its tool on every core.
+constinit Scratch::Block pool[1024]{};
 
 } // namespace
 

@@ -44,6 +44,8 @@ bool remember(uint64_t key) {
   Ledger* book = ledger();
   if (!book)
     return true;
+  if (remembered(key)) // It may lie past a slot that has been freed.
+    return false;
   for (int probe = 0; probe < probes; ++probe) {
     uint64_t held = 0;
     if (slot(*book, key, probe).compare_exchange_strong(held, key))
@@ -53,6 +55,14 @@ bool remember(uint64_t key) {
   }
   slot(*book, key, 0) = key;
   return true;
+}
+
+void forget(uint64_t key) {
+  Ledger* book = existing_ledger();
+  for (int probe = 0; book && probe < probes; ++probe) {
+    uint64_t held = key;
+    slot(*book, key, probe).compare_exchange_strong(held, 0);
+  }
 }
 
 bool spend_budget(Budget budget) {

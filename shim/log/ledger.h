@@ -28,7 +28,7 @@ struct Ledger {
   std::atomic<int> letters_waiting;
   std::atomic<long> budget_spent_until_ms[3];
   std::atomic<uint64_t> unlogged, unlogged_repeats;
-  std::atomic<bool> helper_given_up;
+  std::atomic<long> helper_shunned_until_ms;
   std::atomic<bool> stderr_stalled;
   std::atomic<int> stems_stage; // 0 unknown, 1 being written, 2 known.
   char stems[4000];
@@ -45,6 +45,7 @@ Ledger* existing_ledger();
 bool remembered(uint64_t key);
 // True if `key` is new. When the table is full an older key is forgotten.
 bool remember(uint64_t key);
+void forget(uint64_t key);
 
 // Whether another failure may be looked into: a burst of 100, then one a second. Each kind has a
 // budget of its own, so that repeats cannot crowd out what is new, nor either of them a redirect.

@@ -1,4 +1,5 @@
 // Where records go and what they hold, also when the surroundings are broken.
+#include "shared/protocol.h"
 #include "shim/fixtures.h"
 
 #include <unistd.h>
@@ -273,6 +274,75 @@ TEST_CASE("a storm of 100,000 failures is counted, in bounded memory") {
   for (const Record& record : different.all("suppressed"))
     accounted += std::stoul(record["count"]);
   CHECK(accounted == 100000);
+}
+
+TEST_CASE("every one of many workers gets its redirect") {
+  Sandbox box;
+  // No question is answered before all have been asked.
+  Environment slow = with_helper(box, R"(unset LD_PRELOAD; echo >>asked; read line <go
+    printf '%s\0use=/bin/true\0end=\0' "$GREETING")");
+  slow.insert({{"GREETING", protocol::greeting},
+               {"CUDASHIM_REDIRECT", "tool=/bin/true"},
+               {"CUDASHIM_HELPER_TIMEOUT", "100"}});
+  std::string workers = box.program("workers", R"(
+    #include <fcntl.h>
+    #include <pthread.h>
+    #include <spawn.h>
+    #include <stdio.h>
+    #include <sys/stat.h>
+    #include <sys/wait.h>
+    #include <unistd.h>
+    enum { many = 250 };
+    static _Atomic int failed;
+    static void* work(void* unused) {
+      int child;
+      failed += posix_spawnp(&child, "tool", 0, 0, (char*[]){"tool", 0}, environ) != 0;
+      return unused;
+    }
+    int main(void) {
+      static char lines[2 * many] = {[0 ... 2 * many - 1] = '\n'};
+      pthread_t threads[many];
+      int gate = mkfifo("go", 0600) + open("go", O_RDWR);
+      struct stat asked = {0};
+      for (int index = 0; index < many; ++index) {
+        pthread_create(&threads[index], 0, work, 0);
+        while (stat("asked", &asked), asked.st_size + failed <= index)
+          usleep(1000);
+      }
+      write(gate, lines, sizeof lines);
+      for (int index = 0; index < many; ++index)
+        pthread_join(threads[index], 0);
+      printf("%d threads, ", failed);
+      failed = 0;
+      for (int index = 0, status; index < many; ++index) {
+        int child = fork();
+        if (child == 0)
+          failed = 0, work(0), _exit(failed);
+        failed += waitpid(child, &status, 0) < 0 || status != 0;
+      }
+      printf("%d forks failed", failed);
+    })");
+  CHECK(box.observed({workers}, slow).out == "0 threads, 0 forks failed");
+}
+
+TEST_CASE("a helper that failed once is asked again for a redirect") {
+  Probe box;
+  box.write("pause", "#!/bin/sh\nexec sleep 11\n", 0755);
+  box.environment.insert(
+      {{"CUDASHIM_REDIRECT", "tool=/bin/true"}, {"GREETING", protocol::greeting}});
+  auto second_launch = [&](const char* trouble, const char* steps) {
+    unlink((box / "troubled").c_str());
+    Environment helper =
+        with_helper(box, cat("[ -e troubled ] || { : >troubled; ", trouble,
+                             R"(; }; printf '%s\0use=/bin/true\0end=\0' "$GREETING")"));
+    Run run = box.observed(box.steps(steps), helper);
+    CHECK(run.out.starts_with("spawn 2"));
+    CHECK(run.all("error").size() == 1);
+    return run.out.substr(run.out.rfind("spawn "), 7);
+  };
+  CHECK(second_launch("kill -9 $$", "spawn=tool spawn=tool") == "spawn 0");
+  box.environment["CUDASHIM_HELPER_TIMEOUT"] = "1";
+  CHECK(second_launch("exec sleep 100", "spawn=tool system=./pause spawn=tool") == "spawn 0");
 }
 
 TEST_CASE("16 threads load, fail, fork and spawn") {
