@@ -71,6 +71,16 @@ TEST_CASE("run exits 125, 126 and 127 as env does") {
   }
 }
 
+TEST_CASE("run starts its command although its own writes fail") {
+  Probe box;
+  box.compile("alone", "int main(void) { return 7; }", {"-static"});
+  std::string run = cat(" system=exec\t", shell_quote(built("bin/cudashim")), "\trun\t./alone");
+  for (const char* trouble : {"pipe=broken", "no-file-size"}) {
+    INFO(trouble);
+    CHECK(box.run(box.steps(trouble + run)).out == cat("system ", 7 << 8, '\n'));
+  }
+}
+
 TEST_CASE("run gathers the records of descendants whose output is captured") {
   Probe box;
   box.environment["TMPDIR"] = dir_name(box.write("tmp/keep", ""));

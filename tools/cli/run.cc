@@ -35,6 +35,25 @@ const RunOption run_options[] = {
 // The collector, which is another process, logs in the job's name.
 const pid_t job = getpid();
 
+// The command inherits each signal's action, so a change to one is undone before it starts.
+class SignalAction {
+public:
+  SignalAction(int number, sighandler_t action)
+      : number_(number), before_(signal(number, action)) {}
+  SignalAction(const SignalAction&) = delete;
+  SignalAction& operator=(const SignalAction&) = delete;
+  ~SignalAction() { signal(number_, before_); }
+
+private:
+  int number_;
+  sighandler_t before_;
+};
+
+// A write of ours that fails must not end the job before it has begun.
+struct QuietWrites {
+  SignalAction pipe{SIGPIPE, SIG_IGN}, file_size{SIGXFSZ, SIG_IGN};
+};
+
 std::string log_path(const Settings& settings, const Environment& environment) {
   std::string path;
   expand_log_path(settings.log_file, cat(job), host_name(), rank_in(environment),
@@ -46,6 +65,7 @@ void log(const Settings& settings, const Environment& environment, const Record&
   std::string text = render(record, {settings.level, settings.json, job, rank_in(environment)});
   if (text.empty())
     return;
+  QuietWrites quiet;
   Fd file(open(log_path(settings, environment).c_str(),
                O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666));
   if (!file || !write_all(file.get(), text))
@@ -54,10 +74,10 @@ void log(const Settings& settings, const Environment& environment, const Record&
 
 Answer ask(const Question& question, const Environment& environment) {
   // The smoke runner's end must be seen even if the job is to ignore SIGCHLD.
-  auto* inherited = signal(SIGCHLD, SIG_DFL);
+  SignalAction children(SIGCHLD, SIG_DFL);
+  QuietWrites quiet;
   Scene scene(question, environment, [] {});
   answer_question(scene);
-  signal(SIGCHLD, inherited);
   for (const Record& record : scene.answer.records)
     log(scene.settings, environment, record);
   return scene.answer;
