@@ -3,6 +3,7 @@
 #include "ask/failure.h"
 #include "base/process.h"
 #include "launch/path.h"
+#include "log/ledger.h"
 #include "shared/protocol.h"
 
 namespace cudashim::shim {
@@ -95,8 +96,12 @@ char* const* with_startup_repair(Call& call, const Launch& launch) {
   char buffer[256];
   Text mark(buffer, sizeof buffer);
   (mark << process.session << '/').number(key, 16, 16);
-  if (sys(SYS_faccessat, AT_FDCWD, mark.c_str(), F_OK) == 0 ||
-      sys(SYS_faccessat, AT_FDCWD, process.session, W_OK) != 0)
+  if (sys(SYS_faccessat, AT_FDCWD, mark.c_str(), F_OK) == 0)
+    return launch.envp;
+  // A process that has outlived `run`, or become another user, has no marks. It asks only for the
+  // sake of a repair, and keeps track by itself.
+  bool alone = sys(SYS_faccessat, AT_FDCWD, process.session, W_OK) != 0;
+  if (alone && (!process.redirects || remembered(key)))
     return launch.envp;
 
   Question question(call, "start");
@@ -104,7 +109,10 @@ char* const* with_startup_repair(Call& call, const Launch& launch) {
   question.add("library-path", view(find_variable(launch.envp, "LD_LIBRARY_PATH")));
   question.add("preloads", view(find_variable(launch.envp, preload_variable)));
   Answer answer = ask(call, question);
-  log_answer(call, answer);
+  if (!alone || answer.redirects())
+    log_answer(call, answer);
+  else if (answer)
+    remember(key);
   char** list = answer.redirects() ? copy_list(call.scratch, launch.envp, 1) : nullptr;
   if (!list)
     return launch.envp;

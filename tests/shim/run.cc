@@ -137,6 +137,19 @@ TEST_CASE("run explains and repairs a program that would die before main, and a 
   }
 }
 
+TEST_CASE("a descendant that outlives run still repairs what it starts") {
+  Sandbox box;
+  std::string library = box.library("away/libanswer.so", "int answer() { return 42; }");
+  box.program("needy", "int answer(); int main() { return answer(); }", {library});
+  std::string script = box.write("script", R"sh(#!/bin/sh
+    (while [ -e "$CUDASHIM_SESSION" ]; do sleep 0.1; done; ./needy; echo $?; ./needy; echo $?) &
+    )sh",
+                                 0755);
+  Run run = box.run({"/bin/sh", "-c", "\"$@\" | cat", "sh", built("bin/cudashim"), "run", script},
+                    {{"CUDASHIM_REDIRECT", "libanswer.so=" + library}});
+  CHECK(run.out == "42\n42\n");
+}
+
 TEST_CASE("the helper does not use up a new PID namespace") {
   Sandbox box;
   Strings command{"/usr/bin/env", "unshare", "-rp", "sh", "-c", "/bin/true; echo $?"};
