@@ -1,7 +1,10 @@
-// A program that calls dup2 onto descriptor 2 has chosen a new stderr, as Jupyter and pytest do. A
-// file that merely lands on a closed descriptor 2 is none, and must never get a record.
+// A program that calls dup2 or freopen on descriptor 2 has chosen a new stderr, as Jupyter and
+// pytest do. A file that merely lands on a closed descriptor 2 is none, and must never get a
+// record.
 #include "base/next.h"
 #include "base/process.h"
+
+#include <cstdio>
 
 using namespace cudashim::shim;
 
@@ -13,6 +16,15 @@ int note_stderr(int new_fd) {
   return new_fd;
 }
 
+FILE* reopen(decltype(freopen)* real, const char* path, const char* mode, FILE* stream) {
+  bool had_stderr =
+      active() && process.stderr_id != FileId{} && process.stderr_id == current_stderr();
+  stream = real(path, mode, stream);
+  if (stream && had_stderr)
+    note_stderr(NEXT(fileno)(stream));
+  return stream;
+}
+
 } // namespace
 
 HOOK int dup2(int old_fd, int new_fd) noexcept {
@@ -21,4 +33,13 @@ HOOK int dup2(int old_fd, int new_fd) noexcept {
 
 HOOK int dup3(int old_fd, int new_fd, int flags) noexcept {
   return note_stderr(NEXT(dup3)(old_fd, new_fd, flags));
+}
+
+HOOK FILE* freopen(const char* path, const char* mode, FILE* stream) {
+  return reopen(NEXT(freopen), path, mode, stream);
+}
+
+// musl has one function for both.
+HOOK FILE* freopen64(const char* path, const char* mode, FILE* stream) {
+  return reopen(runs_on_glibc() ? NEXT(freopen64) : NEXT(freopen), path, mode, stream);
 }

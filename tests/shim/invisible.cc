@@ -180,8 +180,10 @@ TEST_CASE("descriptors, signals and children are as without the shim", "[loader]
   CHECK_CONTAINS(box.preloaded(box.steps("close-stderr create=data " + failures)).out,
                  "descriptor 2");
   CHECK(read_file(box / "data", 4096) == "");
-  CHECK(box.preloaded(box.steps("stderr=chosen " + failures)).err.empty());
-  CHECK_CONTAINS(read_file(box / "chosen", 65536).value_or(""), "libgone.so");
+  for (const char* choice : {"stderr", "reopen"}) {
+    CHECK(box.preloaded(box.steps(cat(choice, '=', choice, ' ', failures))).err.empty());
+    CHECK_CONTAINS(read_file(box / choice, 65536).value_or(""), "libgone.so");
+  }
 }
 
 TEST_CASE("threads are as without the shim", "[loader]") {
@@ -358,7 +360,8 @@ TEST_CASE("the library needs only glibc, exports only its hooks, and has one ini
   Sandbox box;
   Strings hooks =
       split("__asan_default_options dlmopen dlopen dup2 dup3 execl execle execlp execv execve "
-            "execveat execvp execvpe fexecve fork pidfd_spawn pidfd_spawnp popen posix_spawn "
+            "execveat execvp execvpe fexecve fork freopen freopen64 "
+            "pidfd_spawn pidfd_spawnp popen posix_spawn "
             "posix_spawnp system "
             "vfork wait wait3 wait4 waitid waitpid",
             ' ');
