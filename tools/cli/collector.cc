@@ -90,7 +90,9 @@ void close_all_but(int first, int second) {
   relay_waiting(listener);
   close(listener);
   at_end(folder);
-  remove_tree(folder);
+  // They may still be adding files, which would keep the folder from going.
+  std::string closed = folder + "-ended";
+  remove_tree(rename(folder.c_str(), closed.c_str()) == 0 ? closed : folder);
   _exit(0);
 }
 
