@@ -4,6 +4,7 @@
 #include "load/arrivals.h"
 #include "load/caller.h"
 #include "load/load.h"
+#include "load/old_loader.h"
 #include "log/ledger.h"
 
 namespace cudashim::shim {
@@ -26,12 +27,15 @@ void log_deep_binding(Call& call, const Load& load) {
 
 void* observe(const Load& load) {
   Call call;
+  unsigned count_before = prepare_old_loader(load);
   uint64_t loads_before = logs(Level::trace) ? count_loads() : 0;
   void* handle = open_for_real(load);
-  if (handle)
+  if (handle) {
     note_opened(load);
-  else
+  } else {
+    check_for_leftovers(count_before);
     handle = explain_and_repair(call, load);
+  }
   if (handle && logs(Level::trace))
     trace_load(call, load, handle, loads_before);
   if (handle && (load.mode & RTLD_DEEPBIND))

@@ -5,6 +5,7 @@
 #include "base/objects.h"
 #include "base/process.h"
 #include "load/load.h"
+#include "load/old_loader.h"
 #include "log/ledger.h"
 
 namespace cudashim::shim {
@@ -25,8 +26,16 @@ void log_probe(Call& call, const Load& load) {
   (record << base_name(requester) << " asked whether " << load.name << " is loaded: no").send();
 }
 
-Answer explain(Call& call, const Load& load) {
-  const char* error = take_error(call.scratch);
+void log_still_failing(Call& call, const Load& load, const char* error) {
+  if (!remember(hash(error, owner_of(call))))
+    return;
+  Record record(call, Level::warn, "load-failed", load.name);
+  record.field("requester", path_holding(call.scratch, load.caller));
+  record.field("cause", "redirect-not-enough");
+  (record << load.name << " fails to load even with the redirect: " << error).send();
+}
+
+Answer explain(Call& call, const Load& load, const char* error) {
   const char* requester = path_holding(call.scratch, load.caller);
   Failure failure(call, load.name, error, hash(requester));
   if (!failure.worth_asking())
@@ -46,7 +55,14 @@ Answer explain(Call& call, const Load& load) {
 // Loads what the answer names, so that the loader finds each by its soname, and tries again. The
 // shim then lets go of those, and they stay exactly as long as the program's own handle does. Only
 // a "keep" stays for good: a library that its family opens later, and so nothing holds yet.
-void* retry(Call& call, Load load, const Answer& answer) {
+void* retry(Call& call, const Load& given, const Answer& answer) {
+  if (const char* leftover = leftover_in_way(given)) {
+    Text why = call.scratch.text(2 * path_limit);
+    log_still_failing(call, given,
+                      (why << "this glibc has kept " << leftover << " half loaded").c_str());
+    return nullptr;
+  }
+  Load load = given;
   char** held = call.scratch.pointers(most_preloads);
   size_t count = 0;
   bool ready = held != nullptr;
@@ -64,18 +80,12 @@ void* retry(Call& call, Load load, const Answer& answer) {
       NEXT(dlinfo)(handle, RTLD_DI_LMID, &load.name_space);
   });
 
-  const char* wanted = load.name;
   if (const char* instead = answer.find("use"))
     load.name = instead;
   void* handle = ready ? open_for_real(load) : nullptr;
   int errno_after = errno;
-  if (const char* error = handle ? nullptr : take_error(call.scratch);
-      error && remember(hash(error, owner_of(call)))) {
-    Record record(call, Level::warn, "load-failed", wanted);
-    record.field("requester", path_holding(call.scratch, load.caller));
-    record.field("cause", "redirect-not-enough");
-    (record << wanted << " fails to load even with the redirect: " << error).send();
-  }
+  if (!handle)
+    log_still_failing(call, given, take_error(call.scratch));
   while (count > 0)
     NEXT(dlclose)(held[--count]);
   errno = errno_after;
@@ -89,9 +99,15 @@ void* explain_and_repair(Call& call, const Load& load) {
     log_probe(call, load);
     return nullptr;
   }
-  Answer answer = explain(call, load);
-  void* handle = answer.redirects() ? retry(call, load, answer) : nullptr;
-  return handle ? handle : open_for_real(load);
+  int errno_after = errno;
+  const char* error = take_error(call.scratch);
+  Answer answer = explain(call, load, error);
+  if (void* handle = answer.redirects() ? retry(call, load, answer) : nullptr)
+    return handle;
+  if (!put_error_back(call.scratch, error))
+    return open_for_real(load);
+  errno = errno_after;
+  return nullptr;
 }
 
 } // namespace cudashim::shim

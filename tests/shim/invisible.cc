@@ -130,6 +130,34 @@ TEST_CASE("modes, unloading, dlerror and errno are as without the shim", "[loade
        {"error: none\nnull", "error: libgone.so"});
 }
 
+TEST_CASE("a library that may not be unloaded fails as without the shim", "[loader]") {
+  Probe box;
+  std::string away = box.library("away/libaway.so", "void f(void) {}");
+  std::string code = "void f(void); void g(void) { f(); }";
+  std::string undefined = box.library("own/libundefined.so", code, {"-Wl,-z,nodelete"});
+  box.library("own/libneedy.so", code, {"-Wl,-z,nodelete", away});
+  box.library("own/libabove.so", "int above;", {undefined, "-Wl,-rpath,$ORIGIN"});
+  same(box, "open=libundefined.so error error", {"null", "undefined symbol: f\nerror: none"});
+  same(box, "open=libabove.so error", {"null", "undefined symbol: f"});
+  same(box, "open=libneedy.so error", {"null", "libaway.so: cannot open"});
+
+  // Such a repair works or is refused, and never yields a library that is half linked.
+  box.environment["CUDASHIM_REDIRECT"] = "libaway.so=" + away;
+  box.library("own/libtop.so", code, {box / "own/libneedy.so", "-Wl,-rpath,$ORIGIN"});
+  for (const std::string name : {"libneedy.so", "libtop.so"}) {
+    Run run = box.observed(box.steps(cat("open=", name, " error")));
+    if (run.out.starts_with("null")) {
+      CHECK_CONTAINS(run.out, "libaway.so: cannot open");
+      CHECK_CONTAINS(run.log, "libneedy.so half loaded");
+    } else {
+      CHECK(box.observed(box.steps(cat("open=", name, " call=g"))).status == 0);
+    }
+  }
+  // glibc's own librt is such a library, and must not stand in the way.
+  box.library("own/libtimed.so", code, {"-l:librt.so.1", away});
+  CHECK(box.observed(box.steps("open=libtimed.so call=g exit=7")).status == 7);
+}
+
 TEST_CASE("loads inside constructors are as without the shim", "[loader]") {
   Probe box;
   box.part("own/inner/libinner.so", {"-DON_LOAD=\"libgone.so\""});
@@ -358,13 +386,13 @@ TEST_CASE("the library needs only glibc, exports only its hooks, and has one ini
   std::string nm = find_program("nm"), readelf = find_program("readelf");
   SKIP_UNLESS(!nm.empty() && !readelf.empty(), "no binutils");
   Sandbox box;
-  Strings hooks =
-      split("__asan_default_options dlmopen dlopen dup2 dup3 execl execle execlp execv execve "
-            "execveat execvp execvpe fexecve fork freopen freopen64 "
-            "pidfd_spawn pidfd_spawnp popen posix_spawn "
-            "posix_spawnp system "
-            "vfork wait wait3 wait4 waitid waitpid",
-            ' ');
+  Strings hooks = split(
+      "__asan_default_options dlerror dlmopen dlopen dup2 dup3 execl execle execlp execv execve "
+      "execveat execvp execvpe fexecve fork freopen freopen64 "
+      "pidfd_spawn pidfd_spawnp popen posix_spawn "
+      "posix_spawnp system "
+      "vfork wait wait3 wait4 waitid waitpid",
+      ' ');
   // All are in glibc 2.17, and async-signal-safe.
   Strings allowed = split("__environ __errno_location __progname_full _r_debug environ getauxval "
                           "program_invocation_name _environ",
