@@ -93,12 +93,13 @@ bool start() {
 }
 
 // glibc tells the kernel of each thread's robust mutexes, and does so anew in a fork. A vfork child
-// only borrows its parent's thread, and has no such list.
+// only borrows its parent's thread, and has no such list. Nor has anyone under qemu-user, but a
+// second thread is never a vfork child.
 bool has_own_thread() {
   void* list = nullptr;
   size_t size = 0;
   sys(SYS_get_robust_list, 0, &list, &size);
-  return list != nullptr;
+  return list != nullptr || sys(SYS_gettid) != sys(SYS_getpid);
 }
 
 } // namespace
