@@ -14,7 +14,8 @@ constexpr View default_search_path = "/bin:/usr/bin";
 struct Walk {
   uint64_t key;
   int next_entry;
-  int hopeful_entry; // The entry that should serve, or -1 once the failure has been reported.
+  size_t next_offset; // Where that entry begins.
+  int hopeful_entry;  // The entry that should serve, or -1 once the failure has been reported.
 };
 THREAD_LOCAL Walk walk;
 
@@ -44,10 +45,23 @@ int find_entry(View search_path, Visit visit) {
   return -1;
 }
 
-bool is_entry(View search_path, int wanted, View folder) {
-  return find_entry(search_path, [&](int index, View entry) {
-           return index == wanted && without_end_slashes(entry) == folder;
-         }) >= 0;
+// If the entry at `offset` is `folder`, returns where the next one begins, and otherwise 0.
+size_t pass_entry(View search_path, size_t offset, View folder) {
+  if (offset > search_path.size())
+    return 0;
+  search_path.remove_prefix(offset);
+  View entry = take_until(search_path, ":");
+  return without_end_slashes(entry) == folder ? offset + entry.size() + 1 : 0;
+}
+
+// Every step of a walk comes here, so this takes eight bytes at a time.
+uint64_t fingerprint(View text) {
+  uint64_t sum = 0;
+  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    __builtin_memcpy(&word, text.data(), sizeof word);
+    sum = (sum ^ sum >> 32 ^ word) * 0x9e3779b97f4a7c15;
+  }
+  return hash(text, sum);
 }
 
 int try_entry(char* buffer, size_t capacity, View folder, View name) {
@@ -101,13 +115,16 @@ Attempt classify_attempt(const char* path, char* const* argv, char* const* envp)
   View childs = given ? given : default_search_path;
 
   for (View search_path : {childs, envp == environ ? childs : own_search_path()}) {
-    uint64_t program = hash(name, hash(search_path));
+    uint64_t program = hash(name, fingerprint(search_path));
     uint64_t key = program + sys(SYS_getpid);
-    bool goes_on = walk.key == key && is_entry(search_path, walk.next_entry, folder);
-    if (!goes_on && !(could_start && is_entry(search_path, 0, folder)))
-      continue;
-    if (!goes_on)
-      walk = {key, 0, last_hit.key == program && last_hit.entry > 0 ? last_hit.entry : 0};
+    size_t next = walk.key == key ? pass_entry(search_path, walk.next_offset, folder) : 0;
+    if (!next) {
+      next = could_start ? pass_entry(search_path, 0, folder) : 0;
+      if (!next)
+        continue;
+      walk = {key, 0, 0, last_hit.key == program && last_hit.entry > 0 ? last_hit.entry : 0};
+    }
+    walk.next_offset = next;
     if (walk.next_entry++ != walk.hopeful_entry)
       return {Attempt::walk_goes_on, search_path};
     walk.hopeful_entry = look_ahead(search_path, walk.next_entry, name);
