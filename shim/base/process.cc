@@ -3,13 +3,12 @@
 #include "base/next.h"
 #include "shared/protocol.h"
 
-#include <atomic>
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 
 namespace cudashim::shim {
 
-Process process;
+constinit Process process{};
 
 namespace {
 

@@ -8,12 +8,16 @@
 #include "shared/logging.h"
 #include "shared/variables.h"
 
+#include <atomic>
+
 namespace cudashim::shim {
 
 struct FileId {
   uint64_t device, inode;
   bool operator==(const FileId&) const = default;
 };
+
+struct Ledger;
 
 struct Process {
   pid_t pid;
@@ -24,7 +28,8 @@ struct Process {
 
   char** settings; // NAME=VALUE for CUDASHIM_*, LD_LIBRARY_PATH, HOME and ranks. Null-ended.
   const char* start_folder;
-  const char* session; // The folder of `cudashim run`, or null.
+  const char* session;         // The folder of `cudashim run`, or null.
+  std::atomic<Ledger*> ledger; // Every exit reads it, and elsewhere that would cost a page fault.
   Level level;
   bool json;
   bool follow;

@@ -1,11 +1,11 @@
 #include "log/ledger.h"
 
+#include "base/process.h"
+
 #include <iterator>
 
 namespace cudashim::shim {
 namespace {
-
-std::atomic<Ledger*> mapped;
 
 constexpr int probes = 8;
 constexpr long burst = 100;
@@ -18,7 +18,7 @@ std::atomic<uint64_t>& slot(Ledger& book, uint64_t key, int probe) {
 } // namespace
 
 Ledger* existing_ledger() {
-  return mapped.load(std::memory_order_acquire);
+  return process.ledger.load(std::memory_order_acquire);
 }
 
 Ledger* ledger() {
@@ -26,7 +26,7 @@ Ledger* ledger() {
   if (book)
     return book;
   auto* fresh = reinterpret_cast<Ledger*>(map_memory(sizeof(Ledger), MAP_SHARED));
-  if (!fresh || mapped.compare_exchange_strong(book, fresh))
+  if (!fresh || process.ledger.compare_exchange_strong(book, fresh))
     return fresh;
   sys(SYS_munmap, fresh, sizeof(Ledger));
   return book;
