@@ -215,6 +215,34 @@ TEST_CASE_METHOD(Gated, "a tool passes the gate too") {
   CHECK(run.one("redirect-refused")["smoke"] == "failed");
 }
 
+TEST_CASE_METHOD(Gated,
+                 "a ptxas that knows the GPU goes before older ones, among the first three") {
+  library("driver/libcuda.so.1", source("tests/fixtures/standins/cuda.c"),
+          {"-DSTANDIN_CAPABILITY=90"});
+  auto ptxas = [this](const std::string& folder, int newest) {
+    search(*this / folder);
+    return program(folder + "/bin/ptxas", source("tests/fixtures/standins/ptxas.c"),
+                   {cat("-DSTANDIN_NEWEST=", newest)});
+  };
+  environment.insert({"CUDASHIM_REDIRECT", "exact"});
+  Strings launch{"/usr/bin/env", "PATH=/nowhere", "ptxas"};
+  std::string first = ptxas("a", 86);
+  ptxas("b", 86);
+  ptxas("c", 86);
+  ptxas("d", 90);
+  Run run = observed(launch);
+  CHECK(run.one("redirect")["target"] == first);
+  CHECK(run.one("redirect")["smoke"] == "skipped");
+  CHECK(run.all("redirect-refused").size() == 2);
+
+  std::string newer = ptxas("b", 90);
+  for (const char* verify : {"auto", "require"}) {
+    run = observed(launch, {{"CUDASHIM_VERIFY", verify}});
+    CHECK(run.one("redirect")["target"] == newer);
+    CHECK_CONTAINS(run.one("redirect-refused")["message"], "cannot compile for CPU stand-in");
+  }
+}
+
 TEST_CASE_METHOD(Gated, "a target beyond the driver or the GPU is refused") {
   cublas({}, "cuda/libcublas.so.13");
   user = consumer("app/user.so", "libcublas.so.12", {"cublasSgemm_v2"});

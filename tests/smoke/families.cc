@@ -122,7 +122,7 @@ TEST_CASE("a compiler gets the newest architecture that both it and the GPU know
   CHECK_CONTAINS(verdict("ptxas", {"-DSTANDIN_NEWEST=70"}, no_gpu),
                  "skipped compiled a kernel for sm_70");
   CHECK(verdict("ptxas", {}, hopper) ==
-        "skipped compiled a kernel for sm_75 but ran nothing on a GPU: this release cannot compile "
+        "too-old compiled a kernel for sm_75 but ran nothing on a GPU: this release cannot compile "
         "for CPU stand-in (sm_90)");
 }
 

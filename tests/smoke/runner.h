@@ -6,7 +6,7 @@
 
 namespace cudashim::test {
 
-// The last line without its prefix: "passed ...", "failed ..." or "skipped ...".
+// The last line without its prefix: "passed ...", "failed ...", "skipped ..." or "too-old ...".
 inline std::string smoke(const Sandbox& box, Strings arguments, const Environment& extra = {}) {
   constexpr std::string_view prefix = "\ncudashim-smoke: ";
   arguments.insert(arguments.begin(), built("libexec/cudashim-smoke"));

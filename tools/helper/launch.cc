@@ -10,6 +10,7 @@
 #include "smoke/jobs.h"
 
 #include <cstdlib>
+#include <utility>
 
 namespace cudashim {
 namespace {
@@ -49,6 +50,27 @@ Redirect try_program(Scene& scene, const loader::LinkMap& map, const FailedLaunc
   return redirect;
 }
 
+// At most one of the decisions is no refusal. A compiler that does not know the GPU is taken only
+// for want of a better one, since the program may still compile for another.
+std::vector<Redirect> try_programs(Scene& scene, const loader::LinkMap& map,
+                                   const FailedLaunch& launch, const Rule& rule,
+                                   const std::vector<Program>& candidates) {
+  std::vector<Redirect> decisions;
+  for (const Program& program : candidates) {
+    const Smoke& smoke =
+        decisions.emplace_back(try_program(scene, map, launch, rule, program)).smoke;
+    if ((smoke.result != Smoke::Result::failed && !smoke.too_old) ||
+        decisions.size() == most_smoke_targets)
+      break;
+  }
+  bool is_served =
+      !decisions.empty() && decisions.back().refusal.empty() && !decisions.back().smoke.too_old;
+  for (Redirect& decision : decisions)
+    if (decision.smoke.too_old && decision.refusal.empty() && std::exchange(is_served, true))
+      decision.refusal = "its smoke run shows that it cannot compile for the GPU";
+  return decisions;
+}
+
 } // namespace
 
 void answer_launch(Scene& scene) {
@@ -66,7 +88,6 @@ void answer_launch(Scene& scene) {
 
   const Rules& rules = scene.settings.rules;
   const Rule* rule = finding.program_at_fault ? rules.rule_for(launch.name) : nullptr;
-  std::vector<Redirect> decisions;
   std::vector<Program> candidates =
       rule ? program_candidates(inventory, launch.name, *rule) : std::vector<Program>{};
   // The file that has just failed is no cure for that.
@@ -78,13 +99,11 @@ void answer_launch(Scene& scene) {
   std::erase_if(candidates, has_failed);
   if (rule && candidates.empty() && !rule->target.empty())
     candidates.push_back({rule->target, nullptr, {}, false});
-  for (const Program& program : candidates) {
-    decisions.push_back(try_program(scene, map, launch, *rule, program));
-    if (decisions.back().refusal.empty())
-      scene.answer.use = program.path;
-    if (decisions.back().smoke.result != Smoke::Result::failed)
-      break;
-  }
+  std::vector<Redirect> decisions =
+      rule ? try_programs(scene, map, launch, *rule, candidates) : std::vector<Redirect>{};
+  for (const Redirect& decision : decisions)
+    if (decision.refusal.empty())
+      scene.answer.use = decision.target;
 
   finding.prospect.repaired = !scene.answer.use.empty();
   if (!rule && finding.program_at_fault && !rules.ban_on(launch.name)) {

@@ -11,9 +11,6 @@ namespace {
 using loader::LinkMap;
 using loader::Missing;
 
-// How many targets may fail their smoke run before the search ends. Each can cost a time-out.
-constexpr size_t most_failures = 3;
-
 struct Attempt {
   Plan plan;
   std::vector<Smoke> smokes; // One for each decision.
@@ -78,7 +75,7 @@ Plan redirect(Scene& scene, Inventory& inventory, const LinkMap& map,
   for (;;) {
     Attempt attempt = confirm(scene, gate, inventory, make_plan(map, missing, planning), at_start);
     Plan& plan = attempt.plan;
-    if (attempt.failed >= 0 && planning.excluded.size() + 1 < most_failures) {
+    if (attempt.failed >= 0 && planning.excluded.size() + 1 < most_smoke_targets) {
       records.push_back(attempt.record(attempt.failed));
       planning.excluded.push_back(plan.decisions[attempt.failed].target.path());
       continue;

@@ -19,7 +19,16 @@ constexpr const char* runner_file = "libexec/cudashim-smoke";
 constexpr std::chrono::seconds short_lifetime = 60s;
 constexpr std::chrono::seconds long_lifetime = 24h * 30;
 
+constexpr std::string_view too_old = "too-old ";
+
+std::string as_line(const Smoke& smoke) {
+  return smoke.too_old ? cat(too_old, smoke.reason)
+                       : cat(to_string(smoke.result), ' ', smoke.reason);
+}
+
 std::optional<Smoke> parse_result(std::string_view line) {
+  if (line.starts_with(too_old))
+    return Smoke{Result::skipped, std::string(line.substr(too_old.size())), true};
   for (Result result : {Result::passed, Result::failed, Result::skipped})
     if (std::string word = cat(to_string(result), ' '); line.starts_with(word))
       return Smoke{result, std::string(line.substr(word.size()))};
@@ -84,7 +93,7 @@ Smoke Gate::shared(const std::string& key, const SmokeJob& job,
           settings_.smoke_timeout.count());
   std::string line = cache_->result(whole_key, settings_.smoke_timeout + 5s, while_waiting_, [&] {
     Smoke smoke = execute(job);
-    return Cache::Result{cat(to_string(smoke.result), ' ', smoke.reason),
+    return Cache::Result{as_line(smoke),
                          smoke.result == Result::passed ? pass_lifetime : short_lifetime};
   });
   return parse_result(line).value_or(Smoke{Result::failed, "its stored result cannot be read"});

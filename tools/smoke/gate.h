@@ -11,8 +11,12 @@ struct Smoke {
   enum class Result { passed, failed, skipped };
   Result result = Result::skipped;
   std::string reason;
+  bool too_old = false; // Skipped, because this compiler does not know the GPU.
 };
 const char* to_string(Smoke::Result result);
+
+// How many targets get a smoke run before the search ends. Each can cost a time-out.
+constexpr size_t most_smoke_targets = 3;
 
 struct SmokeJob {
   std::string family;

@@ -89,8 +89,8 @@ Checked compile_and_run(const Compiler& compiler, const Gpu& gpu) {
     compiled = compile_first(compiler, runnable_on(compiler, gpu.device.capability));
   } catch (const CallFailed&) {
     // Whether it can compile at all is settled without the GPU.
-    throw Skipped(cat("this release cannot compile for ", gpu.device.name, " (sm_",
-                      gpu.device.capability, ')'));
+    throw TooOld(cat("this release cannot compile for ", gpu.device.name, " (sm_",
+                     gpu.device.capability, ')'));
   }
   if (compiled.architecture.ptx)
     require_ptx_compiler(gpu, Kernel::ptx);
@@ -99,16 +99,29 @@ Checked compile_and_run(const Compiler& compiler, const Gpu& gpu) {
 
 } // namespace
 
-std::string test_compiler(const Compiler& compiler) try {
-  return run_on_usable_gpu([&](const Gpu& gpu) { return compile_and_run(compiler, gpu); });
-} catch (const Skipped& skipped) {
-  // CUDA 10 to 13 know 75, and CUDA 9 knows 70. The others are for releases that drop 75.
-  Architectures candidates;
-  for (int number : {75, 70, 90, 120})
-    candidates.push_back({number, !compiler.makes_cubin});
-  throw Skipped(cat("compiled a kernel for ",
-                    compile_first(compiler, candidates).architecture.name(),
-                    " but ran nothing on a GPU: ", skipped.what()));
+std::string test_compiler(const Compiler& compiler) {
+  bool too_old = false;
+  try {
+    return run_on_usable_gpu([&](const Gpu& gpu) {
+      try {
+        return compile_and_run(compiler, gpu);
+      } catch (const TooOld&) {
+        too_old = true;
+        throw;
+      }
+    });
+  } catch (const Skipped& skipped) {
+    // CUDA 10 to 13 know 75, and CUDA 9 knows 70. The others are for releases that drop 75.
+    Architectures candidates;
+    for (int number : {75, 70, 90, 120})
+      candidates.push_back({number, !compiler.makes_cubin});
+    std::string reason =
+        cat("compiled a kernel for ", compile_first(compiler, candidates).architecture.name(),
+            " but ran nothing on a GPU: ", skipped.what());
+    if (too_old)
+      throw TooOld(reason);
+    throw Skipped(reason);
+  }
 }
 
 CallFailed refusal(std::string_view error, std::string_view log) {

@@ -54,6 +54,8 @@ void load_drivers(const Strings& paths) {
   if (family.compiler)
     finish("passed", test_compiler(family.compiler(target)));
   finish("passed", run_on_usable_gpu([&](const Gpu& gpu) { return family.run(target, gpu); }));
+} catch (const TooOld& skipped) {
+  finish("too-old", skipped.what());
 } catch (const Skipped& skipped) {
   finish("skipped", skipped.what());
 } catch (const std::exception& failure) {

@@ -10,6 +10,11 @@ struct Skipped : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The compiler does not know the GPU. Another release may.
+struct TooOld : Skipped {
+  using Skipped::Skipped;
+};
+
 // The target is at fault.
 struct Failed : std::runtime_error {
   using std::runtime_error::runtime_error;
