@@ -345,6 +345,26 @@ TEST_CASE("two wheels own one file, and it is gone") {
           "nvidia-cudnn-cu13==9.13.0.50 owns the same file"});
 }
 
+TEST_CASE("a program that lacks a symbol version at its start is explained, and has no opener") {
+  Stage stage;
+  auto [name, version, cause] = GENERATE(table<std::string, std::string, std::string>(
+      {{"libf.so.1", "V2", "undefined-symbol"},
+       {"libstdc++.so.6", "GLIBCXX_3.4.99", "old-system-library"}}));
+  auto build = [&stage, soname = name](const std::string& folder, const std::string& node) {
+    return stage.compile(cat(folder, '/', soname), returning(0, {"f"}),
+                         {"-shared", "-Wl,-soname," + soname,
+                          "-Wl,--version-script," + stage.write("map", node + " { global: f; };")});
+  };
+  std::string program = stage.program("app/job", "int f(void); int main(void) { return f(); }",
+                                      {build("new", version)});
+  stage.environment["LD_LIBRARY_PATH"] = dir_name(build("old", "V1"));
+  CHECK_LACKS(expect(stage.under_run({program}), "load-failed", cause, {version})["message"],
+              "opened by");
+  std::string why = stage.cudashim({"why", program}).out;
+  CHECK_CONTAINS(why, version);
+  CHECK_LACKS(why, "opened by");
+}
+
 TEST_CASE("a link leads to a file that is gone") {
   Stage stage;
   std::string link = stage.link("libplain.so.1.2", "lib/libplain.so.1");

@@ -26,7 +26,8 @@ Record to_record(const Finding& finding, Level log_level) {
                prospect.evidence.empty() ? "" : cat(" (", prospect.evidence, ")"));
 
   Record record{Level::warn, finding.event, finding.name, finding.headline};
-  record.line(finding.relation, describe_chain(finding.chain));
+  if (!finding.relation.empty())
+    record.line(finding.relation, describe_chain(finding.chain));
   if (finding.show_tried || log_level >= Level::debug)
     record.line("tried", join_some(finding.tried, log_level >= Level::debug ? 200 : 12));
   record.line("cause", finding.cause.why);

@@ -21,7 +21,7 @@ struct Prospect {
 struct Finding {
   std::string event, name, headline;
   Strings chain;
-  std::string relation; // How the requester came to ask: "needed by".
+  std::string relation; // How the requester came to ask: "needed by". May be "".
   Cause cause;
   Prospect prospect;
   std::string matters;

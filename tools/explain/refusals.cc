@@ -82,6 +82,9 @@ Finding explain_load_error(const std::string& name, const std::string& error,
                   map.chain(is_dependency ? map.objects()[culprit].parent : caller),
                   is_dependency ? "needed by" : "opened by",
                   {"unknown", "the cause is not known; the loader says: " + error, ""}};
+  if (name == map.file(loader::LinkMap::program).path && finding.chain.size() == 1 &&
+      !is_dependency)
+    finding.relation.clear(); // Nobody opens the program itself.
   for (auto cause : causes) {
     if (std::optional<Cause> found = cause(it)) {
       finding.cause = *found;
