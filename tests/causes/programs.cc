@@ -111,6 +111,22 @@ TEST_CASE("Triton will not find a C compiler") {
   CHECK(stage.under_run(job).all("suspect").empty());
 }
 
+TEST_CASE("only a Triton that is patched as conda-forge's finds ptxas on PATH") {
+  Stage stage;
+  tool(stage, "venv/bin/ptxas");
+  stage.environment["CC"] = tool(stage, "bin/gcc");
+  Strings job = stage.opening({stage.library("cuda/libcudart.so.12", "int runtime;"),
+                               stage.library(packages + "triton/_C/libtriton.so", "int triton;")});
+  Environment active{{"PATH", stage / "venv/bin"}};
+  CHECK(stage.under_run(job, active).one("suspect")["name"] == "ptxas");
+  if (GENERATE(true, false))
+    stage.write(packages + "triton/knobs.py", "found = shutil.which(self.binary)\n");
+  else
+    stage.write(packages + "triton/backends/nvidia/compiler.py", "found = shutil.which(binary)\n");
+  CHECK(stage.under_run(job, active).all("suspect").empty());
+  CHECK(stage.under_run(job, {{"PATH", stage / "bin"}}).one("suspect")["name"] == "ptxas");
+}
+
 TEST_CASE("XLA and Triton find their own tools outside a site-packages folder too") {
   Stage stage;
   tool(stage, "target/triton/backends/nvidia/bin/ptxas");

@@ -30,6 +30,15 @@ bool reads_cuda_home(const std::string& packages) {
   return false;
 }
 
+// conda-forge's has no ptxas of its own, and is patched to look on PATH.
+bool triton_searches_path(const std::string& packages) {
+  auto holds = [&packages](const char* file, const char* code) {
+    return contains(read_file(cat(packages, "/triton/", file), 1 << 20).value_or(""), code);
+  };
+  return holds("knobs.py", "shutil.which(self.binary)") ||
+         holds("backends/nvidia/compiler.py", "shutil.which(binary)");
+}
+
 Strings xla_roots(const std::string& packages, const Inventory& inventory) {
   Strings roots{xla_data_folder(inventory.environment()).value_or(""),
                 value_of(inventory.environment(), "CUDA_ROOT"), "cuda_sdk_lib"};
@@ -128,7 +137,8 @@ std::vector<Finding> check_triton(const std::string& packages, Inventory& invent
   const Environment& environment = inventory.environment();
   if (!is_executable(value_of(environment, "TRITON_PTXAS_PATH")) &&
       !any_root_has({packages + "/triton/backends/nvidia", packages + "/triton/third_party/cuda"},
-                    "bin/ptxas", is_executable))
+                    "bin/ptxas", is_executable) &&
+      !(is_on_path("ptxas", environment) && triton_searches_path(packages)))
     findings.push_back(will_not_find("Triton", "ptxas",
                                      absent_ptxas(packages, inventory, [](const std::string& path) {
                                        return "export TRITON_PTXAS_PATH=" + shell_quote(path);
