@@ -137,6 +137,31 @@ TEST_CASE("a wheel goes into the job's environment, and onto the loader's path")
         "11\n");
 }
 
+TEST_CASE("a conda package that has lost a file is installed again by force") {
+  Stage stage;
+  std::string user = stage.consumer(packages + "fw/ext.so", "libcublas.so.11", sgemm,
+                                    {runpath(stage / "venv/lib")});
+  stage.write("venv/conda-meta/libcublas-dev-11.1-0.json", R"({"files": ["lib/libcublas.so"]})");
+  stage.write(
+      "venv/conda-meta/libcublas-11.1-h1_0.json",
+      R"({"channel": "nvidia", "files": ["lib/libcublas.so.11", "lib/libcublas.so.11.1"]})");
+  std::string command = cat("conda install -p ", stage / "venv", " -c nvidia --force-reinstall ",
+                            shell_quote("libcublas=11.1=h1_0"));
+  stage.environment["PATH"] = stage / "bin";
+  CHECK(expect(stage.load({user}), "load-failed", "removed-file", {})["fix"] == command);
+  stage.link("libcublas.so.11.1", "venv/lib/libcublas.so.11");
+  CHECK(expect(stage.load({user}), "load-failed", "dangling-link", {})["fix"] == command);
+  stage.write("venv/lib/libcublas.so.11.1", "half");
+  CHECK(expect(stage.load({user}), "load-failed", "damaged-file", {})["fix"] == command);
+
+  std::string job = stage.program("venv/bin/job", R"(#include <unistd.h>
+      int main(void) { return execlp("ptxas", "ptxas", NULL); })");
+  CHECK_LACKS(stage.observed({job}).one("launch-failed")["fix"], "--force-reinstall");
+  stage.write("venv/conda-meta/cuda-nvcc-tools-12.9.86-h2_0.json", R"({"files": ["bin/ptxas"]})");
+  CHECK_CONTAINS(stage.observed({job}).one("launch-failed")["fix"],
+                 "-c conda-forge --force-reinstall " + shell_quote("cuda-nvcc-tools=12.9.86=h2_0"));
+}
+
 TEST_CASE("only a package that has the soname is offered") {
   Stage stage;
   std::string runtime = stage.library("cuda/libcudart.so.11.0", "int runtime;");

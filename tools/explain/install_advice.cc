@@ -1,6 +1,7 @@
 #include "explain/install_advice.h"
 
 #include "base/files.h"
+#include "explain/conda_owner.h"
 #include "explain/finding.h"
 #include "explain/launch.h"
 #include "inventory/machine.h"
@@ -45,19 +46,6 @@ std::string wheel_folder(const std::string& wheel, bool is_toolkit, int cuda) {
   std::string folder = wheel;
   std::replace(folder.begin(), folder.end(), '-', '_');
   return folder.starts_with("nvidia_") ? folder.replace(folder.find('_'), 1, "/") : folder;
-}
-
-// The conda environment that the job runs in, or "".
-std::string conda_prefix(const Strings& chain, const Inventory& inventory) {
-  std::string python = python_of(chain, inventory), packages = packages_folder_of(chain.front());
-  // A virtual environment's packages are pip's, whatever its base is.
-  if (!python.empty() && is_file(dir_name(dir_name(python)) + "/pyvenv.cfg"))
-    return "";
-  if (std::string prefix = dir_name(dir_name(dir_name(packages)));
-      !packages.empty() && is_folder(prefix + "/conda-meta"))
-    return prefix;
-  std::string prefix = dir_name(dir_name(chain.back()));
-  return is_folder(prefix + "/conda-meta") ? prefix : "";
 }
 
 // Even inside conda, a framework that came with NVIDIA's wheels looks for more of them.
@@ -172,7 +160,20 @@ std::string pip_install(const Strings& chain, const Inventory& inventory) {
                 : shell_quote(python) + " -m pip install";
 }
 
-std::string conda_install(const std::string& prefix, const Environment& environment) {
+std::string conda_prefix(const Strings& chain, const Inventory& inventory) {
+  std::string python = python_of(chain, inventory), packages = packages_folder_of(chain.front());
+  // A virtual environment's packages are pip's, whatever its base is.
+  if (!python.empty() && is_file(dir_name(dir_name(python)) + "/pyvenv.cfg"))
+    return "";
+  if (std::string prefix = dir_name(dir_name(dir_name(packages)));
+      !packages.empty() && is_folder(prefix + "/conda-meta"))
+    return prefix;
+  std::string prefix = dir_name(dir_name(chain.back()));
+  return is_folder(prefix + "/conda-meta") ? prefix : "";
+}
+
+std::string conda_install(const std::string& prefix, const Environment& environment,
+                          const std::string& channel) {
   std::string manager = "conda";
   for (const char* other : {"mamba", "micromamba"})
     if (!environment.contains("CONDA_EXE") && find_on_path(manager, environment).empty() &&
@@ -180,7 +181,8 @@ std::string conda_install(const std::string& prefix, const Environment& environm
          !find_on_path(other, environment).empty()))
       manager = other;
   bool is_active = same_file(value_of(environment, "CONDA_PREFIX"), prefix);
-  return cat(manager, " install", is_active ? "" : " -p " + shell_quote(prefix), " -c conda-forge");
+  return cat(manager, " install", is_active ? "" : " -p " + shell_quote(prefix), " -c ",
+             shell_quote(channel));
 }
 
 std::string how_to_install_library(const loader::Missing& missing, const Span& toolkits,
@@ -204,6 +206,11 @@ std::string how_to_install_library(const loader::Missing& missing, const Span& t
 
 std::string how_to_install_tool(const Tool& tool, const Strings& chain, Inventory& inventory,
                                 WayToUse use, const std::string& conda_package) {
+  if (auto owner =
+          find_conda_owner(conda_prefix(chain, inventory), tool.name, {tool.conda_package});
+      owner && conda_package.empty() &&
+      !std::all_of(owner->paths.begin(), owner->paths.end(), is_file))
+    return owner->reinstall(inventory.environment());
   int cuda = 0;
   for (const Library& runtime : inventory.versions_of("libcudart.so"))
     cuda = cuda || !runtime.barred.empty() ? cuda : runtime.toolkits.first.major;

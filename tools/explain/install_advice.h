@@ -9,7 +9,10 @@ namespace cudashim {
 // `chain` runs from the requester to the program. These two begin a command that installs into the
 // job's environment, which need not be the shell's.
 std::string pip_install(const Strings& chain, const Inventory& inventory);
-std::string conda_install(const std::string& prefix, const Environment& environment);
+std::string conda_install(const std::string& prefix, const Environment& environment,
+                          const std::string& channel = "conda-forge");
+// The conda environment that the job runs in, or "".
+std::string conda_prefix(const Strings& chain, const Inventory& inventory);
 
 // `toolkits` are those that the requester is built for.
 std::string how_to_install_library(const loader::Missing& missing, const Span& toolkits,

@@ -42,8 +42,9 @@ using missing::Case;
 
 // The first that applies is the cause.
 constexpr std::optional<Cause> (*causes[])(const Case&) = {
-    missing::bad_file,           missing::off_the_path, missing::missing_dev_link,
-    missing::removed_from_wheel, missing::no_driver,    missing::other_version,
+    missing::bad_file,         missing::off_the_path,
+    missing::missing_dev_link, missing::removed_from_package,
+    missing::no_driver,        missing::other_version,
     missing::not_installed};
 
 // What a job loses. A rule is for the requester or the library that its first part is in.

@@ -26,7 +26,7 @@ struct Case {
 
 // missing_file.cc
 std::optional<Cause> bad_file(const Case& it);
-std::optional<Cause> removed_from_wheel(const Case& it);
+std::optional<Cause> removed_from_package(const Case& it);
 // missing_path.cc
 std::optional<Cause> off_the_path(const Case& it);
 std::optional<Cause> missing_dev_link(const Case& it);

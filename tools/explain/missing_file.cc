@@ -1,6 +1,7 @@
 // The file is where it belongs, and is of no use; or it was there, and is gone.
 #include "base/arch.h"
 #include "base/files.h"
+#include "explain/conda_owner.h"
 #include "explain/driver.h"
 #include "explain/install_advice.h"
 #include "explain/missing.h"
@@ -77,8 +78,29 @@ std::string reinstall_wheel_of(const elf::File& file, const Case& it) {
   return "";
 }
 
+std::optional<CondaOwner> conda_owner_in(const std::string& prefix, const Case& it) {
+  std::string stem = stem_of(it.missing.name);
+  return find_conda_owner(prefix, base_name(it.missing.name),
+                          it.family ? Strings{it.family->conda_package, "cudatoolkit"}
+                                    : Strings{stem, stem.starts_with("lib") ? stem.substr(3) : ""});
+}
+
+// "" unless a conda package owns the file.
+std::string reinstall_conda_package_of(const elf::File& file, const Case& it) {
+  std::string prefix = real_path(dir_name(file.path));
+  while (prefix.size() > 1 && !is_folder(prefix + "/conda-meta"))
+    prefix = dir_name(prefix);
+  if (std::optional<CondaOwner> owner = conda_owner_in(prefix, it))
+    for (const std::string& path : owner->paths)
+      if (same_file(dir_name(path), dir_name(file.path)))
+        return owner->reinstall(it.inventory.environment());
+  return "";
+}
+
 std::string replace_damaged(const elf::File& file, const Case& it) {
   if (std::string command = reinstall_wheel_of(file, it); !command.empty())
+    return command;
+  if (std::string command = reinstall_conda_package_of(file, it); !command.empty())
     return command;
   const Library* sound = contains(it.missing.name, "/") ? nullptr : it.same_soname();
   if (contains(it.missing.name, "/") && is_folder(file.path))
@@ -147,7 +169,7 @@ std::optional<Cause> bad_file(const Case& it) {
                replace_damaged(file, it)};
 }
 
-std::optional<Cause> removed_from_wheel(const Case& it) {
+std::optional<Cause> removed_from_package(const Case& it) {
   // Another environment's records are no concern of this program.
   Strings folders;
   for (const std::string& path : it.inventory.surroundings().libraries)
@@ -170,6 +192,12 @@ std::optional<Cause> removed_from_wheel(const Case& it) {
                : cat("uninstalling ", likely_twin(owners[0].requirement), " does that");
     return Cause{"removed-file", why, reinstall_wheel(owners[0], it)};
   }
+  if (std::optional<CondaOwner> owner = conda_owner_in(conda_prefix(it.chain, it.inventory), it))
+    for (const std::string& path : owner->paths)
+      if (!is_file(path))
+        return Cause{"removed-file",
+                     cat(owner->requirement, " installed it as ", path, ", which is gone"),
+                     owner->reinstall(it.inventory.environment())};
   return std::nullopt;
 }
 

@@ -85,7 +85,7 @@ std::optional<Cause> off_the_path(const Case& it) {
                  " now, but the loader remembers that the folder did not exist earlier"),
              "start the program again"};
   // A copy elsewhere would do, but the environment is better made whole.
-  if (std::optional<Cause> removed = removed_from_wheel(it))
+  if (std::optional<Cause> removed = removed_from_package(it))
     cause = {cause.id, cat(cause.why, "; ", removed->why), removed->fix};
   return cause;
 }
