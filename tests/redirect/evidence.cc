@@ -298,10 +298,61 @@ TEST_CASE("cuDNN and NCCL for another CUDA major are known by their contents") {
   std::string user =
       world.consumer("app/user.so", name, {function}, {world / "runtime/libcudart.so.12"});
   install(13);
-  CHECK_CONTAINS(world.open({user}, rule("auto")).one("redirect-refused")["evidence"],
+  Run run = world.open({user}, rule("auto"));
+  CHECK_CONTAINS(run.one("redirect-refused")["evidence"],
                  "built for CUDA 13.x and the program for 12.x");
+  CHECK(run.one("load-failed")["cause"] == "other-version");
   install(12);
   CHECK(world.open({user, "+answer"}, rule("exact")).out == "12\n");
+}
+
+TEST_CASE("a package for CUDA 12 gets its own libraries beside another's CUDA 13 runtime") {
+  World world;
+  auto [name, function] =
+      GENERATE(table<std::string, std::string>({{"libcublas.so.12", "cublasCreate_v2"},
+                                                {"libcudnn.so.9", "cudnnCreate"},
+                                                {"libcurand.so.10", "curandCreateGenerator"}}));
+  std::string runtime = world.library("torch/libcudart.so.13", "");
+  if (name != "libcublas.so.12")
+    world.install("cuda-13/" + name, returning(13, {function}),
+                  {world.library("cuda-13/libnvJitLink.so.13", "")});
+  std::string own = world.install("cuda-12/" + name, returning(12, {function}),
+                                  {world.library("cuda-12/libnvJitLink.so.12", "")});
+  // It names cuBLAS 12 itself, or the library that bundles it does, or cuBLAS 12 is loaded.
+  Strings steps{runtime, world.late_consumer("app/late.so", name, {function, "libcublas.so.12"}),
+                "+answer"};
+  int evidence = GENERATE(0, 1, 2);
+  if (evidence > 0)
+    world.late_consumer("app/late.so", name, {function});
+  if (evidence == 1)
+    steps[1] = world.library("app/top.so", "char* name = \"libcublas.so.12\";",
+                             {steps[1], "-Wl,-rpath,$ORIGIN"});
+  if (evidence == 2 && name != "libcublas.so.12") {
+    steps.insert(steps.begin(), world.library("other/libcublas.so.12", ""));
+    remove_tree(world / "cuda-13");
+  }
+  Record failure = world.open(steps).one("load-failed");
+  CHECK(failure["cause"] == "not-on-path");
+  CHECK_CONTAINS(failure["fix"], dir_name(own));
+  CHECK(world.open(steps, rule("exact")).out == "12\n");
+}
+
+TEST_CASE("a newer copy for another major does not take the soname from another package") {
+  World world;
+  std::string site = "env/site-packages/";
+  std::string runtime_12 = world.library(site + "old/libcudart.so.12", "");
+  world.library(site + "old/libcusparse.so.12", returning(12, {"cusparseCreate"}), {runtime_12});
+  std::string healthy = world.consumer(site + "old/ext.so", "libcusparse.so.12", {"cusparseCreate"},
+                                       {runtime_12, "-Wl,-rpath,$ORIGIN"});
+  Strings of_13{world.library(site + "new/libcudart.so.13", ""),
+                "-Wl,-rpath," + world / (site + "new")};
+  world.install("cuda-13/libcusparse.so.12", returning(13, {"cusparseCreate", "cusparseNewer"}),
+                of_13);
+  std::string user =
+      world.consumer(site + "new/ext.so", "libcusparse.so.12", {"cusparseCreate"}, of_13);
+  Run run = world.open({user, healthy, "+answer"}, rule("exact"));
+  CHECK(run.out == not_found("libcusparse.so.12") + "12\n");
+  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], "which is built for another CUDA major");
 }
 
 TEST_CASE("NVRTC comes with its own builtins, under the name that its release opens") {

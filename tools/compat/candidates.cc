@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "compat/alias_design.h"
-#include "compat/sets.h"
+#include "inventory/builds.h"
 
 #include <algorithm>
 

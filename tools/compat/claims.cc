@@ -68,6 +68,13 @@ bool is_same_build(const std::string& a, const std::string& b) {
           first.st_size == second.st_size && read_file(a, sample) == read_file(b, sample));
 }
 
+Span majors_linked_by(const std::string& path) {
+  Span majors;
+  for (const std::string& name : elf::read(path).needed)
+    majors = majors.narrowed(toolkits_of(name).whole_majors());
+  return majors;
+}
+
 // By the full versions in the files' names, or else by having every function of the other and more.
 bool is_newer(const std::string& path, const Exports& exports, const std::string& other_path,
               const Exports& other) {
@@ -138,6 +145,9 @@ std::optional<Judgement> Claims::judge(const loader::LinkMap& map, const Library
     if (Strings lacking = ours.lacking(imports); !lacking.empty())
       worst.worsen(
           Judgement{Verdict::unsafe, cat(conflict, ", which lacks ", join_some(lacking, 3))});
+    else if (!majors_linked_by(claim.package_file).overlaps(library.toolkits))
+      worst.worsen(
+          Judgement{Verdict::unknown, conflict + ", which is built for another CUDA major"});
     else if (!is_newer(library.path(), ours, claim.copy, theirs))
       worst.worsen(Judgement{Verdict::unknown, conflict + ", which is not known to be newer"});
   }

@@ -16,11 +16,6 @@ std::string set_of(const Family* family) {
 // Before CUDA 11, NVRTC opens its builtins without a version, and takes any that it finds.
 constexpr int first_with_versioned_builtins = 11;
 
-// Fewer than three numbers do not tell two patch releases apart.
-std::string full_version(const Library& library) {
-  return split(library.full_version, '.').size() >= 3 ? library.full_version : "";
-}
-
 Judgement mixed(const Library& target, const Library& other) {
   bool known_apart = !target.releases.overlaps(other.releases) ||
                      (!full_version(target).empty() && !full_version(other).empty());
@@ -54,16 +49,6 @@ bool leads_its_set(const std::string& name) {
          (set_of(family) == family->id && stem_of(name) == family->stems[0]);
 }
 
-bool is_same_release(const Library& a, const Library& b) {
-  std::string version = full_version(a);
-  if (!version.empty() && !full_version(b).empty())
-    return version == full_version(b);
-  return a.releases.overlaps(b.releases) &&
-         (same_file(dir_name(real_path(a.path())), dir_name(real_path(b.path()))) ||
-          same_file(dir_name(a.path()), dir_name(b.path())) ||
-          (a.releases.known() && a.releases.first == a.releases.last && a.releases == b.releases));
-}
-
 std::optional<Judgement> judge_company(const loader::LinkMap& map, Inventory& inventory,
                                        const Use& use, const Library& target) {
   std::string set = set_of(target.family);
@@ -86,30 +71,6 @@ std::optional<Judgement> judge_company(const loader::LinkMap& map, Inventory& in
       return mixed(target, member);
   }
   return judge_dependencies(map, target);
-}
-
-Library with_toolkits(Inventory& inventory, Library library) {
-  std::string id = library.family && !library.toolkits.known() ? library.family->id : "";
-  auto narrow = [&library](const Span& toolkits) {
-    library.toolkits = library.toolkits.narrowed(toolkits.whole_majors());
-  };
-  if (id == "nccl") // "NCCL version 2.28.9+cuda13.0"
-    for (const std::string& word : elf::words_in_constants(library.path(), {"cuda1"}))
-      narrow(contains(word, ".") ? parse_span(word.substr(4)) : Span{});
-  if (id != "cudnn")
-    return library;
-  // Its parts link to cuBLAS or open it. Of those that open it, this one has the fewest constants.
-  std::vector<Library> parts = inventory.parts_of(library);
-  parts.push_back(library);
-  for (const Library& part : parts) {
-    if (!is_same_release(library, part))
-      continue;
-    narrow(part.toolkits);
-    if (stem_of(part.soname) == "libcudnn_adv")
-      for (const std::string& name : elf::words_in_constants(part.path(), {"libcublasLt.so."}))
-        narrow(toolkits_of(name));
-  }
-  return library;
 }
 
 std::vector<Companion> companions_of(Inventory& inventory, const Library& library) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compat/judge.h"
+#include "inventory/builds.h"
 
 namespace cudashim {
 
@@ -18,11 +19,5 @@ struct Companion {
 };
 // The parts that `library` opens by itself later on.
 std::vector<Companion> companions_of(Inventory& inventory, const Library& library);
-
-// `library` with its CUDA major, where only its contents or those of its set tell that.
-Library with_toolkits(Inventory& inventory, Library library);
-
-// Whether two files are known to come from one release.
-bool is_same_release(const Library& a, const Library& b);
 
 } // namespace cudashim

@@ -1,6 +1,7 @@
 #include "compat/use.h"
 
 #include "base/files.h"
+#include "inventory/builds.h"
 
 #include <algorithm>
 #include <set>
@@ -54,20 +55,6 @@ void add_neighbours(const loader::LinkMap& map, Use& use) {
   }
 }
 
-// The CUDA major of the process's runtime. Unknown if it has none, or several.
-Span major_of_runtime(const loader::LinkMap& map) {
-  Span found;
-  for (const loader::Object& object : map.objects()) {
-    for (const std::string& name : object.names) {
-      Span major = name.starts_with("libcudart.so.") ? toolkits_of(name).whole_majors() : Span{};
-      if (major.known() && found.known() && major != found)
-        return {};
-      found = found.narrowed(major);
-    }
-  }
-  return found;
-}
-
 } // namespace
 
 Use find_use(const loader::LinkMap& map, const std::string& wanted, int opener) {
@@ -92,9 +79,12 @@ Use find_use(const loader::LinkMap& map, const std::string& wanted, int opener) 
   use.source = use.symbols.empty() ? Use::Source::unexamined : Use::Source::imports;
   bool is_toolkit = use.family && use.family->versioning == Versioning::toolkit;
   use.releases = is_toolkit && toolkits_of(wanted).known() ? use.toolkits : releases_of(wanted);
-  // The runtime is a hint to a consumer's major, so it narrows no comparison across sonames.
-  if (use.family)
-    use.toolkits = use.toolkits.narrowed(major_of_runtime(map));
+  // This is only a hint to a consumer's major, so it narrows no comparison across sonames.
+  if (depends_on_major(use.family, use.toolkits) && !use.consumers.empty())
+    use.toolkits =
+        use.toolkits.narrowed(likely_toolkits(map, std::max(map.find_file(use.consumers.front()),
+                                                            loader::LinkMap::program))
+                                  .whole_majors());
   return use;
 }
 

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "explain/install_advice.h"
 #include "explain/missing.h"
+#include "inventory/builds.h"
 
 #include <algorithm>
 
@@ -98,13 +99,11 @@ Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& i
     it.installed = inventory.versions_of(missing.name);
   for (const std::string& name : map.file(missing.requester).needed)
     it.toolkits = it.toolkits.narrowed(toolkits_of(name));
-  // A library that opens cuDNN by name is built for the CUDA that the process has.
-  Strings runtimes;
-  for (const loader::Object& object : map.objects())
-    if (object.file.soname.starts_with("libcudart."))
-      add_unique(runtimes, object.file.soname);
-  if (runtimes.size() == 1 && it.toolkits.first.major != it.toolkits.last.major)
-    it.toolkits = it.toolkits.narrowed(toolkits_of(runtimes[0]));
+  if (depends_on_major(it.family, it.toolkits))
+    it.toolkits = it.toolkits.narrowed(likely_toolkits(map, missing.requester));
+  if (it.toolkits.known())
+    for (Library& library : it.installed)
+      library = with_toolkits(inventory, std::move(library));
   decide_what_counts(it);
 
   Finding finding{"load-failed", missing.name,

@@ -1,0 +1,29 @@
+// What a file was built for or with, where its soname does not tell.
+#pragma once
+
+#include "inventory/inventory.h"
+#include "loader/link_map.h"
+
+namespace cudashim {
+
+// "" with fewer than three numbers, which do not tell two patch releases apart.
+std::string full_version(const Library& library);
+
+// Whether two files are known to come from one release.
+bool is_same_release(const Library& a, const Library& b);
+
+// `library` with its CUDA major, where only its contents or those of its set tell that.
+Library with_toolkits(Inventory& inventory, Library library);
+
+// Whether a library of `family` has builds for several of the majors in `toolkits`.
+inline bool depends_on_major(const Family* family, const Span& toolkits) {
+  return family && family->versioning != Versioning::driver &&
+         toolkits.first.major != toolkits.last.major;
+}
+
+// The CUDA that `requester` is likely built for, where what it links to does not tell. One process
+// can hold packages for two majors, so the libraries that it names come before those that are
+// loaded.
+Span likely_toolkits(const loader::LinkMap& map, int requester);
+
+} // namespace cudashim
