@@ -355,6 +355,33 @@ TEST_CASE("a newer copy for another major does not take the soname from another 
   CHECK_CONTAINS(run.one("redirect-refused")["evidence"], "which is built for another CUDA major");
 }
 
+TEST_CASE("a target's older C++ runtime does not displace the program's") {
+  World world;
+  auto runtime = [&world](const std::string& folder, bool is_new) {
+    std::string map =
+        cat("GLIBCXX_3.4 { global: old; };", is_new ? "GLIBCXX_3.4.30 { global: young; };" : "");
+    return world.compile(folder + "/libstdc++.so.6", returning(1, {"old", "young"}),
+                         {"-shared", "-Wl,-soname,libstdc++.so.6",
+                          "-Wl,--version-script," + world.write("map", map)});
+  };
+  std::string usual = runtime("system", true);
+  std::string runpath = "-Wl,--enable-new-dtags,-rpath," + dir_name(usual);
+  world.install("conda/libcufft.so.10", returning(4, {"cufftPlan1d"}),
+                {runtime("conda", false), "-Wl,-rpath,$ORIGIN"});
+  std::string code = "int young(void); int answer(void) { return young(); }";
+  std::string linked =
+      world.library("app/linked.so", code, {usual, runpath, world.absent("libcufft.so.10", {})});
+  CHECK(world.open({linked, "+answer"}, rule("exact")).out == "1\n");
+
+  std::string opens = world.consumer("app/first.so", "libcufft.so.10", {"cufftPlan1d"}, {runpath});
+  Strings steps{opens, "+answer", world.library("app/later.so", code, {usual, runpath}), "+answer",
+                "?conda/libstdc++"};
+  CHECK(world.open(steps, rule("exact")).out == "4\n1\nnot mapped\n");
+  runtime("conda", true);
+  runtime("system", false);
+  CHECK(world.open(steps, rule("exact")).out == "4\n1\nmapped\n");
+}
+
 TEST_CASE("NVRTC comes with its own builtins, under the name that its release opens") {
   for (auto [release, name] :
        {std::pair{"11.2", "libnvrtc-builtins.so.11.2"}, {"10.2", "libnvrtc-builtins.so"}}) {

@@ -85,6 +85,24 @@ void leave_imports_to_others(const LinkMap& before, Inventory& inventory, Decisi
   }
 }
 
+// A conda environment has its own C++ runtime, which `library` would load for the whole process.
+// Returns the copy that the program would get without it, if that is the newer one.
+std::optional<elf::File> newer_runtime(const LinkMap& map, const std::string& name,
+                                       const Library& library, int requester) {
+  int held = map.find(name);
+  if (!has({"libstdc++", "libgcc_s", "libgomp"}, stem_of(name)) ||
+      (held != nobody && map.objects()[held].present))
+    return std::nullopt;
+  std::optional<elf::File> own = map.search(name, library.file).found;
+  std::optional<elf::File> usual =
+      held != nobody ? map.file(held) : map.search(name, requester).found;
+  bool is_newer =
+      own && usual && usual->versions.size() > own->versions.size() &&
+      std::all_of(own->versions.begin(), own->versions.end(),
+                  [&](const std::string& version) { return has(usual->versions, version); });
+  return is_newer ? usual : std::nullopt;
+}
+
 struct Planner : Planning {
   void bring(Plan& plan, Step step, int requester) {
     const Library& library = step.library;
@@ -116,6 +134,8 @@ struct Planner : Planning {
         supply(plan, missing->second);
         continue;
       }
+      if (std::optional<elf::File> runtime = newer_runtime(plan.map, name, library, requester))
+        bring(plan, {inventory.library_at(runtime->path)}, requester);
       const Family* family = family_of(name);
       bool belongs = family && family->versioning != Versioning::driver;
       if (plan.map.find(name) != nobody || rules.ban_on(name) ||
