@@ -382,6 +382,21 @@ TEST_CASE("a target's older C++ runtime does not displace the program's") {
   CHECK(world.open(steps, rule("exact")).out == "4\n1\nmapped\n");
 }
 
+TEST_CASE("an alias does not take the soname from a package that has its own copy") {
+  World world;
+  std::string site = "env/site-packages/";
+  world.install("cuda/libcublas.so.12", returning(12, {"cublasSgemm_v2", "cublasDgemm_v2"}));
+  world.library(site + "healthy/libcublas.so.11", returning(11, {"cublasDgemm_v2", "cublasOld"}));
+  auto [function, verdict] =
+      GENERATE(std::pair{"cublasDgemm_v2", "unknown"}, std::pair{"cublasOld", "unsafe"});
+  std::string healthy = world.consumer(site + "healthy/ext.so", "libcublas.so.11", {function},
+                                       {"-Wl,-rpath,$ORIGIN"});
+  std::string user = world.consumer(site + "needy/ext.so", "libcublas.so.11", {"cublasSgemm_v2"});
+  Run run = world.open({user, healthy, "+answer"}, rule("auto"));
+  CHECK(run.out == not_found("libcublas.so.11") + "11\n");
+  CHECK(verdict_of(run) == verdict);
+}
+
 TEST_CASE("NVRTC comes with its own builtins, under the name that its release opens") {
   for (auto [release, name] :
        {std::pair{"11.2", "libnvrtc-builtins.so.11.2"}, {"10.2", "libnvrtc-builtins.so"}}) {

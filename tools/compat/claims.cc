@@ -129,15 +129,18 @@ std::vector<Claims::Claim> Claims::on(const loader::LinkMap& map, const std::str
   return claims;
 }
 
-std::optional<Judgement> Claims::judge(const loader::LinkMap& map, const Library& library) {
+std::optional<Judgement> Claims::judge(const loader::LinkMap& map, const Library& library,
+                                       const std::string& alias) {
   if (!library.family)
     return std::nullopt;
   Judgement worst{Verdict::exact};
   for (const Claim& claim : on(map, stem_of(library.soname))) {
-    if (elf::read(claim.copy).soname != library.soname || is_same_build(claim.copy, library.path()))
+    std::string soname = elf::read(claim.copy).soname;
+    if ((soname != library.soname && (alias.empty() || soname != alias)) ||
+        is_same_build(claim.copy, library.path()))
       continue;
     Exports ours(library.path()), theirs(claim.copy);
-    elf::Symbols imports = imports_from(claim.package_file, library.soname);
+    elf::Symbols imports = imports_from(claim.package_file, soname);
     if (!theirs.lacking(imports).empty())
       continue; // That load would have failed anyway.
     std::string conflict = cat(claim.package_file, " would load ", claim.copy, ", and get ",
@@ -145,6 +148,8 @@ std::optional<Judgement> Claims::judge(const loader::LinkMap& map, const Library
     if (Strings lacking = ours.lacking(imports); !lacking.empty())
       worst.worsen(
           Judgement{Verdict::unsafe, cat(conflict, ", which lacks ", join_some(lacking, 3))});
+    else if (soname != library.soname)
+      worst.worsen(Judgement{Verdict::unknown, conflict + ", through the alias"});
     else if (!majors_linked_by(claim.package_file).overlaps(library.toolkits))
       worst.worsen(
           Judgement{Verdict::unknown, conflict + ", which is built for another CUDA major"});

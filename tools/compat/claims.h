@@ -19,8 +19,9 @@ public:
   // The copies of the CUDA libraries with this stem that those packages would load.
   std::vector<Claim> on(const loader::LinkMap& map, const std::string& stem);
 
-  // Whether loading `library` could break one of them. Nothing if not.
-  std::optional<Judgement> judge(const loader::LinkMap& map, const Library& library);
+  // Whether loading `library` could break one of them. Nothing if not. `alias` may be "".
+  std::optional<Judgement> judge(const loader::LinkMap& map, const Library& library,
+                                 const std::string& alias);
 
 private:
   const std::vector<elf::File>& cuda_consumers();

@@ -187,7 +187,8 @@ struct Planner : Planning {
       return decision;
     }
     for (size_t step = plan.steps.size(); claims && step < trial.steps.size(); ++step)
-      if (!withstands(decision, claims->judge(plan.map, trial.steps[step].library)))
+      if (!withstands(decision, claims->judge(plan.map, trial.steps[step].library,
+                                              trial.steps[step].alias_name)))
         return decision;
     trial.decisions[index] = decision;
     trial.map.add_name(trial.map.find_file(target.path()), missing.name);
