@@ -397,6 +397,19 @@ TEST_CASE("an alias does not take the soname from a package that has its own cop
   CHECK(verdict_of(run) == verdict);
 }
 
+TEST_CASE("a path into one CUDA major is not served by another as the same library") {
+  World world;
+  world.install("old/libcufft.so.10", returning(11, {"cufftPlan1d"}));
+  Strings steps{world / "gone/cuda-12.4/lib64/libcufft.so", "+cufftPlan1d"};
+  Run run = world.open(steps, rule("exact"));
+  CHECK(run.all("redirect").empty());
+  CHECK(run.one("load-failed")["cause"] == "other-version");
+  std::string right = world.install("new/libcufft.so.11", returning(12, {"cufftPlan1d"}));
+  run = world.open(steps, rule("exact"));
+  CHECK(run.out == "12\n");
+  CHECK_CONTAINS(run.one("load-failed")["message"], "but at " + right);
+}
+
 TEST_CASE("NVRTC comes with its own builtins, under the name that its release opens") {
   for (auto [release, name] :
        {std::pair{"11.2", "libnvrtc-builtins.so.11.2"}, {"10.2", "libnvrtc-builtins.so"}}) {

@@ -79,7 +79,9 @@ Use find_use(const loader::LinkMap& map, const std::string& wanted, int opener) 
   use.source = use.symbols.empty() ? Use::Source::unexamined : Use::Source::imports;
   bool is_toolkit = use.family && use.family->versioning == Versioning::toolkit;
   use.releases = is_toolkit && toolkits_of(wanted).known() ? use.toolkits : releases_of(wanted);
-  // This is only a hint to a consumer's major, so it narrows no comparison across sonames.
+  // These are only hints to a consumer's major, so they narrow no comparison across sonames.
+  if (depends_on_major(use.family, use.toolkits))
+    use.toolkits = use.toolkits.narrowed(toolkits_in_path(wanted));
   if (depends_on_major(use.family, use.toolkits) && !use.consumers.empty())
     use.toolkits =
         use.toolkits.narrowed(likely_toolkits(map, std::max(map.find_file(use.consumers.front()),

@@ -9,9 +9,9 @@
 
 namespace cudashim {
 
-const Library* missing::Case::first_usable() const {
+const Library* missing::Case::first_usable(const Span& built_for) const {
   for (const Library& library : installed)
-    if (library.barred.empty())
+    if (library.barred.empty() && library.toolkits.overlaps(built_for))
       return &library;
   return nullptr;
 }
@@ -99,6 +99,8 @@ Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& i
     it.installed = inventory.versions_of(missing.name);
   for (const std::string& name : map.file(missing.requester).needed)
     it.toolkits = it.toolkits.narrowed(toolkits_of(name));
+  if (depends_on_major(it.family, it.toolkits))
+    it.toolkits = it.toolkits.narrowed(toolkits_in_path(missing.name));
   if (depends_on_major(it.family, it.toolkits))
     it.toolkits = it.toolkits.narrowed(likely_toolkits(map, missing.requester));
   if (it.toolkits.known())

@@ -16,7 +16,7 @@ struct Case {
   Span toolkits;                  // What the requester is built for.
   std::vector<Library> installed; // Every version of it. Those that count have no `barred`.
 
-  const Library* first_usable() const;
+  const Library* first_usable(const Span& built_for = {}) const;
   // One soname can span CUDA majors. A copy that is built for another is not the same library.
   const Library* same_soname() const;
   std::string how_to_install() const;

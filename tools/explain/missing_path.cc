@@ -1,6 +1,7 @@
 // The library is installed, and the loader does not get to it.
 #include "base/files.h"
 #include "explain/missing.h"
+#include "inventory/builds.h"
 #include "inventory/machine.h"
 
 namespace cudashim::missing {
@@ -91,7 +92,7 @@ std::optional<Cause> off_the_path(const Case& it) {
 }
 
 std::optional<Cause> missing_dev_link(const Case& it) {
-  const Library* library = it.first_usable();
+  const Library* library = it.first_usable(toolkits_in_path(it.missing.name));
   if (!library || !it.missing.name.ends_with(".so"))
     return std::nullopt;
   std::string name = base_name(it.missing.name), folder = dir_name(library->path());

@@ -75,6 +75,15 @@ Library with_toolkits(Inventory& inventory, Library library) {
   return library;
 }
 
+Span toolkits_in_path(const std::string& path) {
+  Span toolkits;
+  for (const std::string& folder : split(path, '/'))
+    if (Span span = folder.starts_with("cuda-") ? parse_span(folder.substr(5)) : Span{};
+        span.known())
+      toolkits = span.whole_majors();
+  return toolkits;
+}
+
 Span likely_toolkits(const loader::LinkMap& map, int requester) {
   Span runtime = runtime_of(map);
   // A bundled cuDNN names nothing, but the library that links to it does.

@@ -15,6 +15,9 @@ bool is_same_release(const Library& a, const Library& b);
 // `library` with its CUDA major, where only its contents or those of its set tell that.
 Library with_toolkits(Inventory& inventory, Library library);
 
+// What a path such as /usr/local/cuda-12.4/lib64/libcufft.so says of its CUDA major.
+Span toolkits_in_path(const std::string& path);
+
 // Whether a library of `family` has builds for several of the majors in `toolkits`.
 inline bool depends_on_major(const Family* family, const Span& toolkits) {
   return family && family->versioning != Versioning::driver &&
