@@ -410,6 +410,22 @@ TEST_CASE("a path into one CUDA major is not served by another as the same libra
   CHECK_CONTAINS(run.one("load-failed")["message"], "but at " + right);
 }
 
+TEST_CASE("a tool that is started from one CUDA major's folder is not taken from another") {
+  World world;
+  auto install = [&world](int major) {
+    std::string root = cat("toolkit-", major);
+    world.install(cat(root, "/lib64/libcudart.so.", major, ".0.1"), "");
+    world.program(root + "/bin/nvcc", cat("int main(void) { return ", major, "; }"));
+  };
+  Strings launch{"/usr/bin/env", world / "gone/cuda-12.4/bin/nvcc"};
+  install(13);
+  Run run = world.observed(launch, rule("auto"));
+  CHECK(run.status == 127);
+  CHECK_LACKS(world.observed(launch).one("launch-failed")["fix"], "CUDASHIM_REDIRECT");
+  install(12);
+  CHECK(world.observed(launch, rule("exact")).status == 12);
+}
+
 TEST_CASE("NVRTC comes with its own builtins, under the name that its release opens") {
   for (auto [release, name] :
        {std::pair{"11.2", "libnvrtc-builtins.so.11.2"}, {"10.2", "libnvrtc-builtins.so"}}) {

@@ -90,8 +90,9 @@ std::vector<Program> program_candidates(Inventory& inventory, const std::string&
   if (rule.target.empty() && !may_look_elsewhere(name))
     return {};
   std::vector<Program> found = inventory.copies_of(rule.target.empty() ? name : rule.target);
-  std::erase_if(found, [&name](const Program& program) {
-    return !program.executable || !program.barred.empty() ||
+  Span wanted = rule.target.empty() ? toolkits_in_path(name) : Span{};
+  std::erase_if(found, [&](const Program& program) {
+    return !program.executable || !program.barred.empty() || !program.toolkits.overlaps(wanted) ||
            (contains(name, "/") && same_file(program.path, name));
   });
   return found;
