@@ -20,6 +20,14 @@ constexpr size_t block_size = 2 << 20;
 // One for each thread that waits for the helper. A compiler may launch its tool on every core.
 constinit Scratch::Block pool[1024]{};
 
+// Where huge pages are the default, the first byte used could otherwise cost the whole block.
+char* map_block() {
+  char* memory = map_memory(block_size, MAP_PRIVATE);
+  if (memory)
+    sys(SYS_madvise, memory, block_size, MADV_NOHUGEPAGE);
+  return memory;
+}
+
 } // namespace
 
 bool Scratch::claim() {
@@ -27,7 +35,7 @@ bool Scratch::claim() {
     if (block.busy.exchange(1) != 0)
       continue;
     if (!block.memory)
-      block.memory = map_memory(block_size, MAP_PRIVATE);
+      block.memory = map_block();
     if (!block.memory) {
       block.busy = 0;
       return false;
