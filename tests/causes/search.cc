@@ -128,5 +128,19 @@ TEST_CASE("a mount that never answers is left behind, and named") {
   expect(run, "load-failed", "not-on-path", {"ran out of time", "no answer in time from " + dead});
 }
 
+TEST_CASE("a wheel's extra that only another conda environment has is a probe") {
+  Stage stage;
+  std::string python = stage.python();
+  std::string wheel = stage.library(packages + "fw/libfw.so", R"(#include <dlfcn.h>
+    int extra(void) { return !!dlopen("libmpi.so.77", RTLD_NOW); })",
+                                    {"-ldl"});
+  stage.write("home/.conda/envs/other/conda-meta/history", "");
+  stage.library("home/.conda/envs/other/lib/libmpi.so.77", "int mpi;");
+  CHECK(stage.observed({python, wheel, "+extra"}).log.empty());
+  expect(stage.observed({python, "libmpi.so.77"}), "load-failed", "not-on-path", {"envs/other"});
+  stage.library("venv/lib/libmpi.so.77", "int mpi;");
+  expect(stage.observed({python, wheel, "+extra"}), "load-failed", "not-on-path", {"venv/lib"});
+}
+
 } // namespace
 } // namespace cudashim::test

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "explain/install_advice.h"
 #include "explain/missing.h"
+#include "explain/optional.h"
 #include "inventory/builds.h"
 
 #include <algorithm>
@@ -82,6 +83,21 @@ void decide_what_counts(Case& it) {
   }
 }
 
+// That another conda environment has MPI is no sign that this job's package wants it.
+void pass_over_others_extras(Case& it) {
+  for (Library& library : it.installed) {
+    const Install* install = library.install;
+    if (it.family || !install || install->kind != "conda" || install->named)
+      continue;
+    auto is_inside = [root = real_path(install->root) + "/"](const std::string& path) {
+      return real_path(path).starts_with(root);
+    };
+    if (std::none_of(it.chain.begin(), it.chain.end(), is_inside) &&
+        !why_optional_library({it.missing}, it.map).empty())
+      library.barred = "it is another environment's";
+  }
+}
+
 bool error_is_about(const std::string& error, const std::string& name) {
   return base_name(error.substr(0, error.find(": "))) == base_name(name);
 }
@@ -107,6 +123,7 @@ Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& i
     for (Library& library : it.installed)
       library = with_toolkits(inventory, std::move(library));
   decide_what_counts(it);
+  pass_over_others_extras(it);
 
   Finding finding{"load-failed", missing.name,
                   missing.name +
@@ -127,8 +144,8 @@ Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& i
   return finding;
 }
 
-std::vector<Missing> confirm_missing(std::vector<Missing> missing, const std::string& error,
-                                     const LinkMap& map, int caller) {
+std::vector<Missing> confirm_missing(std::vector<Missing> missing, const std::string& opened,
+                                     const std::string& error, const LinkMap& map, int caller) {
   if (std::any_of(missing.begin(), missing.end(),
                   [&error](const Missing& one) { return error_is_about(error, one.name); }))
     return missing;
@@ -139,8 +156,10 @@ std::vector<Missing> confirm_missing(std::vector<Missing> missing, const std::st
     return {};
   std::string name = error.substr(0, error.size() - not_found.size());
   int found = map.find(name);
-  bool is_needed = found != loader::nobody && map.objects()[found].is_needed;
-  int requester = is_needed ? map.objects()[found].parent : caller;
+  bool has_parent = found != loader::nobody && map.objects()[found].is_needed;
+  int requester = has_parent ? map.objects()[found].parent : caller;
+  // A stand-in for any name but the one opened must not become the program's handle.
+  bool is_needed = has_parent || base_name(name) != base_name(opened);
   return {{name, requester, is_needed, {map.search(name, requester).places}}};
 }
 

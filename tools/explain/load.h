@@ -16,7 +16,7 @@ Finding explain_load_error(const std::string& name, const std::string& error,
 // The loader's error decides between the model and the facts: returns the model's `missing` if the
 // error is about one of them, else the name that the error gives, if that is what it is about.
 std::vector<loader::Missing> confirm_missing(std::vector<loader::Missing> missing,
-                                             const std::string& error, const loader::LinkMap& map,
-                                             int caller);
+                                             const std::string& opened, const std::string& error,
+                                             const loader::LinkMap& map, int caller);
 
 } // namespace cudashim

@@ -48,7 +48,7 @@ void answer_load(Scene& scene) {
   }
 
   std::vector<loader::Missing> missing =
-      confirm_missing(map.open(name, caller), error, map, caller);
+      confirm_missing(map.open(name, caller), name, error, map, caller);
   if (missing.empty())
     return repair_refusal(scene, scene.loaded_objects(), map, {name, error, caller}, false);
   repair(scene, map, missing, false);
