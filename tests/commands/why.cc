@@ -112,7 +112,9 @@ TEST_CASE("NODEFLIB bars the default folders, through the cache too") {
   std::string library = box.library("liba.so", "int a;", {"-lm", "-Wl,-z,nodefaultlib"});
   Resolved resolved = resolved_by_why(box, {library});
   CHECK(resolved.contains("missing libm.so.6"));
-  CHECK(resolved == resolved_by_loader(box, library).value_or(Resolved{}));
+  Resolved expected = resolved_by_loader(box, library).value_or(Resolved{});
+  expected.erase(arch::interpreter); // glibc 2.41 lists it even where nothing needs it.
+  CHECK(resolved == expected);
   CHECK_CONTAINS(box.cudashim({"why", library}).out, "liba.so has the NODEFLIB flag");
 }
 
