@@ -14,6 +14,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 option(BUILD_TESTING "Build the tests, the benchmarks and the examples" ON)
 option(CUDASHIM_WERROR "Treat compiler warnings as errors" OFF)
+option(CUDASHIM_UNITY "Compile each folder of tools/ as one unit, which is much faster" ON)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(CUDASHIM_WERROR)
@@ -25,15 +26,13 @@ add_compile_definitions(CUDASHIM_VERSION="${PROJECT_VERSION}")
 include(cmake/no_compiler_rpath.cmake)
 include(cmake/old_glibc.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
 
 # The build tree has the installed layout (bin, lib, libexec), and each part finds the others by a
 # relative path. That is why the folders are fixed and do not follow GNUInstallDirs.
 add_subdirectory(shim)
 target_compile_options(shim PRIVATE ${old_glibc_hooks})
 add_subdirectory(tools)
-# Before glibc 2.34, threads are a library of their own.
-find_package(Threads REQUIRED)
-target_link_libraries(cudashim_core PUBLIC Threads::Threads)
 
 if(BUILD_TESTING)
   find_package(CUDAToolkit QUIET)

@@ -1,7 +1,7 @@
 # This code runs inside other people's processes. It needs glibc alone, and only symbols that glibc
 # 2.17 has, so one build serves old and new systems.
 add_library(shim_rules INTERFACE)
-target_include_directories(shim_rules INTERFACE .)
+target_link_libraries(shim_rules INTERFACE shim_headers)
 target_compile_options(shim_rules INTERFACE
   -fPIC -fvisibility=hidden -fno-stack-protector -fno-sanitize=all -fno-plt -ffunction-sections
   -fasynchronous-unwind-tables -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS

@@ -1,11 +1,11 @@
 // The little that the shim does when a process starts and ends.
-#include "ask/failure.h"
-#include "ask/settings.h"
-#include "base/process.h"
-#include "launch/shell.h"
-#include "load/arrivals.h"
-#include "log/ledger.h"
-#include "shared/protocol.h"
+#include "shim/ask/failure.h"
+#include "shim/ask/settings.h"
+#include "shim/base/process.h"
+#include "shim/launch/shell.h"
+#include "shim/load/arrivals.h"
+#include "shim/log/ledger.h"
+#include "shim/shared/protocol.h"
 
 namespace cudashim::shim {
 namespace {

@@ -2,8 +2,7 @@
 add_compile_options(-O0)
 
 add_library(test_support STATIC support/machine.cc support/main.cc support/records.cc support/sandbox.cc)
-target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC cudashim_base dep_catch2 PRIVATE dep_json)
+target_link_libraries(test_support PUBLIC cudashim_base dep_catch2 tests_headers PRIVATE dep_json)
 target_compile_definitions(test_support PRIVATE
   CUDASHIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CUDASHIM_C_COMPILER="${CMAKE_C_COMPILER}")
 
@@ -30,7 +29,7 @@ target_compile_definitions(smoke_support INTERFACE CUDASHIM_TOOLKIT_ROOT="${tool
 cudashim_suite(smoke smoke_support)
 cudashim_suite(gpu smoke_support)
 add_dependencies(smoke-tests gpu-tests)
-cudashim_suite(abi cudashim_abi cudashim_adapt ${CMAKE_DL_LIBS})
+cudashim_suite(abi cudashim_core cudashim_adapt ${CMAKE_DL_LIBS})
 cudashim_suite(oracle)
 foreach(folder unit shim redirect causes commands report)
   cudashim_suite(${folder} cudashim_core smoke_support)

@@ -1,25 +1,52 @@
 add_compile_options(-fPIE -ffunction-sections)
+# Nearly all of the tool's time goes into system calls, and small code compiles twice as fast.
+add_compile_options($<$<CONFIG:Release>:-Os>)
 
-file(GLOB base_sources CONFIGURE_DEPENDS base/*.cc)
-add_library(cudashim_base STATIC ${base_sources})
-target_include_directories(cudashim_base PUBLIC . ../shim)
+# Each folder, and the folders that it may include.
+cudashim_layer(base shared)
+cudashim_layer(catalog base)
+cudashim_layer(abi catalog)
+cudashim_layer(config base)
+cudashim_layer(cache base)
+cudashim_layer(elf base)
+cudashim_layer(loader elf)
+cudashim_layer(inventory catalog loader)
+cudashim_layer(finding base)
+cudashim_layer(explain finding inventory)
+cudashim_layer(compat abi cache config finding inventory)
+cudashim_layer(smoke compat)
+cudashim_layer(helper explain smoke)
+cudashim_layer(health helper)
+cudashim_layer(report catalog config finding)
+cudashim_layer(commands health helper report)
 
-add_subdirectory(abi)
+target_link_libraries(base_headers INTERFACE dep_spdlog) # It brings fmt.
+target_link_libraries(base_layer PRIVATE dep_json)
+target_link_libraries(report_layer PRIVATE dep_json)
+target_link_libraries(commands_layer PRIVATE dep_cli11)
+# Each of these includes a large library, and seldom changes.
+set_source_files_properties(base/json.cc commands/main.cc finding/log.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+file(GLOB fact_files CONFIGURE_DEPENDS abi/facts/*.txt abi/facts/exports/*.txt)
+target_sources(abi_layer PRIVATE abi/embedded.S)
+set_source_files_properties(abi/embedded.S PROPERTIES
+  OBJECT_DEPENDS "${fact_files}" COMPILE_OPTIONS "-Wa,-I${CMAKE_CURRENT_SOURCE_DIR}/abi")
+
+add_library(cudashim_base STATIC)
+target_link_libraries(cudashim_base PUBLIC catalog_headers PRIVATE base_layer catalog_layer)
+
+find_package(Threads REQUIRED) # Before glibc 2.34, threads are a library of their own.
+add_library(cudashim_core STATIC)
+target_link_libraries(cudashim_core PUBLIC cudashim_base Threads::Threads)
+foreach(folder abi config cache elf loader inventory finding explain compat smoke helper health report)
+  target_link_libraries(cudashim_core PUBLIC ${folder}_headers PRIVATE ${folder}_layer)
+endforeach()
+
 add_subdirectory(smoke/runner)
 
-# The folders follow a question's way through the tool. Each depends only on those before it.
-foreach(folder config log cache elf loader inventory explain compat smoke helper health report)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  list(APPEND core_sources ${sources})
-endforeach()
-find_package(Threads REQUIRED)
-add_library(cudashim_core STATIC ${core_sources})
-target_link_libraries(cudashim_core PUBLIC cudashim_abi cudashim_base
-  PRIVATE dep_json dep_spdlog Threads::Threads)
-
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
-add_executable(cudashim ${cli_sources})
-target_link_libraries(cudashim PRIVATE cudashim_core dep_cli11)
+add_executable(cudashim)
+target_link_libraries(cudashim PRIVATE commands_layer cudashim_core)
 set_target_properties(cudashim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS cudashim RUNTIME DESTINATION bin)
 

@@ -1,5 +1,5 @@
 // Runs a recipe. It is built without vector registers, which still hold the caller's arguments.
-#include "adapt.h"
+#include "shim/shared/adapt.h"
 
 #include "../arch/arch.h"
 

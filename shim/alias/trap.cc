@@ -1,8 +1,8 @@
 // Where an alias sends a call that its target cannot be trusted with.
-#include "adapt.h"
-#include "base/process.h"
-#include "log/ledger.h"
-#include "log/record.h"
+#include "shim/base/process.h"
+#include "shim/log/ledger.h"
+#include "shim/log/record.h"
+#include "shim/shared/adapt.h"
 
 using namespace cudashim;
 using namespace cudashim::shim;

@@ -4,10 +4,10 @@
 // the courier, starts the helper as its own child, talks to it and reaps it. The courier shares the
 // caller's memory, which makes it cheap in a large process, and the calling thread sleeps
 // meanwhile. It runs with the caller's thread pointer, so it may make raw system calls only.
-#include "ask/courier.h"
+#include "shim/ask/courier.h"
 
-#include "base/sys.h"
-#include "shared/protocol.h"
+#include "shim/base/sys.h"
+#include "shim/shared/protocol.h"
 
 #include <sched.h>
 #include <sys/prctl.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "log/sink.h"
+#include "shim/log/sink.h"
 
 namespace cudashim::shim {
 

@@ -1,6 +1,6 @@
-#include "ask/failure.h"
+#include "shim/ask/failure.h"
 
-#include "base/process.h"
+#include "shim/base/process.h"
 
 namespace cudashim::shim {
 namespace {

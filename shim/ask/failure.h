@@ -1,9 +1,9 @@
 // What every failure goes through: is it worth a question, and what of the answer is news?
 #pragma once
 
-#include "ask/helper.h"
-#include "log/ledger.h"
-#include "log/record.h"
+#include "shim/ask/helper.h"
+#include "shim/log/ledger.h"
+#include "shim/log/record.h"
 
 namespace cudashim::shim {
 

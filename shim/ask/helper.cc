@@ -1,11 +1,11 @@
-#include "ask/helper.h"
+#include "shim/ask/helper.h"
 
-#include "ask/courier.h"
-#include "base/next.h"
-#include "base/process.h"
-#include "log/ledger.h"
-#include "log/record.h"
-#include "shared/protocol.h"
+#include "shim/ask/courier.h"
+#include "shim/base/next.h"
+#include "shim/base/process.h"
+#include "shim/log/ledger.h"
+#include "shim/log/record.h"
+#include "shim/shared/protocol.h"
 
 #include <sys/auxv.h>
 

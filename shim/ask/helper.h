@@ -1,7 +1,7 @@
 // Puts a question to `cudashim`, which runs in a process of its own.
 #pragma once
 
-#include "log/sink.h"
+#include "shim/log/sink.h"
 
 namespace cudashim::shim {
 

@@ -1,10 +1,10 @@
 // A typo should be told when the job starts, not at its first failure a week later. The helper is
 // the judge of settings; this only spots what is worth asking about, so a false alarm costs one
 // question.
-#include "ask/settings.h"
+#include "shim/ask/settings.h"
 
-#include "ask/failure.h"
-#include "base/process.h"
+#include "shim/ask/failure.h"
+#include "shim/base/process.h"
 
 #include <initializer_list>
 

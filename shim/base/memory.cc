@@ -1,6 +1,6 @@
 // The compiler and std::string_view call these. Private copies spare every process five symbol
 // lookups at start, and keep sanitizers' interceptors out of the launch paths.
-#include "arch/arch.h"
+#include "shim/arch/arch.h"
 
 extern "C" {
 

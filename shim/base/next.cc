@@ -1,9 +1,9 @@
 // dlsym cannot serve the hooks: it takes the loader's lock, allocates, and discards an error that
 // the program has yet to read. Calling it for every hook at start would slow every process. So the
 // objects after the shim are searched here. Those up to libc were loaded at start and never go.
-#include "base/next.h"
+#include "shim/base/next.h"
 
-#include "base/text.h"
+#include "shim/base/text.h"
 
 #include <gnu/libc-version.h>
 #include <sys/auxv.h>

@@ -1,8 +1,8 @@
-#include "base/objects.h"
+#include "shim/base/objects.h"
 
-#include "base/next.h"
-#include "base/process.h"
-#include "base/sys.h"
+#include "shim/base/next.h"
+#include "shim/base/process.h"
+#include "shim/base/sys.h"
 
 #include <dlfcn.h>
 

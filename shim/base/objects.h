@@ -1,7 +1,7 @@
 // The objects that are loaded in this process.
 #pragma once
 
-#include "base/scratch.h"
+#include "shim/base/scratch.h"
 
 #include <link.h>
 

@@ -1,7 +1,7 @@
-#include "base/process.h"
+#include "shim/base/process.h"
 
-#include "base/next.h"
-#include "shared/protocol.h"
+#include "shim/base/next.h"
+#include "shim/shared/protocol.h"
 
 #include <sys/auxv.h>
 #include <sys/utsname.h>

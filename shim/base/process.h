@@ -2,11 +2,11 @@
 // clear its environment, overwrite it to set its title, or change it in another thread.
 #pragma once
 
-#include "base/scratch.h"
-#include "base/sys.h"
-#include "base/text.h"
-#include "shared/logging.h"
-#include "shared/variables.h"
+#include "shim/base/scratch.h"
+#include "shim/base/sys.h"
+#include "shim/base/text.h"
+#include "shim/shared/logging.h"
+#include "shim/shared/variables.h"
 
 #include <atomic>
 

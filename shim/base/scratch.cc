@@ -1,9 +1,9 @@
 // A vfork child shares its parent's memory and never returns from a successful exec, so whatever it
 // mapped would leak. Blocks therefore come from a fixed pool, and such a child has the kernel clear
 // its block's `busy` word when it execs or exits.
-#include "base/scratch.h"
+#include "shim/base/scratch.h"
 
-#include "base/process.h"
+#include "shim/base/process.h"
 
 #include <atomic>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/text.h"
+#include "shim/base/text.h"
 
 namespace cudashim::shim {
 

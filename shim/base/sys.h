@@ -2,7 +2,7 @@
 // interposer and need no symbol lookup at start. A failure returns the negated errno value.
 #pragma once
 
-#include "arch/arch.h"
+#include "shim/arch/arch.h"
 
 #include <cerrno>
 #include <csignal>

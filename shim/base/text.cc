@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "shim/base/text.h"
 
 namespace cudashim::shim {
 

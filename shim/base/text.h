@@ -1,7 +1,7 @@
 // Strings without a heap.
 #pragma once
 
-#include "shared/characters.h"
+#include "shim/shared/characters.h"
 
 #include <string_view>
 

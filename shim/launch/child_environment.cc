@@ -1,10 +1,10 @@
-#include "launch/child_environment.h"
+#include "shim/launch/child_environment.h"
 
-#include "ask/failure.h"
-#include "base/process.h"
-#include "launch/path.h"
-#include "log/ledger.h"
-#include "shared/protocol.h"
+#include "shim/ask/failure.h"
+#include "shim/base/process.h"
+#include "shim/launch/path.h"
+#include "shim/log/ledger.h"
+#include "shim/shared/protocol.h"
 
 namespace cudashim::shim {
 namespace {

@@ -1,7 +1,7 @@
 // Changes to a child's environment. Each returns what it was given if no change is needed.
 #pragma once
 
-#include "launch/launch.h"
+#include "shim/launch/launch.h"
 
 namespace cudashim::shim {
 

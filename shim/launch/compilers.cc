@@ -1,9 +1,9 @@
-#include "launch/compilers.h"
+#include "shim/launch/compilers.h"
 
-#include "ask/failure.h"
-#include "base/process.h"
-#include "launch/path.h"
-#include "log/ledger.h"
+#include "shim/ask/failure.h"
+#include "shim/base/process.h"
+#include "shim/launch/path.h"
+#include "shim/log/ledger.h"
 
 #include <iterator>
 

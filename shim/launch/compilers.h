@@ -2,7 +2,7 @@
 // launched, and the helper is told if a wait finds that it failed.
 #pragma once
 
-#include "launch/launch.h"
+#include "shim/launch/launch.h"
 
 namespace cudashim::shim {
 

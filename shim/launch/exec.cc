@@ -1,7 +1,7 @@
 // The exec family. glibc's own members call each other past the hooks, so each has one.
-#include "base/next.h"
-#include "base/process.h"
-#include "launch/launch.h"
+#include "shim/base/next.h"
+#include "shim/base/process.h"
+#include "shim/launch/launch.h"
 
 #include <cstdarg>
 

@@ -1,8 +1,8 @@
-#include "base/next.h"
-#include "base/objects.h"
-#include "base/process.h"
-#include "log/ledger.h"
-#include "log/record.h"
+#include "shim/base/next.h"
+#include "shim/base/objects.h"
+#include "shim/base/process.h"
+#include "shim/log/ledger.h"
+#include "shim/log/record.h"
 
 namespace cudashim::shim {
 namespace {

@@ -1,13 +1,13 @@
-#include "launch/launch.h"
+#include "shim/launch/launch.h"
 
-#include "ask/failure.h"
-#include "base/next.h"
-#include "base/process.h"
-#include "launch/child_environment.h"
-#include "launch/compilers.h"
-#include "launch/path.h"
-#include "launch/shell.h"
-#include "log/ledger.h"
+#include "shim/ask/failure.h"
+#include "shim/base/next.h"
+#include "shim/base/process.h"
+#include "shim/launch/child_environment.h"
+#include "shim/launch/compilers.h"
+#include "shim/launch/path.h"
+#include "shim/launch/shell.h"
+#include "shim/log/ledger.h"
 
 namespace cudashim::shim {
 namespace {

@@ -2,7 +2,7 @@
 // a vfork child, in the forked child of a threaded program, or in a signal handler.
 #pragma once
 
-#include "log/sink.h"
+#include "shim/log/sink.h"
 
 namespace cudashim::shim {
 

@@ -1,9 +1,9 @@
 // CPython, libuv and others search PATH by calling exec on one entry after another. That is one
 // launch. It shows as an attempt in PATH's first folder whose argv[0] is not the path itself. At
 // that point a look ahead tells whether a later entry will serve; the steps up to it are no news.
-#include "launch/path.h"
+#include "shim/launch/path.h"
 
-#include "base/sys.h"
+#include "shim/base/sys.h"
 
 namespace cudashim::shim {
 namespace {

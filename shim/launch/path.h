@@ -1,7 +1,7 @@
 // Finding a program on PATH, and recognising a caller that tries each entry by itself.
 #pragma once
 
-#include "base/scratch.h"
+#include "shim/base/scratch.h"
 
 namespace cudashim::shim {
 

@@ -1,8 +1,8 @@
-#include "launch/shell.h"
+#include "shim/launch/shell.h"
 
-#include "base/process.h"
-#include "launch/launch.h"
-#include "launch/path.h"
+#include "shim/base/process.h"
+#include "shim/launch/launch.h"
+#include "shim/launch/path.h"
 
 namespace cudashim::shim {
 namespace {

@@ -2,7 +2,7 @@
 // status proves nothing. So a simple command is looked up before the shell gets it.
 #pragma once
 
-#include "log/sink.h"
+#include "shim/log/sink.h"
 
 namespace cudashim::shim {
 

@@ -1,5 +1,5 @@
-#include "base/next.h"
-#include "launch/launch.h"
+#include "shim/base/next.h"
+#include "shim/launch/launch.h"
 
 #include <spawn.h>
 

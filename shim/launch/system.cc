@@ -1,10 +1,10 @@
 // system and popen start their shell past the exec and spawn hooks.
-#include "ask/failure.h"
-#include "base/next.h"
-#include "base/process.h"
-#include "launch/child_environment.h"
-#include "launch/launch.h"
-#include "launch/shell.h"
+#include "shim/ask/failure.h"
+#include "shim/base/next.h"
+#include "shim/base/process.h"
+#include "shim/launch/child_environment.h"
+#include "shim/launch/launch.h"
+#include "shim/launch/shell.h"
 
 #include <cstdio>
 #include <cstdlib>

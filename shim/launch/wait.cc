@@ -1,8 +1,8 @@
 // A parent waits for a child whose launch failed. That is when it writes the records that the
 // child, with its descriptors closed or captured, could not.
-#include "base/next.h"
-#include "launch/compilers.h"
-#include "log/sink.h"
+#include "shim/base/next.h"
+#include "shim/launch/compilers.h"
+#include "shim/log/sink.h"
 
 #include <sys/resource.h>
 #include <sys/wait.h>

@@ -1,10 +1,10 @@
-#include "load/arrivals.h"
+#include "shim/load/arrivals.h"
 
-#include "ask/failure.h"
-#include "base/next.h"
-#include "base/objects.h"
-#include "base/process.h"
-#include "log/ledger.h"
+#include "shim/ask/failure.h"
+#include "shim/base/next.h"
+#include "shim/base/objects.h"
+#include "shim/base/process.h"
+#include "shim/log/ledger.h"
 
 #include <iterator>
 

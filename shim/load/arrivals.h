@@ -2,7 +2,7 @@
 // judges that, and is told whenever CUDA libraries have arrived in the process.
 #pragma once
 
-#include "load/load.h"
+#include "shim/load/load.h"
 
 #include <link.h>
 

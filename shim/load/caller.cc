@@ -4,11 +4,11 @@
 //
 // That `ret` must have no unwind entry. A constructor may take a backtrace, and an entry would have
 // the unwinder read a frame that is not there. Without one the backtrace just ends.
-#include "load/caller.h"
+#include "shim/load/caller.h"
 
-#include "arch/arch.h"
-#include "base/next.h"
-#include "base/objects.h"
+#include "shim/arch/arch.h"
+#include "shim/base/next.h"
+#include "shim/base/objects.h"
 
 #include <dlfcn.h>
 

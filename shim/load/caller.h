@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/text.h"
+#include "shim/base/text.h"
 
 // In entry.S. Calls function(a, b, c) as if from the object that holds `ret_instruction`.
 extern "C" void* cudashim_call_from(long a, long b, long c, void* function,

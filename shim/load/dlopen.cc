@@ -1,11 +1,11 @@
-#include "ask/failure.h"
-#include "base/next.h"
-#include "base/process.h"
-#include "load/arrivals.h"
-#include "load/caller.h"
-#include "load/load.h"
-#include "load/old_loader.h"
-#include "log/ledger.h"
+#include "shim/ask/failure.h"
+#include "shim/base/next.h"
+#include "shim/base/process.h"
+#include "shim/load/arrivals.h"
+#include "shim/load/caller.h"
+#include "shim/load/load.h"
+#include "shim/load/old_loader.h"
+#include "shim/log/ledger.h"
 
 namespace cudashim::shim {
 namespace {

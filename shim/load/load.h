@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ask/helper.h"
-#include "log/sink.h"
+#include "shim/ask/helper.h"
+#include "shim/log/sink.h"
 
 #include <dlfcn.h>
 

@@ -1,8 +1,8 @@
-#include "load/old_loader.h"
+#include "shim/load/old_loader.h"
 
-#include "base/next.h"
-#include "base/objects.h"
-#include "base/process.h"
+#include "shim/base/next.h"
+#include "shim/base/objects.h"
+#include "shim/base/process.h"
 
 #include <gnu/libc-version.h>
 

@@ -3,7 +3,7 @@
 // returns it as it is, or crashes. Under a later glibc, nothing here does anything.
 #pragma once
 
-#include "load/load.h"
+#include "shim/load/load.h"
 
 namespace cudashim::shim {
 

@@ -1,6 +1,6 @@
 // What the helper is told about a load.
-#include "base/objects.h"
-#include "load/load.h"
+#include "shim/base/objects.h"
+#include "shim/load/load.h"
 
 #include <atomic>
 #include <iterator>

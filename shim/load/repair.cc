@@ -1,13 +1,13 @@
 // Reading dlerror() consumes the text, and nothing can put it back. So a load that is not repaired
 // is made once more, last of all, and the loader itself leaves the error as it would have.
-#include "ask/failure.h"
-#include "base/next.h"
-#include "base/objects.h"
-#include "base/process.h"
-#include "load/caller.h"
-#include "load/load.h"
-#include "load/old_loader.h"
-#include "log/ledger.h"
+#include "shim/ask/failure.h"
+#include "shim/base/next.h"
+#include "shim/base/objects.h"
+#include "shim/base/process.h"
+#include "shim/load/caller.h"
+#include "shim/load/load.h"
+#include "shim/load/old_loader.h"
+#include "shim/log/ledger.h"
 
 namespace cudashim::shim {
 namespace {

@@ -1,7 +1,7 @@
-#include "base/objects.h"
-#include "base/process.h"
-#include "load/load.h"
-#include "log/record.h"
+#include "shim/base/objects.h"
+#include "shim/base/process.h"
+#include "shim/load/load.h"
+#include "shim/log/record.h"
 
 namespace cudashim::shim {
 namespace {

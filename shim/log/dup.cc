@@ -1,8 +1,8 @@
 // A program that calls dup2 or freopen on descriptor 2 has chosen a new stderr, as Jupyter and
 // pytest do. A file that merely lands on a closed descriptor 2 is none, and must never get a
 // record.
-#include "base/next.h"
-#include "base/process.h"
+#include "shim/base/next.h"
+#include "shim/base/process.h"
 
 #include <cstdio>
 

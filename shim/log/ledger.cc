@@ -1,6 +1,6 @@
-#include "log/ledger.h"
+#include "shim/log/ledger.h"
 
-#include "base/process.h"
+#include "shim/base/process.h"
 
 #include <iterator>
 

@@ -2,8 +2,8 @@
 // records that a child left for its parent to write. Its size is fixed, and no access waits.
 #pragma once
 
-#include "base/sys.h"
-#include "base/text.h"
+#include "shim/base/sys.h"
+#include "shim/base/text.h"
 
 #include <atomic>
 

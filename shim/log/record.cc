@@ -1,6 +1,6 @@
-#include "log/record.h"
+#include "shim/log/record.h"
 
-#include "base/process.h"
+#include "shim/base/process.h"
 
 namespace cudashim::shim {
 namespace {

@@ -2,8 +2,8 @@
 // explained. The helper sends its records ready-made.
 #pragma once
 
-#include "log/sink.h"
-#include "shared/logging.h"
+#include "shim/log/sink.h"
+#include "shim/shared/logging.h"
 
 namespace cudashim::shim {
 

@@ -1,9 +1,9 @@
-#include "log/sink.h"
+#include "shim/log/sink.h"
 
-#include "base/process.h"
-#include "log/ledger.h"
-#include "log/record.h"
-#include "shared/protocol.h"
+#include "shim/base/process.h"
+#include "shim/log/ledger.h"
+#include "shim/log/record.h"
+#include "shim/shared/protocol.h"
 
 #include <climits>
 #include <sys/socket.h>

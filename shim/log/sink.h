@@ -1,8 +1,8 @@
 // Gets a finished record to the user's log.
 #pragma once
 
-#include "base/scratch.h"
-#include "base/sys.h"
+#include "shim/base/scratch.h"
+#include "shim/base/sys.h"
 
 namespace cudashim::shim {
 

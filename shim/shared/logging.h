@@ -1,7 +1,7 @@
 // The log settings, which the shim and the tool must read in the same way.
 #pragma once
 
-#include "shared/characters.h"
+#include "shim/shared/characters.h"
 
 #include <string_view>
 

@@ -2,7 +2,7 @@
 // must agree on both.
 #pragma once
 
-#include "shared/characters.h"
+#include "shim/shared/characters.h"
 
 namespace cudashim {
 

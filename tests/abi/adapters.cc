@@ -2,10 +2,10 @@
 #include "abi/families.h"
 #include "abi/known.h"
 #include "abi/layout.h"
-#include "abi/spans.h"
-#include "alias/adapt.h"
-#include "support/catch.h"
-#include "support/sandbox.h"
+#include "shim/shared/adapt.h"
+#include "tests/abi/spans.h"
+#include "tests/support/catch.h"
+#include "tests/support/sandbox.h"
 
 #include <array>
 #include <cstring>

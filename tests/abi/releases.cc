@@ -1,9 +1,9 @@
 // What the committed facts say about real releases and real programs.
 #include "abi/facts.h"
 #include "abi/families.h"
-#include "abi/spans.h"
-#include "support/catch.h"
-#include "support/sandbox.h"
+#include "tests/abi/spans.h"
+#include "tests/support/catch.h"
+#include "tests/support/sandbox.h"
 
 using namespace cudashim;
 using namespace cudashim::abi;

@@ -1,7 +1,7 @@
 // The comparison rules, each on a few lines of made-up facts for releases 1.0 and 2.0.
 #include "abi/judge.h"
-#include "abi/spans.h"
-#include "support/catch.h"
+#include "tests/abi/spans.h"
+#include "tests/support/catch.h"
 
 using namespace cudashim;
 using namespace cudashim::abi;

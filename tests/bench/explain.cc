@@ -1,6 +1,6 @@
 // How long a failed dlopen takes to be explained, in a virtual environment of 300 packages and of
 // ten times that. The time is the program's own, so it includes starting the helper.
-#include "support/sandbox.h"
+#include "tests/support/sandbox.h"
 
 #include <algorithm>
 #include <cstdio>

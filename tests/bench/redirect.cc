@@ -1,7 +1,7 @@
 // What a redirect costs: per call, per import, and in the helper's memory. Each figure stands
 // beside its baseline from the same run. Nothing here fails for being slow.
-#include "redirect/world.h"
-#include "smoke/runner.h"
+#include "tests/redirect/world.h"
+#include "tests/smoke/runner.h"
 
 #include <algorithm>
 #include <cstdio>

@@ -1,8 +1,7 @@
 # The bundle's `run`. scripts/gpu-bundle builds it, and the programs that it starts.
 file(GLOB sources CONFIGURE_DEPENDS run/*.cc)
 add_executable(bundle-run EXCLUDE_FROM_ALL ${sources} ../support/records.cc)
-target_include_directories(bundle-run PRIVATE ..)
-target_link_libraries(bundle-run PRIVATE cudashim_base dep_json)
+target_link_libraries(bundle-run PRIVATE cudashim_base dep_json tests_headers)
 target_link_options(bundle-run PRIVATE -static-libstdc++ -static-libgcc)
 
 if(NOT TARGET CUDA::cudart OR CUDAToolkit_VERSION VERSION_LESS 13 OR NOT CUDNN_INCLUDE_DIR)

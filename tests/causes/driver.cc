@@ -1,5 +1,5 @@
 // The driver, on machines that are staged in a private mount namespace.
-#include "causes/stage.h"
+#include "tests/causes/stage.h"
 
 namespace cudashim::test {
 namespace {

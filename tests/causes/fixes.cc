@@ -1,5 +1,5 @@
 // A fix must work as it is pasted, in whichever shell and folder the user is.
-#include "causes/stage.h"
+#include "tests/causes/stage.h"
 
 namespace cudashim::test {
 namespace {

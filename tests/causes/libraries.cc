@@ -1,5 +1,5 @@
 // Libraries that are not found, or are found and refused.
-#include "causes/stage.h"
+#include "tests/causes/stage.h"
 
 namespace cudashim::test {
 namespace {

@@ -1,5 +1,5 @@
 // Programs that cannot be started or are never started, and the summary of a run.
-#include "causes/stage.h"
+#include "tests/causes/stage.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 // Where libraries are looked for, what is passed over, and how long it may take.
-#include "causes/stage.h"
+#include "tests/causes/stage.h"
 
 #include <sys/stat.h>
 

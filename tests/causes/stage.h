@@ -1,7 +1,7 @@
 // Stages a failure, and checks its cause, its message and its repair.
 #pragma once
 
-#include "redirect/world.h"
+#include "tests/redirect/world.h"
 
 #include <stdexcept>
 

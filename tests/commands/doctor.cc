@@ -1,6 +1,6 @@
 // `cudashim doctor` and `cudashim list`.
-#include "support/catch.h"
-#include "support/sandbox.h"
+#include "tests/support/catch.h"
+#include "tests/support/sandbox.h"
 
 #include <fcntl.h>
 #include <unistd.h>

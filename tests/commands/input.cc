@@ -1,6 +1,6 @@
 // Bad and untidy settings, through the shim and `cudashim run`.
-#include "support/catch.h"
-#include "support/sandbox.h"
+#include "tests/support/catch.h"
+#include "tests/support/sandbox.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

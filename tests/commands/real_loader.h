@@ -3,8 +3,8 @@
 
 #include "base/arch.h"
 #include "elf/file.h"
-#include "support/catch.h"
-#include "support/sandbox.h"
+#include "tests/support/catch.h"
+#include "tests/support/sandbox.h"
 
 #include <set>
 

@@ -1,5 +1,5 @@
-#include "commands/real_loader.h"
 #include "loader/system.h"
+#include "tests/commands/real_loader.h"
 
 #include <unistd.h>
 

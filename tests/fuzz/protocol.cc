@@ -1,6 +1,6 @@
 #include "helper/protocol.h"
 
-#include "shared/protocol.h"
+#include "shim/shared/protocol.h"
 #include "shim_side.h"
 #include "targets.h"
 

@@ -1,6 +1,6 @@
 #include "shim_side.h"
 
-#include "ask/helper.h"
+#include "shim/ask/helper.h"
 #include "targets.h"
 
 namespace cudashim::fuzz {

@@ -1,6 +1,6 @@
 # The functions that libFuzzer calls, for the seeded tests. ./run builds the fuzzers themselves.
 add_library(fuzz_shim_side STATIC fuzz/shim_side.cc ${PROJECT_SOURCE_DIR}/shim/base/text.cc)
-target_include_directories(fuzz_shim_side PRIVATE ${PROJECT_SOURCE_DIR}/shim)
+target_link_libraries(fuzz_shim_side PRIVATE shim_headers)
 
 add_library(fuzz_targets STATIC fuzz/cache.cc fuzz/elf.cc fuzz/protocol.cc fuzz/rules.cc)
 target_link_libraries(fuzz_targets PRIVATE cudashim_core fuzz_shim_side)

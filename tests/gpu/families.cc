@@ -1,5 +1,5 @@
 // The toolkit's real libraries on a real GPU. These need no compiler and no source tree.
-#include "smoke/runner.h"
+#include "tests/smoke/runner.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

@@ -1,6 +1,6 @@
 // A repaired load binds every symbol as the loader would have. The random graphs try the mixtures.
-#include "oracle/oracle.h"
-#include "redirect/world.h"
+#include "tests/oracle/oracle.h"
+#include "tests/redirect/world.h"
 
 #include <dlfcn.h>
 

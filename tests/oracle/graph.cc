@@ -5,7 +5,7 @@
 //
 // A few things do change behind a guide, and docs/limits.md names them. They are left out of the
 // output where they would show: see is_fresh, destructor_of and is_old_order_.
-#include "oracle/graph.h"
+#include "tests/oracle/graph.h"
 
 #include "base/release.h"
 

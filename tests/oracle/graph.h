@@ -1,7 +1,7 @@
 // A random set of libraries that need each other, and a job that loads them.
 #pragma once
 
-#include "oracle/oracle.h"
+#include "tests/oracle/oracle.h"
 
 namespace cudashim::test {
 

@@ -2,8 +2,8 @@
 // or as with no shim: with the same exit status and the same output.
 #pragma once
 
-#include "support/catch.h"
-#include "support/sandbox.h"
+#include "tests/support/catch.h"
+#include "tests/support/sandbox.h"
 
 namespace cudashim::test {
 

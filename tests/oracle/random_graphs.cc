@@ -1,5 +1,5 @@
 // CUDASHIM_TEST_GRAPHS is the number of graphs in each case, and CUDASHIM_TEST_SEED the first seed.
-#include "oracle/graph.h"
+#include "tests/oracle/graph.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

@@ -1,8 +1,8 @@
 // Crossing CUDA majors on real libraries.
 #include "abi/abi.h"
 #include "compat/routes.h"
-#include "real/real.h"
-#include "redirect/world.h"
+#include "tests/real/real.h"
+#include "tests/redirect/world.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

@@ -1,9 +1,9 @@
 // The GPU bundle without a GPU: on real libraries as far as the first device call, and on CPU
 // stand-ins to its end.
-#include "bundle/network/reference.h"
-#include "real/real.h"
-#include "smoke/runner.h"
-#include "support/machine.h"
+#include "tests/bundle/network/reference.h"
+#include "tests/real/real.h"
+#include "tests/smoke/runner.h"
+#include "tests/support/machine.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

@@ -1,6 +1,6 @@
 // Real launchers with 4 ranks, a real Jupyter client, and a real browser.
-#include "real/real.h"
-#include "report/job.h"
+#include "tests/real/real.h"
+#include "tests/report/job.h"
 
 #include <unistd.h>
 

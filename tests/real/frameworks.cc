@@ -2,8 +2,8 @@
 // NVIDIA's libraries has been moved. No GPU is needed.
 #include "explain/compilers.h"
 #include "inventory/machine.h"
-#include "real/real.h"
-#include "support/machine.h"
+#include "tests/real/real.h"
+#include "tests/support/machine.h"
 
 #include <cstdio>
 

@@ -1,5 +1,5 @@
-#include "real/real.h"
-#include "shim/fixtures.h"
+#include "tests/real/real.h"
+#include "tests/shim/fixtures.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

@@ -1,6 +1,6 @@
 // `cudashim why` and `doctor` against the real loader and real frameworks.
-#include "commands/real_loader.h"
-#include "real/real.h"
+#include "tests/commands/real_loader.h"
+#include "tests/real/real.h"
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 // The two failures that cudashim exists for, on the software that showed them.
-#include "real/real.h"
-#include "redirect/world.h"
+#include "tests/real/real.h"
+#include "tests/redirect/world.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

@@ -1,11 +1,11 @@
 // The ways in which programs reach CUDA, on real libraries of three majors. Each job runs on its
 // own release, with no shim, and redirected to another release.
-#include "oracle/oracle.h"
+#include "tests/oracle/oracle.h"
 
 #include "compat/routes.h"
 #include "elf/gpu_code.h"
-#include "real/real.h"
-#include "redirect/world.h"
+#include "tests/real/real.h"
+#include "tests/redirect/world.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

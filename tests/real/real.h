@@ -1,7 +1,7 @@
 #pragma once
 
-#include "support/catch.h"
-#include "support/sandbox.h"
+#include "tests/support/catch.h"
+#include "tests/support/sandbox.h"
 
 #include <stdexcept>
 

@@ -1,5 +1,5 @@
 // What changed between releases beyond their types: dropped values, behaviour and architectures.
-#include "redirect/world.h"
+#include "tests/redirect/world.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

@@ -1,8 +1,8 @@
 // Which copy a redirect may take: the version that a name means, from whose environment, for which
 // toolkit, and for which driver.
 #include "compat/own_code.h"
-#include "oracle/oracle.h"
-#include "redirect/world.h"
+#include "tests/oracle/oracle.h"
+#include "tests/redirect/world.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

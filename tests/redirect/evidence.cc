@@ -1,5 +1,5 @@
 // Verdicts from the ABI facts, adapters and traps in the alias, and keeping to one toolkit.
-#include "redirect/world.h"
+#include "tests/redirect/world.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

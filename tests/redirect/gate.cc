@@ -1,6 +1,6 @@
 // The smoke gate, and the cache that keeps aliases and results.
-#include "redirect/gated.h"
-#include "smoke/runner.h"
+#include "tests/redirect/gated.h"
+#include "tests/smoke/runner.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

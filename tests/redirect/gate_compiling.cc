@@ -1,5 +1,5 @@
 // A smoke run whose time goes into the driver's PTX compiler.
-#include "redirect/gated.h"
+#include "tests/redirect/gated.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

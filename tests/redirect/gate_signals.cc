@@ -1,5 +1,5 @@
 // What a signal to the whole job does to a smoke run.
-#include "redirect/gated.h"
+#include "tests/redirect/gated.h"
 
 #include <csignal>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 // A world with a stand-in driver, in which the smoke gate is on.
 #pragma once
 
-#include "redirect/world.h"
+#include "tests/redirect/world.h"
 
 namespace cudashim::test {
 

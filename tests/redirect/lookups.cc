@@ -1,6 +1,6 @@
 // Programs that look functions up at run time.
 #include "abi/abi.h"
-#include "redirect/world.h"
+#include "tests/redirect/world.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

@@ -1,5 +1,5 @@
 // The main job: a missing library or tool is explained, and each form of rule does what it says.
-#include "redirect/world.h"
+#include "tests/redirect/world.h"
 
 #include <cstdio>
 

@@ -1,9 +1,9 @@
 // Tiny libraries under CUDA's names, consumers of them, and a program that opens those.
 #pragma once
 
-#include "support/catch.h"
-#include "support/machine.h"
-#include "support/sandbox.h"
+#include "tests/support/catch.h"
+#include "tests/support/machine.h"
+#include "tests/support/sandbox.h"
 
 namespace cudashim::test {
 

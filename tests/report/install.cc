@@ -1,7 +1,7 @@
 // The Jupyter kernel, the manual page and shell completion.
-#include "shared/variables.h"
-#include "support/catch.h"
-#include "support/sandbox.h"
+#include "shim/shared/variables.h"
+#include "tests/support/catch.h"
+#include "tests/support/sandbox.h"
 
 namespace cudashim::test {
 namespace {

@@ -1,7 +1,7 @@
 // A program that opens a plugin which needs cuBLAS 9.0, and prints the version that it got.
 #pragma once
 
-#include "support/sandbox.h"
+#include "tests/support/sandbox.h"
 
 namespace cudashim::test {
 

@@ -1,7 +1,7 @@
 // The same finding from every local rank reaches the terminal once. A shell plays the launcher,
 // with the variables of each real one.
-#include "report/job.h"
-#include "support/catch.h"
+#include "tests/report/job.h"
+#include "tests/support/catch.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 // `cudashim report` and `cudashim pin`.
+#include "base/json.h"
 #include "config/rules.h"
-#include "log/json.h"
-#include "report/job.h"
-#include "support/catch.h"
+#include "tests/report/job.h"
+#include "tests/support/catch.h"
 
 namespace cudashim::test {
 namespace {

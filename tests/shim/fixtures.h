@@ -1,8 +1,8 @@
 // The programs in fixtures/. Cases tagged [loader] also run under other releases of glibc.
 #pragma once
 
-#include "support/catch.h"
-#include "support/sandbox.h"
+#include "tests/support/catch.h"
+#include "tests/support/sandbox.h"
 
 namespace cudashim::test {
 

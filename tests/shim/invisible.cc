@@ -1,5 +1,5 @@
 // The differential suite: with redirects off, a program sees the same with the shim as without.
-#include "shim/fixtures.h"
+#include "tests/shim/fixtures.h"
 
 #include <csignal>
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
 // Every way to launch a program: seen when it fails, redirected on request, else left alone.
-#include "shim/fixtures.h"
+#include "tests/shim/fixtures.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>

@@ -1,6 +1,6 @@
 // Where records go and what they hold, also when the surroundings are broken.
-#include "shared/protocol.h"
-#include "shim/fixtures.h"
+#include "shim/shared/protocol.h"
+#include "tests/shim/fixtures.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 // `cudashim run`.
-#include "shim/fixtures.h"
+#include "tests/shim/fixtures.h"
 
 #include <csignal>
 #include <unistd.h>

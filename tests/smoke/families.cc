@@ -1,4 +1,4 @@
-#include "smoke/runner.h"
+#include "tests/smoke/runner.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

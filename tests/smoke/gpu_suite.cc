@@ -1,5 +1,5 @@
 // The program gpu-tests, as a user runs it.
-#include "smoke/runner.h"
+#include "tests/smoke/runner.h"
 
 using namespace cudashim;
 using namespace cudashim::test;

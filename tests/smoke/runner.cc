@@ -1,6 +1,6 @@
-#include "smoke/runner.h"
+#include "tests/smoke/runner.h"
 
-#include "support/machine.h"
+#include "tests/support/machine.h"
 
 #include <csignal>
 

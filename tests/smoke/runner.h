@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/arch.h"
-#include "support/catch.h"
-#include "support/sandbox.h"
+#include "tests/support/catch.h"
+#include "tests/support/sandbox.h"
 
 namespace cudashim::test {
 

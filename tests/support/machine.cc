@@ -1,4 +1,4 @@
-#include "support/machine.h"
+#include "tests/support/machine.h"
 
 #include "base/files.h"
 

@@ -1,4 +1,4 @@
-#include "support/sandbox.h"
+#include "tests/support/sandbox.h"
 
 #include <stdexcept>
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
 #include "explain/load.h"
-#include "support/catch.h"
+#include "tests/support/catch.h"
 
 using namespace cudashim;
 

@@ -1,12 +1,12 @@
 // The readers of files and messages, on sound input and on seeded damage to it.
 #include "elf/file.h"
 #include "elf/reader.h"
-#include "fuzz/shim_side.h"
-#include "fuzz/targets.h"
 #include "helper/protocol.h"
 #include "loader/system.h"
-#include "support/catch.h"
-#include "support/sandbox.h"
+#include "tests/fuzz/shim_side.h"
+#include "tests/fuzz/targets.h"
+#include "tests/support/catch.h"
+#include "tests/support/sandbox.h"
 
 #include <cstring>
 #include <random>

@@ -1,8 +1,8 @@
 // Rules and variables: every form, their precedence, and input as people write it.
 #include "config/settings.h"
 
-#include "support/catch.h"
-#include "support/sandbox.h"
+#include "tests/support/catch.h"
+#include "tests/support/sandbox.h"
 
 #include <sys/stat.h>
 

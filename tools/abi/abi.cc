@@ -15,7 +15,7 @@ constexpr int some_failure = 1;
 Releases all_releases(const Facts& facts) {
   Releases releases = facts.with_published;
   releases.insert(releases.end(), facts.with_headers.begin(), facts.with_headers.end());
-  std::sort(releases.begin(), releases.end());
+  ranges::sort(releases);
   return releases;
 }
 
@@ -31,24 +31,24 @@ std::string span_text(Span span) {
   if (span.first == span.last)
     return to_text(span.first);
   if (span.last.minor != any_minor)
-    return cat(to_text(span.first), " to ", to_text(span.last));
+    return phrase("{} to {}", to_text(span.first), to_text(span.last));
   return span.first == Release{span.last.major, 0}
              ? cat(span.last.major, ".x")
-             : cat(to_text(span.first), " to ", span.last.major, ".x");
+             : phrase("{} to {}.x", to_text(span.first), span.last.major);
 }
 
 // Says so where the releases that were read are not the ends of the span.
 std::string witnesses_text(const Releases& witnesses, Span span) {
   Span read{witnesses.front(), witnesses.back()};
   bool exact = read.first == span.first && (read.last == span.last || span.last.minor == any_minor);
-  return exact ? span_text(read) : cat(span_text(read), " (standing for ", span_text(span), ")");
+  return exact ? span_text(read) : phrase("{} (standing for {})", span_text(read), span_text(span));
 }
 
 } // namespace
 
 Comparison compare(std::string_view name, Span built_for, Span offered, const Strings& functions) {
   const Family* family = find_family(name);
-  Comparison result{false, cat("no ABI facts for ", name)};
+  Comparison result{false, phrase("no ABI facts for {}", name)};
   if (!family) {
     for (const std::string& function : functions)
       result.functions.push_back({function, Fit::unknown, result.evidence, function});
@@ -59,27 +59,25 @@ Comparison compare(std::string_view name, Span built_for, Span offered, const St
   Releases consumer = witnesses_of_consumer(facts.with_headers, built_for);
   Releases target = witnesses_of_target(facts.with_headers, offered);
   result.from_headers = !consumer.empty() && !target.empty();
-  std::string lack = cat("no headers for ", family->product, ' ',
-                         span_text(consumer.empty() ? built_for : offered));
+  std::string lack = phrase("no headers for {} {}", family->product,
+                            span_text(consumer.empty() ? built_for : offered));
   std::vector<std::string_view> published;
   if (result.from_headers) {
-    result.evidence =
-        cat("the headers of ", family->product, ' ', witnesses_text(consumer, built_for),
-            " against those of ", witnesses_text(target, offered));
+    result.evidence = phrase("the headers of {} {} against those of {}", family->product,
+                             witnesses_text(consumer, built_for), witnesses_text(target, offered));
   } else {
     // A layout that was published for one release says nothing of an earlier one.
     consumer = witnesses_of_target(all_releases(facts), built_for);
     target = witnesses_of_target(all_releases(facts), offered);
     if (!consumer.empty() && !target.empty())
       published = facts.functions(facts.with_published);
-    result.evidence = cat(published.empty() ? "" : "published struct layouts and ",
-                          "the table of known changes (", lack, ")");
+    result.evidence = phrase("{}the table of known changes ({})",
+                             published.empty() ? "" : "published struct layouts and ", lack);
   }
 
   Judge judge(facts, consumer, target, offered, not_supported(*family, facts, built_for));
   for (const std::string& function : functions) {
-    bool has_facts =
-        result.from_headers || std::binary_search(published.begin(), published.end(), function);
+    bool has_facts = result.from_headers || ranges::binary_search(published, function);
     FunctionFit fit =
         has_facts ? judge.judge(function) : FunctionFit{function, Fit::unknown, lack, function};
     if (std::string_view change = known_change(function, built_for, offered); !change.empty())

@@ -5,7 +5,7 @@
 
 #include "abi/known.h"
 #include "abi/layout.h"
-#include "shared/characters.h"
+#include "shim/shared/characters.h"
 
 #include <algorithm>
 
@@ -60,15 +60,14 @@ bool takes_one_slot(const Type& type) {
     return type.kind == Kind::integer || type.kind == Kind::pointer ||
            type.kind == Kind::enumeration;
   Fields fields = flatten(type);
-  return type.size <= 8 && std::all_of(fields.begin(), fields.end(), [](const Field& field) {
-           return takes_one_slot(*field.type);
-         });
+  return type.size <= 8 &&
+         ranges::all_of(fields, [](const Field& field) { return takes_one_slot(*field.type); });
 }
 
 bool is_all_in_slots(const Type& function) {
   return function.members.size() <= adapt::passed_slots &&
-         std::all_of(function.members.begin(), function.members.end(),
-                     [](const Member& parameter) { return takes_one_slot(*parameter.type); });
+         ranges::all_of(function.members,
+                        [](const Member& parameter) { return takes_one_slot(*parameter.type); });
 }
 
 // Nothing if an earlier parameter is passed in a way that slots do not describe.
@@ -166,7 +165,7 @@ private:
     else if (const Member* room = built_.find(lost->room_in))
       steps.push_back(test(Op::unless, given(*room), room->type->size, 0));
     steps.push_back(step(Op::clear, place(Space::pointee, from), {}, lost->cleared));
-    adapter_.notes.push_back(cat(name, " is left empty"));
+    adapter_.notes.push_back(phrase("{} is left empty", name));
     return true;
   }
 
@@ -174,7 +173,7 @@ private:
     const Member &old = built_.members[from], &now = offered_.members[to];
     // Two parameters of one type can trade places, and only their names show it.
     if (old.name != now.name && !is_digit(old.name[0]) && offered_.find(old.name))
-      return cat("the argument ", old.name, " moved");
+      return phrase("the argument {} moved", old.name);
     const std::string& difference = differences_.between(*old.type, *now.type, Flow::in);
     if (difference.empty() || is_handle_in_both(*old.type, *now.type, built_.name) ||
         refuse_removed_values(from, *now.type)) {
@@ -276,7 +275,7 @@ private:
         return false;
       add_copy(before_, ours + now->offset, callers + old.offset, old.type->size);
     }
-    return std::all_of(new_fields.begin(), new_fields.end(), [&](const Field& now) {
+    return ranges::all_of(new_fields, [&](const Field& now) {
       return now.reserved || now.in_union || find_field(old_fields, now.path) ||
              zero_keeps_meaning(new_record.name, now.path);
     });
@@ -299,7 +298,7 @@ private:
         return false;
     }
     if (!adapter_.helper.empty())
-      adapter_.notes.push_back(cat("its dropped fields come from ", adapter_.helper));
+      adapter_.notes.push_back(phrase("its dropped fields come from {}", adapter_.helper));
     return true;
   }
 

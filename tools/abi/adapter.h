@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/difference.h"
-#include "alias/adapt.h"
+#include "shim/shared/adapt.h"
 
 namespace cudashim::abi {
 

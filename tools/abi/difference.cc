@@ -22,8 +22,7 @@ bool is_end_marker(const Member& enumerator, const Type& type) {
   auto is_higher = [&](const Member& other) {
     return other.value > enumerator.value && !is_placeholder(other);
   };
-  return std::any_of(std::begin(endings), std::end(endings), ends_name) &&
-         std::none_of(type.members.begin(), type.members.end(), is_higher);
+  return ranges::any_of(endings, ends_name) && ranges::none_of(type.members, is_higher);
 }
 
 std::string of_enums(const Type& built, const Type& offered, Flow flow) {
@@ -33,17 +32,17 @@ std::string of_enums(const Type& built, const Type& offered, Flow flow) {
   for (const Member& removed : change.removed) {
     if (flow != Flow::out)
       return built.name == offered.name || change.kept > 0
-                 ? cat(built.name, " lost ", removed.name)
-                 : cat(built.name, " became ", offered.name);
+                 ? phrase("{} lost {}", built.name, removed.name)
+                 : phrase("{} became {}", built.name, offered.name);
     if (const Member* heir = heir_of(removed, offered))
-      return cat("the value of ", removed.name, " now means ", heir->name);
+      return phrase("the value of {} now means {}", removed.name, heir->name);
   }
   return "";
 }
 
 std::string size_difference(const Type& built, const Type& offered) {
-  return cat(built.name, built.size < offered.size ? " grew" : " shrank", " from ", built.size,
-             " to ", offered.size, " bytes");
+  return phrase("{}{} from {} to {} bytes", built.name,
+                built.size < offered.size ? " grew" : " shrank", built.size, offered.size);
 }
 
 } // namespace
@@ -67,7 +66,8 @@ EnumChange compare_enums(const Type& built, const Type& offered) {
     else if (!now)
       missing.push_back(old);
     else if (change.renumbered.empty())
-      change.renumbered = cat(old.name, " was renumbered from ", old.value, " to ", now->value);
+      change.renumbered =
+          phrase("{} was renumbered from {} to {}", old.name, old.value, now->value);
   }
   change.kept = settled.size();
   for (const Member& old : missing)
@@ -84,7 +84,8 @@ const Member* heir_of(const Member& removed, const Type& offered) {
 }
 
 std::string count_difference(const Type& built, const Type& offered) {
-  return cat("takes ", counted(offered.members.size(), "argument"), ", not ", built.members.size());
+  return phrase("takes {}, not {}", counted(offered.members.size(), "argument"),
+                built.members.size());
 }
 
 const std::string& Differences::between(const Type& built, const Type& offered, Flow flow) {
@@ -103,7 +104,7 @@ std::string Differences::find(const Type& built, const Type& offered, Flow flow)
     return size_difference(built, offered);
   if (built.kind != offered.kind || built.size != offered.size ||
       (built.kind == Kind::bits && built.name != offered.name))
-    return cat(built.name, " became ", offered.name);
+    return phrase("{} became {}", built.name, offered.name);
 
   switch (built.kind) {
   case Kind::pointer:
@@ -129,9 +130,10 @@ std::string Differences::of_records(const Type& built, const Type& offered, Flow
       continue;
     const Field* now = find_field(new_fields, old.path);
     if (!now)
-      return cat(built.name, " lost ", old.path);
+      return phrase("{} lost {}", built.name, old.path);
     if (now->offset != old.offset)
-      return cat(built.name, " moved ", old.path, " from byte ", old.offset, " to ", now->offset);
+      return phrase("{} moved {} from byte {} to {}", built.name, old.path, old.offset,
+                    now->offset);
     if (const std::string& inner = between(*old.type, *now->type, flow); !inner.empty())
       return cat(built.name, '.', old.path, ": ", inner);
   }
@@ -140,7 +142,7 @@ std::string Differences::of_records(const Type& built, const Type& offered, Flow
   for (const Field& now : new_fields)
     if (flow != Flow::out && !now.reserved && !now.in_union && !find_field(old_fields, now.path) &&
         !lies_in_reserved(now, old_fields))
-      return cat(built.name, " gained ", now.path);
+      return phrase("{} gained {}", built.name, now.path);
   return "";
 }
 

@@ -1,6 +1,6 @@
 #include "abi/facts.h"
 
-#include "shared/characters.h"
+#include "shim/shared/characters.h"
 
 #include <algorithm>
 #include <charconv>
@@ -12,7 +12,7 @@ namespace {
 constexpr Span always{{0, 0}, {9999, 0}};
 
 [[noreturn]] void malformed(std::string_view what) {
-  throw std::runtime_error(cat("the ABI facts are malformed at '", what, "'"));
+  throw std::runtime_error(phrase("the ABI facts are malformed at '{}'", what));
 }
 
 // Removes and returns the text up to the separator.
@@ -153,7 +153,7 @@ Type Facts::parse_definition(const Definition& definition, std::string_view name
     type.is_union = definition.kind == "union";
     type.size = number(take(words, ' '));
   }
-  type.members.reserve(std::count(words.begin(), words.end(), ' ') + 1);
+  type.members.reserve(ranges::count(words, ' ') + 1);
   while (!words.empty()) {
     std::string_view word = take(words, ' ');
     Member member{take(word, type.kind == Kind::enumeration ? '=' : ':')};
@@ -168,14 +168,14 @@ Type Facts::parse_definition(const Definition& definition, std::string_view name
 
 std::vector<std::string_view> Facts::functions(const Releases& releases) const {
   auto held = [&releases](const Definition& definition) {
-    return std::any_of(releases.begin(), releases.end(),
-                       [&definition](Release release) { return covers(definition.span, release); });
+    return ranges::any_of(
+        releases, [&definition](Release release) { return covers(definition.span, release); });
   };
   std::vector<std::string_view> names;
   for (const auto& [name, entry] : functions_)
-    if (std::any_of(entry.definitions.begin(), entry.definitions.end(), held))
+    if (ranges::any_of(entry.definitions, held))
       names.push_back(name);
-  std::sort(names.begin(), names.end());
+  ranges::sort(names);
   return names;
 }
 
@@ -209,7 +209,7 @@ std::vector<std::string_view> Facts::undeclared_exports(Span span) const {
   for (const auto& [name, entry] : undeclared_)
     if (exports_undeclared(name, span))
       names.push_back(name);
-  std::sort(names.begin(), names.end());
+  ranges::sort(names);
   return names;
 }
 

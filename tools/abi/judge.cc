@@ -24,7 +24,7 @@ FunctionFit Judge::judge(const std::string& name) {
   if (!declaring.empty() && !facts_.exports_undeclared(name, {built_.front(), built_.back()}))
     return judge_new(name, declaring);
   // A library keeps a name for older programs, so it means what it last did.
-  auto later = std::lower_bound(declaring.begin(), declaring.end(), built_.front());
+  auto later = ranges::lower_bound(declaring, built_.front());
   if (later == declaring.begin())
     return {name, Fit::unknown, "not declared in the headers", name};
   return judge_pairs(name, {later[-1]});
@@ -45,8 +45,8 @@ FunctionFit Judge::judge_new(const std::string& name, const Releases& declaring)
         continue;
       result.fit = Fit::changed;
       result.reason =
-          cat("the program may know it from ", to_text(from), ", and it differs in ", to_text(to),
-              ": ", adapter.obstacle.empty() ? adapter.notes[0] : adapter.obstacle);
+          phrase("the program may know it from {}, and it differs in {}: {}", to_text(from),
+                 to_text(to), adapter.obstacle.empty() ? adapter.notes[0] : adapter.obstacle);
       return result;
     }
   }
@@ -128,11 +128,11 @@ std::string Judge::hidden_difference(std::string_view function, Release built, R
 FunctionFit Judge::conclude(const std::string& name, const Route& route) const {
   Strings notes = route.adapter.notes, refused;
   if (route.target != name)
-    notes.insert(notes.begin(), cat("served by ", route.target));
+    notes.insert(notes.begin(), phrase("served by {}", route.target));
   for (const auto& [argument, enumerator] : route.adapter.refused)
     add_unique(refused, std::string(enumerator));
   if (!refused.empty())
-    notes.push_back(cat("returns \"not supported\" for ", join_some(refused, 2)));
+    notes.push_back(phrase("returns \"not supported\" for {}", join_some(refused, 2)));
   return {name,
           notes.empty() ? Fit::same : Fit::adapted,
           join(notes, "; "),

@@ -8,8 +8,8 @@ namespace {
 Releases witnesses(const Releases& known, Span span, bool may_start_early) {
   if (span.last < span.first)
     return {};
-  auto begin = std::lower_bound(known.begin(), known.end(), span.first);
-  auto end = std::upper_bound(known.begin(), known.end(), span.last);
+  auto begin = ranges::lower_bound(known, span.first);
+  auto end = ranges::upper_bound(known, span.last);
   bool any_inside = begin != end;
 
   bool end_is_known =

@@ -1,6 +1,6 @@
 #include "base/files.h"
 
-#include "shared/characters.h"
+#include "shim/shared/characters.h"
 
 #include <algorithm>
 #include <climits>
@@ -65,7 +65,7 @@ bool same_file(const std::string& a, const std::string& b) {
 std::string file_identity(const std::string& path) {
   struct stat status;
   if (stat(path.c_str(), &status) != 0)
-    return cat(path, " absent");
+    return phrase("{} absent", path);
   // cp -p and rsync set the modification time, but no program can set the change time. An image
   // such as squashfs has none of its own, so the first page counts too: it holds the build id.
   std::string start = S_ISREG(status.st_mode) ? read_file(path, 4096).value_or("") : "";
@@ -83,7 +83,7 @@ Strings list_folder(const std::string& path) {
     if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
       names.emplace_back(entry->d_name);
   closedir(folder);
-  std::sort(names.begin(), names.end());
+  ranges::sort(names);
   return names;
 }
 

@@ -1,7 +1,7 @@
 #include "base/process.h"
 
 #include "base/files.h"
-#include "shared/logging.h"
+#include "shim/shared/logging.h"
 
 #include <algorithm>
 #include <fcntl.h>
@@ -89,7 +89,7 @@ std::string value_of(const Environment& environment, std::string_view name) {
 }
 
 Strings split_preloads(std::string list) {
-  std::replace(list.begin(), list.end(), ' ', ':');
+  ranges::replace(list, ' ', ':');
   Strings preloads = split(list, ':');
   std::erase(preloads, "");
   return preloads;
@@ -100,6 +100,25 @@ Strings other_preloads(const Environment& environment) {
   std::erase_if(preloads,
                 [](const std::string& path) { return base_name(path) == "libcudashim.so"; });
   return preloads;
+}
+
+Strings temporary_folders(const Environment& environment) {
+  Strings folders{value_of(environment, "TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
+  std::erase_if(folders, [](const std::string& folder) { return !folder.starts_with('/'); });
+  return folders;
+}
+
+ProcessStatus status_of(long pid) {
+  std::string text = read_file(cat("/proc/", pid, "/stat"), 4096).value_or("");
+  // The program's name, in brackets, may hold anything. The fields follow it.
+  Strings fields = split(text.substr(text.rfind(')') + 1), ' ');
+  return fields.size() > 20 ? ProcessStatus{parse_number(fields[2]).value_or(0), fields[20]}
+                            : ProcessStatus{};
+}
+
+Environment environment_of(long pid) {
+  return parse_environment(
+      split(read_file(cat("/proc/", pid, "/environ"), 4 << 20).value_or(""), '\0'));
 }
 
 std::string host_name() {
@@ -131,7 +150,7 @@ std::chrono::milliseconds Stopwatch::read() {
 }
 
 bool is_crash(int signal) {
-  return std::ranges::count(crash_signals, signal) > 0;
+  return ranges::count(crash_signals, signal) > 0;
 }
 
 Outcome run_to_end(const Command& command) {

@@ -22,6 +22,17 @@ std::string value_of(const Environment& environment, std::string_view name);
 Strings split_preloads(std::string list);
 // Those of the environment's LD_PRELOAD that are not the shim.
 Strings other_preloads(const Environment& environment);
+// Where temporary files can go, the best place first. Some may not exist.
+Strings temporary_folders(const Environment& environment);
+
+// What /proc tells of a process. Each is empty if there is no such process.
+struct ProcessStatus {
+  long parent = 0;
+  std::string start_time;
+};
+ProcessStatus status_of(long pid);
+Environment environment_of(long pid);
+
 std::string host_name();
 // The rank that a launcher gave the process, or "".
 std::string rank_in(const Environment& environment);

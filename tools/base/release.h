@@ -40,16 +40,19 @@ inline Span parse_span(std::string_view version) {
                                             : Span{release, release}.whole_majors();
 }
 
-// "9.2", "12.x", "10.1 to 10.2".
+// "9.2", "12.x".
+inline std::string to_string(Release release) {
+  return cat(release.major, '.', release.minor == Release::any ? "x" : cat(release.minor));
+}
+
+// The same, or "10.1 to 10.2".
 inline std::string to_string(const Span& span) {
-  auto name = [](Release release) {
-    return cat(release.major, '.', release.minor == Release::any ? "x" : cat(release.minor));
-  };
   bool whole_major = span.first.major == span.last.major && span == span.whole_majors();
   if (span.first == span.last || whole_major)
-    return name(span.last);
-  return span.last.major == Release::any ? name(span.first) + " or later"
-                                         : cat(name(span.first), " to ", name(span.last));
+    return to_string(span.last);
+  return span.last.major == Release::any
+             ? to_string(span.first) + " or later"
+             : phrase("{} to {}", to_string(span.first), to_string(span.last));
 }
 
 } // namespace cudashim

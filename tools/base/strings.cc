@@ -5,6 +5,10 @@
 
 namespace cudashim {
 
+std::string fill_in(fmt::string_view pattern, fmt::format_args values) {
+  return fmt::vformat(pattern, values);
+}
+
 Strings split(std::string_view text, char separator) {
   Strings pieces;
   if (text.empty())
@@ -31,8 +35,8 @@ std::string join(const Strings& pieces, std::string_view separator) {
 std::string join_some(const Strings& pieces, size_t limit) {
   if (pieces.size() <= limit)
     return join(pieces, ", ");
-  return cat(join({pieces.begin(), pieces.begin() + limit}, ", "), " and ", pieces.size() - limit,
-             " more");
+  return phrase("{} and {} more", join({pieces.begin(), pieces.begin() + limit}, ", "),
+                pieces.size() - limit);
 }
 
 std::string lower(std::string_view text) {
@@ -47,7 +51,7 @@ bool contains(std::string_view text, std::string_view part) {
 }
 
 bool has(const Strings& list, std::string_view item) {
-  return std::find(list.begin(), list.end(), item) != list.end();
+  return ranges::find(list, item) != list.end();
 }
 
 void add_unique(Strings& list, const std::string& item) {
@@ -68,7 +72,7 @@ std::string counted(size_t count, std::string_view noun) {
 }
 
 std::string shell_quote(std::string_view text) {
-  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain_in_shell))
+  if (!text.empty() && ranges::all_of(text, is_plain_in_shell))
     return std::string(text);
   std::string result = "'";
   for (char c : text)

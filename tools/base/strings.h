@@ -1,18 +1,28 @@
 #pragma once
 
-#include "shared/characters.h"
+#include "shim/shared/characters.h"
 
+#include <algorithm>
 #include <concepts>
 #include <optional>
+#include <spdlog/fmt/fmt.h>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace cudashim {
 
+namespace ranges = std::ranges;
 using Strings = std::vector<std::string>;
 
-// Joins strings, characters and integers into one string.
+// fmt::format. This call keeps fmt's code, which is slow to compile, within one file.
+std::string fill_in(fmt::string_view pattern, fmt::format_args values);
+template <typename... Values>
+std::string phrase(fmt::format_string<const Values&...> pattern, const Values&... values) {
+  return fill_in(pattern, fmt::make_format_args(values...));
+}
+
+// Joins strings, characters and integers, as for a key. A sentence is a `phrase` or a `Message`.
 template <typename... Parts>
 std::string cat(const Parts&... parts) {
   std::string result;

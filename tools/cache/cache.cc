@@ -80,14 +80,14 @@ std::string why_not_private(const std::string& folder) {
   std::string path = real_path(folder);
   struct stat status;
   if (stat(path.c_str(), &status) != 0 || !is_ours_alone(status))
-    return cat("another user can write to ", folder);
+    return phrase("another user can write to {}", folder);
   // Whoever can write to a folder above it can swap it for another. A group-writable project folder
   // is how clusters work, and passes.
   while (path != "/") {
     path = dir_name(path);
     if (stat(path.c_str(), &status) == 0 && (status.st_mode & S_IWOTH) &&
         !(status.st_mode & S_ISVTX))
-      return cat("anyone can write to ", path);
+      return phrase("anyone can write to {}", path);
   }
   return "";
 }
@@ -101,8 +101,7 @@ Cache::Cache(const std::string& chosen, const Environment& environment) {
   offer(value_of(environment, "XDG_CACHE_HOME"), "/cudashim");
   if (std::string home = value_of(environment, "HOME"); is_folder(home))
     offer(home, "/.cache/cudashim");
-  for (const std::string& shared :
-       Strings{value_of(environment, "TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"})
+  for (const std::string& shared : temporary_folders(environment))
     if (is_folder(shared))
       offer(shared, cat("/cudashim-", geteuid()));
   candidates_.emplace_back();
@@ -111,7 +110,7 @@ Cache::Cache(const std::string& chosen, const Environment& environment) {
 
 void Cache::give_up_on_folder(const std::string& why) {
   if (complaint_.empty())
-    complaint_ = cat("the cache ", candidates_[0], " is not used: ", why);
+    complaint_ = phrase("the cache {} is not used: {}", candidates_[0], why);
   candidates_.erase(candidates_.begin());
   checked_ = false;
 }
@@ -198,9 +197,8 @@ Strings Cache::files_in(std::string_view part) {
 Cache::Contents Cache::contents() {
   Contents found{files_in("aliases")};
   Strings files = files_in("results");
-  found.results = std::count_if(files.begin(), files.end(), [](const std::string& file) {
-    return !contains(base_name(file), ".");
-  });
+  found.results = ranges::count_if(
+      files, [](const std::string& file) { return !contains(base_name(file), "."); });
   for (const Strings& more : {found.aliases, files_in("guides")})
     files.insert(files.end(), more.begin(), more.end());
   for (const std::string& file : files)

@@ -3,9 +3,9 @@
 // when the alias is loaded, so a forwarded call costs one indirect jump.
 #include "compat/alias.h"
 
-#include "alias/adapt.h"
 #include "base/arch.h"
 #include "compat/alias_code.h"
+#include "shim/shared/adapt.h"
 
 #include <algorithm>
 #include <cstring>
@@ -81,7 +81,7 @@ uint32_t sysv_hash(std::string_view name) {
 }
 
 uint16_t position_in(const Strings& list, const std::string& item) {
-  return std::find(list.begin(), list.end(), item) - list.begin();
+  return ranges::find(list, item) - list.begin();
 }
 
 class Writer {

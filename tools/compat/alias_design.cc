@@ -27,7 +27,7 @@ std::vector<Route> all_routes(const Use& use, const Library& target, const Expor
     for (std::string& name : exports.lacking(use.symbols))
       names.push_back(std::move(name));
   }
-  std::sort(names.begin(), names.end());
+  ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
   if (verdict != Verdict::exact)
     return find_routes(use, target, exports, names).functions;

@@ -70,7 +70,7 @@ std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& i
     bool asked_for = named || family_of(name) ||
                      (missing.is_needed && !is_for_others(name, library.install)) ||
                      (library.install && library.install->named);
-    return !fits || !asked_for || !library.barred.empty();
+    return !fits || !asked_for || !library.excluded.empty();
   });
   for (Library& library : found)
     library = with_toolkits(inventory, std::move(library));
@@ -80,13 +80,12 @@ std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& i
                ? -1
                : distance(releases_of(name), releases_of(library.soname));
   };
-  std::stable_sort(found.begin(), found.end(),
-                   [&](const Library& a, const Library& b) { return rank(a) < rank(b); });
+  ranges::stable_sort(found, [&](const Library& a, const Library& b) { return rank(a) < rank(b); });
   return found;
 }
 
 void put_exact_first(std::vector<Library>& candidates, const Use& use) {
-  std::stable_partition(candidates.begin(), candidates.end(), [&use](const Library& library) {
+  ranges::stable_partition(candidates, [&use](const Library& library) {
     return is_same_library(use.wanted, library) && !is_for_another_major(use, library);
   });
 }
@@ -103,13 +102,12 @@ std::vector<Program> program_candidates(Inventory& inventory, const std::string&
   if (rule.target.empty() && base_name(name) == "nvcc")
     wanted = wanted.narrowed(runtime);
   std::erase_if(found, [&](const Program& program) {
-    return !program.executable || !program.barred.empty() || !program.toolkits.overlaps(wanted) ||
+    return !program.executable || !program.excluded.empty() || !program.toolkits.overlaps(wanted) ||
            (rule.target.empty() && is_for_others(name, program.install)) ||
            (contains(name, "/") && same_file(program.path, name));
   });
-  std::stable_partition(found.begin(), found.end(), [&runtime](const Program& program) {
-    return program.toolkits.overlaps(runtime);
-  });
+  ranges::stable_partition(
+      found, [&runtime](const Program& program) { return program.toolkits.overlaps(runtime); });
   return found;
 }
 

@@ -108,7 +108,7 @@ public:
   Guidance for_dlopen() {
     int root = map_.provider(load_.name, load_.caller);
     if (root == nobody)
-      return {.obstacle = cat("cudashim cannot read ", load_.name)};
+      return {.obstacle = phrase("cudashim cannot read {}", load_.name)};
     Directions directions{.keep = companions_};
     bool is_steered = map_.steered_for(load_.name) != nobody;
     if (is_steered)
@@ -117,8 +117,9 @@ public:
     if (append(needs.files, way_to_companions()).empty())
       return conclude(directions);
     if (is_in_a_cycle(root))
-      return {.obstacle = cat(base_name(load_.name), " is needed by one of its own dependencies, ",
-                              "so their constructors would run in another order")};
+      return {.obstacle = phrase("{} is needed by one of its own dependencies, so their "
+                                 "constructors would run in another order",
+                                 base_name(load_.name))};
     // The loader keeps the path as it is first given.
     bool is_path = !is_steered && contains(load_.given, "/") && !contains(load_.given, "$");
     Strings files = searches_for(needs.nameless);

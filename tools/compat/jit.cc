@@ -63,7 +63,7 @@ std::vector<Partner> find_partners(const loader::LinkMap& map, Inventory& invent
   std::vector<Partner> partners;
   auto add = [&](const elf::File& file, const Strings& names) {
     std::string behind = target_behind(file);
-    bool has_other_name = std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+    bool has_other_name = ranges::any_of(names, [&](const std::string& name) {
       return !releases_of(name).overlaps(releases_of(file.soname));
     });
     partners.push_back({inventory.library_at(behind.empty() ? file.path : behind),
@@ -99,17 +99,17 @@ std::optional<Judgement> judge_architectures_named(const Use& use, const Library
   if (rejected.empty())
     return std::nullopt;
   return Judgement{Verdict::unsafe,
-                   cat("the program names ", join_some(rejected, 3), ", which ",
-                       target.family->title, " of ", target.version(), " rejects")};
+                   phrase("the program names {}, which {} of {} rejects", join_some(rejected, 3),
+                          target.family->title, target.version())};
 }
 
 std::optional<Judgement> judge_gpu_too_new(const Use& use, const Library& target, int capability) {
   if (!is_other_release(use, target) || !is_too_new(capability, use, target))
     return std::nullopt;
-  return Judgement{Verdict::unsafe,
-                   cat(target.family->title, " of ", target.version(),
-                       " cannot make code for this GPU, which has compute capability ",
-                       capability / 10, '.', capability % 10)};
+  return Judgement{
+      Verdict::unsafe,
+      phrase("{} of {} cannot make code for this GPU, which has compute capability {}.{}",
+             target.family->title, target.version(), capability / 10, capability % 10)};
 }
 
 std::optional<Judgement> judge_compiler_and_linker(const loader::LinkMap& map, Inventory& inventory,
@@ -123,10 +123,10 @@ std::optional<Judgement> judge_compiler_and_linker(const loader::LinkMap& map, I
     const Library& compiler = is_compiler ? target : partner.library;
     const Library& linker = is_compiler ? partner.library : target;
     if ((stands_in || partner.stands_in) && linker.releases.last < compiler.releases.first)
-      return Judgement{Verdict::unsafe,
-                       cat("nvJitLink of ", linker.version(), " cannot link what NVRTC of ",
-                           compiler.version(), " makes, and this process takes ",
-                           partner.library.path())};
+      return Judgement{
+          Verdict::unsafe,
+          phrase("nvJitLink of {} cannot link what NVRTC of {} makes, and this process takes {}",
+                 linker.version(), compiler.version(), partner.library.path())};
   }
   return std::nullopt;
 }

@@ -43,7 +43,7 @@ Judgement judge_same_library(const Use& use, const Library& target) {
   Strings lacking =
       use.source == Use::Source::imports ? Exports(target.path()).lacking(use.symbols) : Strings{};
   if (!lacking.empty())
-    return {Verdict::unsafe, cat("it lacks ", join_some(lacking, 8), ", which the program uses")};
+    return {Verdict::unsafe, phrase("it lacks {}, which the program uses", join_some(lacking, 8))};
   for (const std::string& version : use.versions)
     if (!target.file.versions.empty() && !has(target.file.versions, version) &&
         target.soname == use.wanted)
@@ -55,20 +55,20 @@ std::string describe_fit(const Use& use, const Library& target, const Routes& ro
   const std::vector<Route>& functions = routes.functions;
   Strings parts;
   if (Strings missing = having(functions, Fit::missing, false); !missing.empty())
-    parts.push_back(cat(target.version(), " lacks ", join_some(missing, 8)));
+    parts.push_back(phrase("{} lacks {}", target.version(), join_some(missing, 8)));
   if (Strings changed = having(functions, Fit::changed, true); !changed.empty())
     parts.push_back("changed: " + join_some(changed, 4));
   if (worst >= Fit::changed)
     parts.push_back("judged on " + scope(use, functions.size()));
   else
-    parts.push_back(cat(target.version(), " has ", scope(use, functions.size())));
+    parts.push_back(phrase("{} has {}", target.version(), scope(use, functions.size())));
   if (Strings adapted = having(functions, Fit::adapted, true); !adapted.empty())
     parts.push_back("adapted: " + join_some(adapted, 4));
   if (Strings changes = behaviour_changes(functions);
       !changes.empty() && (worst < Fit::changed || use.source != Use::Source::whole_api))
     parts.push_back("behaves differently: " + join(changes, ", "));
 
-  bool some_layouts = std::any_of(functions.begin(), functions.end(), [](const Route& route) {
+  bool some_layouts = ranges::any_of(functions, [](const Route& route) {
     return route.fit == Fit::same || route.fit == Fit::adapted;
   });
   std::string symbols_only = some_layouts
@@ -92,16 +92,16 @@ Judgement judge_functions(Use& use, const Library& target) {
   Routes routes = find_routes(use, target, exports, used.all);
   if (routes.functions.empty())
     return {Verdict::unknown, "there is no function to judge it by"};
-  Fit worst = std::max_element(routes.functions.begin(), routes.functions.end(),
-                               [](const Route& a, const Route& b) { return a.fit < b.fit; })
-                  ->fit;
+  Fit worst = ranges::max_element(routes.functions, [](const Route& a, const Route& b) {
+                return a.fit < b.fit;
+              })->fit;
   Verdict verdict = worst >= Fit::changed   ? Verdict::unsafe
                     : worst == Fit::unknown ? Verdict::unknown
                     : worst == Fit::adapted ? Verdict::adapted
                                             : Verdict::compatible;
   Judgement judgement{verdict, describe_fit(use, target, routes, worst), routes.functions};
   if (std::string doubt = why_form_is_unclear(used, routes.functions); !doubt.empty())
-    judgement.worsen(Judgement{Verdict::unknown, cat(doubt, "; ", judgement.evidence)});
+    judgement.worsen(Judgement{Verdict::unknown, Message(doubt).add(judgement.evidence)});
   return judgement;
 }
 
@@ -113,16 +113,11 @@ std::optional<Judgement> judge_cudnn_rule(const Use& use, const Library& target)
     return std::nullopt;
   return Judgement{
       Verdict::unsafe,
-      cat("cuDNN serves only the same major with an equal or older minor, and this is ",
-          to_string(target.releases), " for ", to_string(use.releases))};
+      phrase("cuDNN serves only the same major with an equal or older minor, and this is {} for {}",
+             to_string(target.releases), to_string(use.releases))};
 }
 
 } // namespace
-
-const char* to_string(Verdict verdict) {
-  constexpr const char* names[] = {"exact", "compatible", "adapted", "unknown", "unsafe"};
-  return names[static_cast<int>(verdict)];
-}
 
 void Judgement::worsen(const std::optional<Judgement>& other) {
   if (other && other->verdict > verdict) {
@@ -146,7 +141,7 @@ Judgement judge(Use& use, const Library& target) {
   if (!target.file.ok())
     return {Verdict::unsafe, target.file.problem};
   if (use.family && target.family && stem_of(use.wanted) != stem_of(target.soname))
-    return {Verdict::unsafe, cat("it is another library, ", target.soname)};
+    return {Verdict::unsafe, phrase("it is another library, {}", target.soname)};
   bool same = is_same_library(use.wanted, target);
   if (same && !is_for_another_major(use, target))
     return judge_same_library(use, target);
@@ -155,9 +150,9 @@ Judgement judge(Use& use, const Library& target) {
   if (use.family->versioning == Versioning::driver)
     return {Verdict::unsafe, "no other version can stand in for the driver"};
 
-  std::string majors = cat("it has the same soname, but is built for CUDA ",
-                           to_string(target.toolkits.whole_majors()), " and the program for ",
-                           to_string(use.toolkits.whole_majors()));
+  std::string majors =
+      phrase("it has the same soname, but is built for CUDA {} and the program for {}",
+             to_string(target.toolkits.whole_majors()), to_string(use.toolkits.whole_majors()));
   if (same && (use.family->versioning == Versioning::own || !use.releases.known())) {
     Judgement judgement = judge_same_library(use, target);
     judgement.worsen(Judgement{Verdict::unknown, majors});
@@ -168,7 +163,7 @@ Judgement judge(Use& use, const Library& target) {
     Use of_its_major = use;
     of_its_major.releases = use.releases.narrowed(use.toolkits);
     Judgement judgement = judge_functions(of_its_major, target);
-    judgement.evidence = cat(majors, "; ", judgement.evidence);
+    judgement.evidence = Message(majors).add(judgement.evidence);
     return judgement;
   }
   Judgement judgement = judge_functions(use, target);
@@ -186,13 +181,14 @@ std::optional<Judgement> judge_limits(const Use& use, const Library& target, con
   bool other_compiler = target.family->id == "nvrtc" && !is_same_library(use.wanted, target);
   if (limits.driver &&
       (other_compiler ? needed > *limits.driver : !driver_runs(*limits.driver, needed)))
-    return Judgement{Verdict::unsafe, cat("it is from CUDA ", to_string(target.toolkits),
-                                          ", and the driver supports CUDA up to ",
-                                          to_string(Span{*limits.driver, *limits.driver}))};
+    return Judgement{Verdict::unsafe,
+                     phrase("it is from CUDA {}, and the driver supports CUDA up to {}",
+                            to_string(target.toolkits), to_string(*limits.driver))};
   if (int oldest = oldest_capability(needed); limits.capability > 0 && limits.capability < oldest)
-    return Judgement{Verdict::unsafe, cat("CUDA ", needed.major, " needs compute capability ",
-                                          oldest / 10, '.', oldest % 10, ", and the GPU has ",
-                                          limits.capability / 10, '.', limits.capability % 10)};
+    return Judgement{Verdict::unsafe,
+                     phrase("CUDA {} needs compute capability {}.{}, and the GPU has {}.{}",
+                            needed.major, oldest / 10, oldest % 10, limits.capability / 10,
+                            limits.capability % 10)};
   return judge_gpu_too_new(use, target, limits.capability);
 }
 

@@ -2,18 +2,17 @@
 #pragma once
 
 #include "compat/routes.h"
+#include "finding/verdict.h"
 
 namespace cudashim {
 
-// From best to worst.
-enum class Verdict { exact, compatible, adapted, unknown, unsafe };
-const char* to_string(Verdict verdict);
-
 struct Judgement {
   Verdict verdict;
-  std::string evidence;
+  Message evidence;
   std::vector<Route> functions; // Those judged. Empty for the same library.
 
+  // The main point of the evidence, in one short line.
+  std::string summary() const { return evidence.text.substr(0, evidence.text.find(';')); }
   // Takes `other`'s verdict and evidence if they are worse.
   void worsen(const std::optional<Judgement>& other);
 };

@@ -17,15 +17,15 @@ bool may_be_function(const std::string& name) {
     if (name.ends_with(ending))
       return false;
   return !name.starts_with("cudaError") && lower(name) != name &&
-         std::all_of(name.begin(), name.end(), is_identifier_char);
+         ranges::all_of(name, is_identifier_char);
 }
 
 bool has_sorted(const Strings& names, const std::string& name) {
-  return std::binary_search(names.begin(), names.end(), name);
+  return ranges::binary_search(names, name);
 }
 
 void sort_unique(Strings& names) {
-  std::sort(names.begin(), names.end());
+  ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
 }
 
@@ -56,9 +56,8 @@ public:
   // A tracer has a table with the name of each function that it may see, and looks none of them up.
   bool is_tracers_table(const std::string& path, const Strings& names) const {
     Strings api = whole_api(use_, exports_);
-    size_t named = std::count_if(api.begin(), api.end(), [&names](const std::string& name) {
-      return has_sorted(names, name);
-    });
+    size_t named = ranges::count_if(
+        api, [&names](const std::string& name) { return has_sorted(names, name); });
     return named > api.size() / 2 &&
            elf::words_in_constants(path, {stem_of(use_.wanted) + ".so"}).empty();
   }
@@ -75,7 +74,7 @@ private:
 };
 
 bool looks_things_up(const elf::Symbols& imports) {
-  return std::any_of(imports.begin(), imports.end(), [](const elf::Symbol& symbol) {
+  return ranges::any_of(imports, [](const elf::Symbol& symbol) {
     return symbol.name == "dlsym" || symbol.name == "dlvsym";
   });
 }
@@ -83,7 +82,7 @@ bool looks_things_up(const elf::Symbols& imports) {
 // Error messages name what a file imports, often without the suffix that a macro adds.
 bool is_imported(const std::string& name, const elf::Symbols& imports) {
   std::string stem = name + "_";
-  return std::any_of(imports.begin(), imports.end(), [&](const elf::Symbol& symbol) {
+  return ranges::any_of(imports, [&](const elf::Symbol& symbol) {
     return symbol.name == name || symbol.name.starts_with(stem);
   });
 }
@@ -151,8 +150,9 @@ std::string why_form_is_unclear(const UsedFunctions& used, const std::vector<Rou
   }
   if (signs.empty() || unclear.empty())
     return "";
-  return cat("the program can tell the release by ", signs[0], ", so it may call ",
-             join_some(unclear, 3), " in the old way or in the new way");
+  return phrase(
+      "the program can tell the release by {}, so it may call {} in the old way or in the new way",
+      signs[0], join_some(unclear, 3));
 }
 
 } // namespace cudashim

@@ -41,7 +41,7 @@ std::string why_too_new(const std::set<GpuCode>& codes, const Span& built_for, R
     Release needed = cuda_of_ptx(code.ptx_version);
     if (!code.is_ptx || needed <= driver)
       return "";
-    why = "only PTX for this GPU, from CUDA " + to_string(Span{needed, needed});
+    why = "only PTX for this GPU, from CUDA " + to_string(needed);
   }
   return why;
 }
@@ -55,9 +55,9 @@ std::optional<Judgement> judge_own_code(const Use& use, const Limits& limits) {
     if (std::string why = why_too_new(elf::gpu_code_in(consumer), use.toolkits, *limits.driver,
                                       limits.capability);
         !why.empty())
-      return Judgement{Verdict::unsafe, cat(base_name(consumer), " has ", why,
-                                            ", and the driver supports CUDA up to ",
-                                            to_string(Span{*limits.driver, *limits.driver}))};
+      return Judgement{Verdict::unsafe,
+                       phrase("{} has {}, and the driver supports CUDA up to {}",
+                              base_name(consumer), why, to_string(*limits.driver))};
   return std::nullopt;
 }
 

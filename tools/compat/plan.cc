@@ -45,7 +45,7 @@ std::string why_impossible(const LinkMap& map, const Decision& decision) {
     return "no other version can stand in for the driver";
   int holder = map.find(target.soname);
   if (holder != nobody && !same_file(map.file(holder).path, target.path()))
-    return cat("this process takes ", target.soname, " from ", map.file(holder).path);
+    return phrase("this process takes {} from {}", target.soname, map.file(holder).path);
   return "";
 }
 
@@ -97,10 +97,10 @@ std::optional<elf::File> newer_runtime(const LinkMap& map, const std::string& na
   std::optional<elf::File> own = map.search(name, library.file).found;
   std::optional<elf::File> usual =
       held != nobody ? map.file(held) : map.search(name, requester).found;
-  bool is_newer =
-      own && usual && usual->versions.size() > own->versions.size() &&
-      std::all_of(own->versions.begin(), own->versions.end(),
-                  [&](const std::string& version) { return has(usual->versions, version); });
+  bool is_newer = own && usual && usual->versions.size() > own->versions.size() &&
+                  ranges::all_of(own->versions, [&](const std::string& version) {
+                    return has(usual->versions, version);
+                  });
   return is_newer ? usual : std::nullopt;
 }
 
@@ -124,7 +124,7 @@ struct Planner : Planning {
       bring_companions(plan, library, requester);
       under_way.resize(under_way.size() - 2);
     }
-    auto earlier = std::find_if(plan.steps.begin(), plan.steps.end(), [&step](const Step& other) {
+    auto earlier = ranges::find_if(plan.steps, [&step](const Step& other) {
       return other.library.path() == step.library.path() && other.alias_name == step.alias_name;
     });
     if (earlier == plan.steps.end() || earlier->decision >= 0)
@@ -202,7 +202,7 @@ struct Planner : Planning {
     bring(trial, {target, static_cast<int>(index), false, through_alias ? missing.name : ""},
           missing.requester);
     if (trial.unserved.size() > plan.unserved.size()) {
-      decision.refusal = cat("it needs ", trial.unserved.back(), ", which is missing too");
+      decision.refusal = phrase("it needs {}, which is missing too", trial.unserved.back());
       return decision;
     }
     for (size_t step = plan.steps.size(); claims && step < trial.steps.size(); ++step)
@@ -222,10 +222,9 @@ struct Planner : Planning {
     Strings claimed;
     if (claims && family_of(missing.name)) {
       const std::vector<Library>& listed = inventory.versions_of(missing.name);
-      for (const Claims::Claim& claim : claims->on(map, stem_of(missing.name))) {
-        auto same = std::find_if(listed.begin(), listed.end(), [&](const Library& one) {
-          return same_file(one.path(), claim.copy);
-        });
+      for (const OtherPackages::Claim& claim : claims->on(map, stem_of(missing.name))) {
+        auto same = ranges::find_if(
+            listed, [&](const Library& one) { return same_file(one.path(), claim.copy); });
         if (same != listed.end() || takes_claimed_copies)
           add_unique(claimed, same != listed.end() ? same->path() : real_path(claim.copy));
       }
@@ -254,7 +253,7 @@ struct Planner : Planning {
     Use use = targets.empty() ? Use{} : find_use(plan.map, missing.name, missing.requester);
     put_exact_first(targets, use);
     under_way.push_back(missing.name);
-    bool served = std::any_of(targets.begin(), targets.end(), [&](const Library& target) {
+    bool served = ranges::any_of(targets, [&](const Library& target) {
       Decision decision = try_target(plan, {missing, *rule, target, use});
       if (!refused && !decision.refusal.empty())
         refused = decision;
@@ -277,10 +276,9 @@ void reassess(Plan& plan) {
   const std::vector<loader::Object>& objects = plan.map.objects();
   for (Decision& decision : plan.decisions) {
     const std::string& name = decision.missing.name;
-    bool has_new_consumer =
-        std::any_of(objects.begin(), objects.end(), [&](const loader::Object& object) {
-          return has(object.file.needed, name) && !has(decision.use.consumers, object.file.path);
-        });
+    bool has_new_consumer = ranges::any_of(objects, [&](const loader::Object& object) {
+      return has(object.file.needed, name) && !has(decision.use.consumers, object.file.path);
+    });
     if (!decision.refusal.empty() || !has_new_consumer)
       continue;
     decision.use = find_use(plan.map, name, decision.missing.requester);
@@ -300,9 +298,9 @@ std::optional<Judgement> judge_bare_name(const LinkMap& map, const Decision& dec
       (bare->is_clear && bare->allows(decision.target)))
     return std::nullopt;
   std::string name = base_name(decision.missing.name);
-  return Judgement{Verdict::unknown, cat(name, " has no version, and ", bare->grounds, "; if ",
-                                         decision.target.soname, " is meant, use the rule ", name,
-                                         '=', decision.target.soname)};
+  return Judgement{Verdict::unknown,
+                   phrase("{} has no version, and {}; if {} is meant, use the rule {}={}", name,
+                          bare->grounds, decision.target.soname, name, decision.target.soname)};
 }
 
 const Decision* Plan::decision_for(const std::string& name) const {

@@ -2,7 +2,7 @@
 // load that would still fail gets no redirect, and so nothing is left half loaded.
 #pragma once
 
-#include "compat/claims.h"
+#include "compat/other_packages.h"
 #include "config/rules.h"
 
 namespace cudashim {
@@ -13,7 +13,7 @@ struct Decision {
   Library target;
   Use use;
   Judgement judgement{Verdict::unknown};
-  std::string refusal; // Empty if the target is taken.
+  Message refusal; // Empty if the target is taken.
 };
 
 // One file that the loader would not take by itself.
@@ -43,7 +43,7 @@ std::optional<Judgement> judge_bare_name(const loader::LinkMap& map, const Decis
 struct Planning {
   Inventory& inventory;
   const Rules& rules;
-  Claims* claims = nullptr;         // Null to ignore the environment's other packages.
+  OtherPackages* claims = nullptr;  // Null to ignore the environment's other packages.
   bool takes_claimed_copies = true; // Even from folders that the inventory does not cover.
   // What the machine can run, for a process that has `map`. May be empty.
   std::function<Limits(const loader::LinkMap& map)> limits;

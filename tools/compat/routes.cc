@@ -80,7 +80,7 @@ Routes find_routes(const Use& use, const Library& target, const Exports& exports
       route = {route.name, Fit::changed, "it is data, which an alias cannot pass on"};
     else if (!route.helper.empty() && !exports.find(route.helper))
       route = {route.name, Fit::changed,
-               cat("its adapter needs ", route.helper, ", which the target lacks")};
+               phrase("its adapter needs {}, which the target lacks", route.helper)};
     // An alias tells its own function from the target's by their versions.
     else if (route.fit == Fit::adapted &&
              (defined->version.empty() || defined->version == use.wanted))

@@ -21,8 +21,8 @@ Judgement mixed(const Library& target, const Library& other) {
   bool known_apart = !target.releases.overlaps(other.releases) ||
                      (!full_version(target).empty() && !full_version(other).empty());
   return {known_apart ? Verdict::unsafe : Verdict::unknown,
-          cat("it must be of one release with ", other.path(), ", which this process takes, and ",
-              known_apart ? "is not" : "nothing shows that it is")};
+          phrase("it must be of one release with {}, which this process takes, and {}",
+                 other.path(), known_apart ? "is not" : "nothing shows that it is")};
 }
 
 // The target's own imports, from a CUDA library that the process already takes from elsewhere.
@@ -36,8 +36,8 @@ std::optional<Judgement> judge_dependencies(const loader::LinkMap& map, const Li
     Strings lacking = Exports(map.file(held).path).lacking(imports_from(target.path(), name));
     if (!lacking.empty())
       return Judgement{Verdict::unsafe,
-                       cat("it needs ", join_some(lacking, 3), ", and this process takes ", name,
-                           " from ", map.file(held).path, ", which lacks that")};
+                       phrase("it needs {}, and this process takes {} from {}, which lacks that",
+                              join_some(lacking, 3), name, map.file(held).path)};
   }
   return std::nullopt;
 }

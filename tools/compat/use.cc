@@ -69,10 +69,9 @@ Use find_use(const loader::LinkMap& map, const std::string& wanted, int opener) 
     add_consumer(map, map.file(opener), use);
 
   auto key = [](const elf::Symbol& symbol) { return std::tie(symbol.name, symbol.version); };
-  std::sort(
-      use.symbols.begin(), use.symbols.end(), [&](const elf::Symbol& a, const elf::Symbol& b) {
-        return std::tuple_cat(key(a), std::tie(a.weak)) < std::tuple_cat(key(b), std::tie(b.weak));
-      });
+  ranges::sort(use.symbols, [&](const elf::Symbol& a, const elf::Symbol& b) {
+    return std::tuple_cat(key(a), std::tie(a.weak)) < std::tuple_cat(key(b), std::tie(b.weak));
+  });
   use.symbols.erase(std::unique(use.symbols.begin(), use.symbols.end(),
                                 [&](const auto& a, const auto& b) { return key(a) == key(b); }),
                     use.symbols.end());

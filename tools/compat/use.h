@@ -1,7 +1,7 @@
 // What a program asks of a library that it cannot find.
 #pragma once
 
-#include "inventory/families.h"
+#include "catalog/families.h"
 #include "loader/link_map.h"
 
 namespace cudashim {

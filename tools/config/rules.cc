@@ -2,8 +2,8 @@
 
 #include "base/files.h"
 #include "config/spelling.h"
-#include "shared/logging.h"
-#include "shared/variables.h"
+#include "shim/shared/logging.h"
+#include "shim/shared/variables.h"
 
 #include <algorithm>
 
@@ -41,9 +41,9 @@ std::string_view next_character(std::string_view& text) {
 }
 
 [[noreturn]] void reject(const RuleSource& source, const Item& item, std::string_view why) {
-  std::string line = source.is_file || item.line > 1 ? cat("line ", item.line, ", ") : "";
-  throw BadSetting(cat(source.label, ", ", line, "column ", item.column, ": \"",
-                       printable(trim(item.text).substr(0, 200)), "\" ", why));
+  std::string line = source.is_file || item.line > 1 ? phrase("line {}, ", item.line) : "";
+  throw BadSetting(phrase("{}, {}column {}: \"{}\" {}", source.label, line, item.column,
+                          printable(trim(item.text).substr(0, 200)), why));
 }
 
 std::vector<Item> split_items(std::string_view text, const RuleSource& source) {
@@ -91,8 +91,7 @@ std::vector<Item> split_items(std::string_view text, const RuleSource& source) {
 // What a word processor or a web page puts for a blank, a dash or an apostrophe.
 bool is_typeset(const std::string& text) {
   const Strings marks{"\u00a0", "\u200b", "\u2011", "\u2013", "\u2014", "\u2018", "\u2019"};
-  return std::any_of(marks.begin(), marks.end(),
-                     [&text](const std::string& mark) { return contains(text, mark); });
+  return ranges::any_of(marks, [&text](const std::string& mark) { return contains(text, mark); });
 }
 
 Rule parse_word(const std::string& text, const Item& item, const RuleSource& source) {
@@ -101,8 +100,9 @@ Rule parse_word(const std::string& text, const Item& item, const RuleSource& sou
     if (is_word(text, word))
       return {kind, "", "", word};
   if (text.find_first_of("; \t") != std::string::npos)
-    reject(source, item, cat("is not a rule: put a comma between rules; ", forms));
-  reject(source, item, cat("is not a rule: ", forms, did_you_mean(text, {"auto", "exact", "off"})));
+    reject(source, item, phrase("is not a rule: put a comma between rules; {}", forms));
+  reject(source, item,
+         phrase("is not a rule: {}{}", forms, did_you_mean(text, {"auto", "exact", "off"})));
 }
 
 std::string parse_target(const std::string& target, const Item& item, const RuleSource& source) {
@@ -121,7 +121,7 @@ Rule parse_rule(const Item& item, const RuleSource& source) {
   std::string text(plain_value(item.text));
   if (contains(text, {"", 1})) // NOLINT(bugprone-string-constructor): the NUL is meant
     reject(source, item, "holds a NUL byte");
-  if (std::any_of(text.begin(), text.end(), [](char c) { return (c & ~0x1f) == 0 && c != '\t'; }))
+  if (ranges::any_of(text, [](char c) { return (c & ~0x1f) == 0 && c != '\t'; }))
     reject(source, item, "holds a control character");
   size_t equals = text.find('=');
   size_t colon = text.find(':');
@@ -140,7 +140,7 @@ Rule parse_rule(const Item& item, const RuleSource& source) {
   }
   if (colon < equals && prefix != "force")
     reject(source, item,
-           cat("is not a rule: ", forms, did_you_mean(prefix + ':', {"force:", "never:"})));
+           phrase("is not a rule: {}{}", forms, did_you_mean(prefix + ':', {"force:", "never:"})));
   if (equals == std::string::npos)
     reject(source, item, "needs NAME=TARGET after force:");
   std::string name(plain_value(rest.substr(0, rest.find('='))));
@@ -172,8 +172,7 @@ std::vector<Rule> parse_list(std::string_view text, const RuleSource& source) {
 }
 
 bool has_kind(const std::vector<Rule>& rules, Kind kind) {
-  return std::any_of(rules.begin(), rules.end(),
-                     [kind](const Rule& rule) { return rule.kind == kind; });
+  return ranges::any_of(rules, [kind](const Rule& rule) { return rule.kind == kind; });
 }
 
 } // namespace

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "config/spelling.h"
 #include "config/text_file.h"
-#include "shared/variables.h"
+#include "shim/shared/variables.h"
 
 #include <algorithm>
 
@@ -27,23 +27,24 @@ std::optional<Settings::Misspelt> check_spelling(const std::string& name) {
                                    {std::begin(variable_names), std::end(variable_names)});
   if (meant.empty() && !name.starts_with(variable_prefix))
     return std::nullopt;
-  return {{name, cat(name, " is not a variable of cudashim, and is ignored",
-                     meant.empty() ? "" : cat("; did you mean ", variable_prefix, meant, '?'))}};
+  return {
+      {name, phrase("{} is not a variable of cudashim, and is ignored{}", name,
+                    meant.empty() ? "" : phrase("; did you mean {}{}?", variable_prefix, meant))}};
 }
 
 size_t one_of(const std::string& name, const std::string& value, const Strings& words) {
-  auto found = std::find(words.begin(), words.end(), lower(value));
+  auto found = ranges::find(words, lower(value));
   if (found == words.end())
-    throw BadSetting(cat(name, ": \"", value.substr(0, 200), "\" is not one of ", join(words, ", "),
-                         did_you_mean(value, words)));
+    throw BadSetting(phrase("{}: \"{}\" is not one of {}{}", name, value.substr(0, 200),
+                            join(words, ", "), did_you_mean(value, words)));
   return found - words.begin();
 }
 
 std::chrono::seconds seconds_in(const std::string& name, const std::string& value) {
   long seconds = parse_number(value).value_or(0);
   if (seconds < 1 || seconds > longest_timeout)
-    throw BadSetting(cat(name, ": \"", value, "\" is not a whole number of seconds from 1 to ",
-                         longest_timeout));
+    throw BadSetting(phrase("{}: \"{}\" is not a whole number of seconds from 1 to {}", name, value,
+                            longest_timeout));
   return std::chrono::seconds(seconds);
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/process.h"
 #include "config/rules.h"
-#include "shared/logging.h"
+#include "shim/shared/logging.h"
 
 namespace cudashim {
 

@@ -42,7 +42,7 @@ std::string nearest_word(std::string_view typed, const Strings& words) {
 
 std::string did_you_mean(std::string_view typed, const Strings& words) {
   std::string word = nearest_word(typed, words);
-  return word.empty() ? "" : cat("; did you mean ", word, '?');
+  return word.empty() ? "" : phrase("; did you mean {}?", word);
 }
 
 } // namespace cudashim

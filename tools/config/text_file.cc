@@ -66,7 +66,7 @@ std::string read_text_file(const std::string& path, const std::string& label) {
                              "file, or put the rules in CUDASHIM_REDIRECT");
   std::optional<std::string> bytes = read_file(path, size_limit + 1);
   if (!bytes)
-    throw BadSetting(cat(label, " cannot be read: ", error_text(errno)));
+    throw BadSetting(phrase("{} cannot be read: {}", label, error_text(errno)));
   if (bytes->size() > size_limit)
     throw BadSetting(label + " is larger than 1 MiB");
   return decode_text(*bytes, label);

@@ -38,13 +38,11 @@ std::string_view Reader::from(uint64_t offset) {
   if (offset >= size_)
     throw Damaged{"it is cut off"};
   uint64_t start = offset - offset % block_size;
-  Block* block = std::find_if(std::begin(blocks_), std::end(blocks_), [start](const Block& held) {
-    return held.start == start && !held.bytes.empty();
-  });
+  Block* block = ranges::find_if(
+      blocks_, [start](const Block& held) { return held.start == start && !held.bytes.empty(); });
   if (block == std::end(blocks_)) {
-    block =
-        std::min_element(std::begin(blocks_), std::end(blocks_),
-                         [](const Block& a, const Block& b) { return a.last_used < b.last_used; });
+    block = ranges::min_element(
+        blocks_, [](const Block& a, const Block& b) { return a.last_used < b.last_used; });
     block->start = start;
     block->bytes.resize(block_size);
     block->bytes.resize(
@@ -100,7 +98,7 @@ Image::Image(Reader& reader) : file(reader), header(reader.at<Elf64_Ehdr>(0)) {
         (segment.p_offset > file.size() || segment.p_filesz > file.size() - segment.p_offset))
       throw Damaged{"it is cut off"};
 
-  auto table = std::find_if(segments.begin(), segments.end(), [](const Elf64_Phdr& segment) {
+  auto table = ranges::find_if(segments, [](const Elf64_Phdr& segment) {
     return segment.p_type == PT_DYNAMIC && segment.p_filesz > 0;
   });
   if (table == segments.end())

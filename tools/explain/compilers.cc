@@ -17,7 +17,7 @@ constexpr std::string_view data_flag = "--xla_gpu_cuda_data_dir=";
 bool is_on_path(const std::string& name, const Environment& environment) {
   Strings paths =
       contains(name, "/") ? Strings{name} : paths_tried(name, value_of(environment, "PATH"));
-  return std::any_of(paths.begin(), paths.end(), is_executable);
+  return ranges::any_of(paths, is_executable);
 }
 
 // Only recent releases do.
@@ -59,13 +59,13 @@ Strings xla_roots(const std::string& packages, const Inventory& inventory) {
 }
 
 bool any_root_has(const Strings& roots, const std::string& path, bool (*test)(const std::string&)) {
-  return std::any_of(roots.begin(), roots.end(),
-                     [&](const std::string& root) { return test(cat(root, '/', path)); });
+  return ranges::any_of(roots, [&](const std::string& root) { return test(cat(root, '/', path)); });
 }
 
 std::string export_data_flag(const std::string& root) {
   std::string value = contains(root, " ") ? cat('"', root, '"') : root;
-  return cat("export XLA_FLAGS=\"${XLA_FLAGS:+$XLA_FLAGS }\"", shell_quote(cat(data_flag, value)));
+  return phrase("export XLA_FLAGS=\"${{XLA_FLAGS:+$XLA_FLAGS }}\"{}",
+                shell_quote(cat(data_flag, value)));
 }
 
 Cause absent_libdevice(const std::string& packages, Inventory& inventory) {
@@ -73,7 +73,7 @@ Cause absent_libdevice(const std::string& packages, Inventory& inventory) {
   std::string layout = cat("/nvvm/libdevice/", libdevice);
   for (const std::string& copy : copies)
     if (copy.ends_with(layout))
-      return {"not-on-path", cat("it is at ", copy, ", where XLA does not look"),
+      return {"not-on-path", phrase("it is at {}, where XLA does not look", copy),
               export_data_flag(copy.substr(0, copy.size() - layout.size()))};
   if (copies.empty())
     return {"not-installed", "no copy was found",
@@ -81,9 +81,9 @@ Cause absent_libdevice(const std::string& packages, Inventory& inventory) {
                                 "cuda-nvvm-tools")};
   std::string root = folder_for_links(dir_name(copies[0]), "xla-data", inventory.environment());
   std::string folder = shell_quote(root + "/nvvm/libdevice");
-  return {"not-on-path", cat("it is at ", copies[0], ", but XLA needs it as ROOT", layout),
-          cat("mkdir -p ", folder, " && ln -sf ", shell_quote(copies[0]), ' ', folder, " && ",
-              export_data_flag(root))};
+  return {"not-on-path", phrase("it is at {}, but XLA needs it as ROOT{}", copies[0], layout),
+          phrase("mkdir -p {} && ln -sf {} {} && {}", folder, shell_quote(copies[0]), folder,
+                 export_data_flag(root))};
 }
 
 Cause absent_ptxas(const std::string& packages, Inventory& inventory, WayToUse use) {
@@ -91,8 +91,8 @@ Cause absent_ptxas(const std::string& packages, Inventory& inventory, WayToUse u
     if (!copy.executable)
       return {"not-executable", copy.path + " is there, but may not be executed",
               "chmod +x " + shell_quote(copy.path)};
-    if (copy.barred.empty())
-      return {"not-on-path", cat("it is at ", copy.path, ", where it is not looked for"),
+    if (copy.excluded.empty())
+      return {"not-on-path", phrase("it is at {}, where it is not looked for", copy.path),
               use(copy.path)};
   }
   return {"not-installed", "no copy was found",
@@ -100,8 +100,8 @@ Cause absent_ptxas(const std::string& packages, Inventory& inventory, WayToUse u
 }
 
 Finding will_not_find(const std::string& who, const std::string& name, Cause cause) {
-  Finding finding = suspect(name, cat(who, " will not find ", name), std::move(cause));
-  finding.matters = cat("only if ", who, " compiles for the GPU, which then fails");
+  Finding finding = suspect(name, phrase("{} will not find {}", who, name), std::move(cause));
+  finding.matters = phrase("only if {} compiles for the GPU, which then fails", who);
   return finding;
 }
 
@@ -148,7 +148,7 @@ std::vector<Finding> check_triton(const std::string& packages, Inventory& invent
   if (!chosen.empty() && !is_on_path(chosen, environment))
     findings.push_back(will_not_find(
         "Triton", "a C compiler",
-        {"bad-variable", cat("CC=", shell_quote(chosen), " names no program"), "unset CC"}));
+        {"bad-variable", phrase("CC={} names no program", shell_quote(chosen)), "unset CC"}));
   if (chosen.empty() && !is_on_path("gcc", environment) && !is_on_path("clang", environment))
     findings.push_back(will_not_find("Triton", "a C compiler",
                                      {"not-installed", "CC is unset, and PATH has no gcc or clang",
@@ -186,16 +186,16 @@ std::optional<Finding> explain_tool_exit(const std::string& path, long status, c
       own = copy.toolkits;
   }
   std::erase_if(copies, [&](const Program& copy) {
-    return !copy.executable || !copy.barred.empty() || same_file(copy.path, path);
+    return !copy.executable || !copy.excluded.empty() || same_file(copy.path, path);
   });
-  std::stable_sort(copies.begin(), copies.end(), [](const Program& a, const Program& b) {
+  ranges::stable_sort(copies, [](const Program& a, const Program& b) {
     return b.toolkits.first < a.toolkits.first;
   });
   if (!own.known() || copies.empty() || copies[0].toolkits.first <= own.last)
     return std::nullopt;
 
   Finding finding{"launch-failed", base_name(path),
-                  cat(base_name(path), " ended with status ", status), chain, "started by"};
+                  phrase("{} ended with status {}", base_name(path), status), chain, "started by"};
   Strings others;
   for (const Program& copy : copies) {
     others.push_back(
@@ -203,8 +203,8 @@ std::optional<Finding> explain_tool_exit(const std::string& path, long status, c
     finding.installed.push_back(copy.path);
   }
   finding.cause = {"old-tool",
-                   cat(path, " ran, which is from CUDA ", to_string(own),
-                       "; this machine also has ", join_some(others, 4)),
+                   phrase("{} ran, which is from CUDA {}; this machine also has {}", path,
+                          to_string(own), join_some(others, 4)),
                    put_on_path(copies[0].path)};
   finding.matters = "if its own error is about a PTX version or a GPU that it does not know";
   return finding;

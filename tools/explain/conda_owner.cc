@@ -26,8 +26,8 @@ std::string requirement_of(std::string record) {
 } // namespace
 
 std::string CondaOwner::reinstall(const Environment& environment) const {
-  return cat(conda_install(prefix, environment, channel), " --force-reinstall ",
-             shell_quote(requirement));
+  return phrase("{} --force-reinstall {}", conda_install(prefix, environment, channel),
+                shell_quote(requirement));
 }
 
 std::optional<CondaOwner> find_conda_owner(const std::string& prefix, const std::string& file_name,
@@ -35,7 +35,7 @@ std::optional<CondaOwner> find_conda_owner(const std::string& prefix, const std:
   for (const std::string& record :
        prefix.empty() ? Strings{} : list_folder(prefix + "/conda-meta")) {
     if (!record.ends_with(".json") ||
-        std::none_of(packages.begin(), packages.end(), [&record](const std::string& package) {
+        ranges::none_of(packages, [&record](const std::string& package) {
           return !package.empty() && record.starts_with(package);
         }))
       continue;

@@ -20,7 +20,7 @@ std::string capability_for(const std::string& name) {
 
 const Library* sound_copy(const std::string& soname, Inventory& inventory) {
   for (const Library& library : inventory.versions_of(soname))
-    if (library.barred.empty() && library.soname == soname)
+    if (library.excluded.empty() && library.soname == soname)
       return &library;
   return nullptr;
 }
@@ -40,7 +40,7 @@ std::string other_part(const std::string& name, const LinkMap& map, Inventory& i
 
 bool accepts_compat_driver() {
   Strings models = gpu_models();
-  return std::none_of(models.begin(), models.end(), [](const std::string& model) {
+  return ranges::none_of(models, [](const std::string& model) {
     return contains(model, "GeForce") || contains(model, "TITAN");
   });
 }
@@ -70,23 +70,26 @@ std::optional<Cause> wrong_driver(const elf::File& driver, const LinkMap& map,
   if (is_linux_driver_in_wsl(driver)) {
     return Cause{
         "driver-mismatch",
-        cat(which, " is a Linux driver; under WSL2 only the one that Windows puts in ",
-            wsl_driver_folder, " reaches the GPU"),
-        cat("uninstall the Linux driver, or ", export_first("LD_LIBRARY_PATH", wsl_driver_folder))};
+        phrase(
+            "{} is a Linux driver; under WSL2 only the one that Windows puts in {} reaches the GPU",
+            which, wsl_driver_folder),
+        phrase("uninstall the Linux driver, or {}",
+               export_first("LD_LIBRARY_PATH", wsl_driver_folder))};
   }
   std::string kernel = kernel_driver_version();
   std::string own = kernel.empty() ? "" : driver_version(driver);
   if (own.empty() || own == kernel)
     return std::nullopt;
-  std::string why = cat(which, " is driver ", own, ", and the kernel module is ", kernel);
+  std::string why = phrase("{} is driver {}, and the kernel module is {}", which, own, kernel);
   if (is_compat_driver(driver.path)) {
     bool is_newer = branch(own) >= branch(kernel);
     if (is_newer && accepts_compat_driver())
       return std::nullopt;
-    return Cause{"driver-mismatch",
-                 cat(why, "; a compat driver ",
-                     is_newer ? "does not work on GeForce or TITAN GPUs" : "must be the newer one"),
-                 way_past(driver, map, inventory)};
+    return Cause{
+        "driver-mismatch",
+        phrase("{}; a compat driver {}", why,
+               is_newer ? "does not work on GeForce or TITAN GPUs" : "must be the newer one"),
+        way_past(driver, map, inventory)};
   }
   if (sound_copy(driver_soname, inventory) || !library_path_entry(driver.path, map).empty())
     return Cause{"driver-mismatch", why, way_past(driver, map, inventory)};
@@ -102,7 +105,7 @@ Cause absent_driver(const std::string& name, const LinkMap& map, Inventory& inve
   if (in_wsl())
     return {
         "no-driver",
-        cat("under WSL2 it comes from the Windows driver, and ", wsl_driver_folder, " lacks it"),
+        phrase("under WSL2 it comes from the Windows driver, and {} lacks it", wsl_driver_folder),
         "install or update the NVIDIA driver on Windows, never in Linux; then wsl --shutdown"};
   if (in_container() && !other.empty()) {
     Strings capabilities =
@@ -110,8 +113,8 @@ Cause absent_driver(const std::string& name, const LinkMap& map, Inventory& inve
     for (const std::string& one : Strings{"compute", "utility", capability_for(name)})
       add_unique(capabilities, one);
     return {"no-driver",
-            cat("the container has ", other, ", but not the driver's \"", capability_for(name),
-                "\" capability"),
+            phrase("the container has {}, but not the driver's \"{}\" capability", other,
+                   capability_for(name)),
             "start it with -e " +
                 shell_quote("NVIDIA_DRIVER_CAPABILITIES=" + join(capabilities, ","))};
   }
@@ -123,10 +126,10 @@ Cause absent_driver(const std::string& name, const LinkMap& map, Inventory& inve
             "start the container with --gpus all, on a host that has the driver"};
   if (std::string kernel = kernel_driver_version(); !kernel.empty() || !other.empty())
     return {"no-driver",
-            cat("the NVIDIA driver is installed only in part: there is ",
-                other.empty() ? "kernel module " + kernel : other, ", but not this"),
-            cat("install the rest of driver", kernel.empty() ? "" : " ", kernel,
-                " from where its other packages came")};
+            phrase("the NVIDIA driver is installed only in part: there is {}, but not this",
+                   other.empty() ? "kernel module " + kernel : other),
+            phrase("install the rest of driver{}{} from where its other packages came",
+                   kernel.empty() ? "" : " ", kernel)};
   bool on_cluster = inventory.environment().contains("MODULEPATH");
   return {"no-driver", "it is part of the NVIDIA driver, which is not installed here",
           on_cluster ? "run on a node that has a GPU" : "install the NVIDIA driver"};
@@ -137,8 +140,8 @@ std::optional<Finding> check_driver(const LinkMap& map, Inventory& inventory) {
   std::optional<Cause> cause = driver ? wrong_driver(*driver, map, inventory) : std::nullopt;
   if (!cause)
     return std::nullopt;
-  Finding finding = suspect(driver_soname, cat(driver_soname, " loads, but cannot reach a GPU"),
-                            std::move(*cause));
+  Finding finding = suspect(
+      driver_soname, phrase("{} loads, but cannot reach a GPU", driver_soname), std::move(*cause));
   finding.matters = "CUDA will not start, and the job fails or runs on the CPU";
   return finding;
 }
@@ -151,13 +154,14 @@ std::optional<Finding> check_driver_age(const LinkMap& map, const std::string& u
   if (!newest || driver_runs(*newest, toolkits.first))
     return std::nullopt;
   int lowest = lowest_driver(toolkits.first);
-  std::string supported = to_string(Span{*newest, *newest});
-  return suspect(driver_soname, "the driver is too old for " + base_name(user),
-                 {"old-driver",
-                  cat("it is built for CUDA ", to_string(toolkits), ", and driver ", version,
-                      " supports CUDA ", supported),
-                  cat("upgrade the driver", lowest ? cat(" to ", lowest, " or later") : "",
-                      ", or install a build for CUDA ", supported, "; no redirect can help")});
+  std::string supported = to_string(*newest);
+  return suspect(
+      driver_soname, "the driver is too old for " + base_name(user),
+      {"old-driver",
+       phrase("it is built for CUDA {}, and driver {} supports CUDA {}", to_string(toolkits),
+              version, supported),
+       phrase("upgrade the driver{}, or install a build for CUDA {}; no redirect can help",
+              lowest ? phrase(" to {} or later", lowest) : "", supported)});
 }
 
 } // namespace cudashim

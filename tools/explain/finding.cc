@@ -22,8 +22,8 @@ Record to_record(const Finding& finding, Level log_level) {
   const Prospect& prospect = finding.prospect;
   std::string fix = finding.cause.fix;
   if (!prospect.rule.empty())
-    fix += cat(before_alternative(fix), "set CUDASHIM_REDIRECT=", prospect.rule,
-               prospect.evidence.empty() ? "" : cat(" (", prospect.evidence, ")"));
+    fix += phrase("{}set CUDASHIM_REDIRECT={}{}", before_alternative(fix), prospect.rule,
+                  prospect.evidence.empty() ? "" : cat(" (", prospect.evidence, ")"));
 
   Record record{Level::warn, finding.event, finding.name, finding.headline};
   if (!finding.relation.empty())
@@ -52,16 +52,15 @@ std::string describe_chain(const Strings& chain) {
 }
 
 std::string export_first(const std::string& variable, const std::string& folder) {
-  return cat("export ", variable, '=', shell_quote(folder), "\"${", variable, ":+:$", variable,
-             "}\"");
+  return phrase("export {}={}\"${{{}:+:${}}}\"", variable, shell_quote(folder), variable, variable);
 }
 
 std::string export_preload(const std::string& path) {
   // LD_PRELOAD splits at blanks, and LD_LIBRARY_PATH does not.
-  return cat(contains(path, " ") ? cat(export_first("LD_LIBRARY_PATH", dir_name(path)), " && ",
-                                       export_first("LD_PRELOAD", base_name(path)))
-                                 : export_first("LD_PRELOAD", path),
-             " # and put no LD_PRELOAD= before the command");
+  return phrase("{} # and put no LD_PRELOAD= before the command",
+                contains(path, " ") ? cat(export_first("LD_LIBRARY_PATH", dir_name(path)), " && ",
+                                          export_first("LD_PRELOAD", base_name(path)))
+                                    : export_first("LD_PRELOAD", path));
 }
 
 std::string folder_for_links(const std::string& wanted, const std::string& purpose,
@@ -76,7 +75,7 @@ std::string export_without(const std::string& variable, Strings entries,
                            const std::string& folder) {
   std::erase_if(entries, [&folder](const std::string& entry) { return same_file(entry, folder); });
   return entries.empty() ? "unset " + variable
-                         : cat("export ", variable, '=', shell_quote(join(entries, ":")));
+                         : phrase("export {}={}", variable, shell_quote(join(entries, ":")));
 }
 
 } // namespace cudashim

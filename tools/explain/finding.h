@@ -1,8 +1,8 @@
 // The form that every explanation takes: what failed, who asked, why, and what to do.
 #pragma once
 
+#include "finding/record.h"
 #include "inventory/inventory.h"
-#include "log/record.h"
 
 namespace cudashim {
 

@@ -44,7 +44,7 @@ std::string wheel_folder(const std::string& wheel, bool is_toolkit, int cuda) {
   if (is_toolkit && cuda >= first_without_wheel_suffix)
     return cat("nvidia/cu", cuda);
   std::string folder = wheel;
-  std::replace(folder.begin(), folder.end(), '-', '_');
+  ranges::replace(folder, '-', '_');
   return folder.starts_with("nvidia_") ? folder.replace(folder.find('_'), 1, "/") : folder;
 }
 
@@ -63,7 +63,7 @@ bool has_modules(const Environment& environment) {
 // "sudo apt install", or "" on a system with another package manager.
 std::string system_installer() {
   const char* manager = is_file("/usr/bin/apt") ? "apt" : is_file("/usr/bin/dnf") ? "dnf" : nullptr;
-  return manager ? cat(in_container() ? "" : "sudo ", manager, " install ") : "";
+  return manager ? phrase("{}{} install ", in_container() ? "" : "sudo ", manager) : "";
 }
 
 std::string conda_requirement(const Family& family, const Span& releases, int cuda) {
@@ -102,7 +102,7 @@ std::string then_export_wheel(const Family& family, int cuda, const loader::Miss
           : cat('/', wheel_folder(family.wheel, family.versioning == Versioning::toolkit, cuda),
                 "/lib");
   const auto& places = missing.search.places;
-  bool is_searched = std::any_of(places.begin(), places.end(), [&](const loader::Place& place) {
+  bool is_searched = ranges::any_of(places, [&](const loader::Place& place) {
     return std::filesystem::path(place.folder + "/").lexically_normal() == packages + folder + "/";
   });
   return is_searched || packages.empty() || contains(missing.name, "/")
@@ -140,12 +140,13 @@ std::string library_command(const Family& family, const loader::Missing& missing
       (own || (cuda && releases.last >= first_in_conda_forge)))
     return cat(conda_install(prefix, environment), ' ', conda_requirement(family, releases, cuda));
   if (has_modules(environment))
-    return cat("load one that this lists: module avail ", own ? family.id : "cuda");
+    return phrase("load one that this lists: module avail {}", own ? family.id : "cuda");
   std::string package = system_package(family, releases, cuda);
   if (package.empty() || system_installer().empty())
     return "";
-  return cat(in_container() ? "use an nvidia/cuda image of that release, or " : "",
-             "from NVIDIA's repository: ", system_installer(), package);
+  return phrase("{}from NVIDIA's repository: {}{}",
+                in_container() ? "use an nvidia/cuda image of that release, or " : "",
+                system_installer(), package);
 }
 
 } // namespace
@@ -181,8 +182,8 @@ std::string conda_install(const std::string& prefix, const Environment& environm
          !find_on_path(other, environment).empty()))
       manager = other;
   bool is_active = same_file(value_of(environment, "CONDA_PREFIX"), prefix);
-  return cat(manager, " install", is_active ? "" : " -p " + shell_quote(prefix), " -c ",
-             shell_quote(channel));
+  return phrase("{} install{} -c {}", manager, is_active ? "" : " -p " + shell_quote(prefix),
+                shell_quote(channel));
 }
 
 std::string how_to_install_library(const loader::Missing& missing, const Span& toolkits,
@@ -190,8 +191,8 @@ std::string how_to_install_library(const loader::Missing& missing, const Span& t
   const std::string& soname = missing.name;
   const Family* family = family_of(soname);
   if (!family)
-    return cat("install the package that has ", base_name(soname),
-               ", or add its folder to LD_LIBRARY_PATH");
+    return phrase("install the package that has {}, or add its folder to LD_LIBRARY_PATH",
+                  base_name(soname));
   Span releases = releases_of(soname);
   if (!releases.known())
     return "install " + family->title;
@@ -200,20 +201,19 @@ std::string how_to_install_library(const loader::Missing& missing, const Span& t
   // A soname that spans majors does not tell which package is meant.
   int cuda = toolkits.first.major == toolkits.last.major ? toolkits.first.major : 0;
   std::string command = library_command(*family, missing, releases, cuda, chain, inventory);
-  return cat("install ", describe_release(*family, releases),
-             command.empty() ? "" : cat(" (", command, ")"));
+  return phrase("install {}{}", describe_release(*family, releases),
+                command.empty() ? "" : cat(" (", command, ")"));
 }
 
 std::string how_to_install_tool(const Tool& tool, const Strings& chain, Inventory& inventory,
                                 WayToUse use, const std::string& conda_package) {
   if (auto owner =
           find_conda_owner(conda_prefix(chain, inventory), tool.name, {tool.conda_package});
-      owner && conda_package.empty() &&
-      !std::all_of(owner->paths.begin(), owner->paths.end(), is_file))
+      owner && conda_package.empty() && !ranges::all_of(owner->paths, is_file))
     return owner->reinstall(inventory.environment());
   int cuda = 0;
   for (const Library& runtime : inventory.versions_of("libcudart.so"))
-    cuda = cuda || !runtime.barred.empty() ? cuda : runtime.toolkits.first.major;
+    cuda = cuda || !runtime.excluded.empty() ? cuda : runtime.toolkits.first.major;
   cuda = cuda ? cuda : 12;
   // Before CUDA 13, ptxas is the only program in the wheel.
   int first = tool.name == "ptxas" ? first_with_wheels : first_without_wheel_suffix;
@@ -229,8 +229,8 @@ std::string how_to_install_tool(const Tool& tool, const Strings& chain, Inventor
                conda_package.empty() ? tool.conda_package : conda_package);
   if (has_modules(inventory.environment()))
     return "module load cuda";
-  return cat(in_container() ? "use an nvidia/cuda devel image, or " : "",
-             "install the CUDA Toolkit, and add its bin folder to PATH");
+  return phrase("{}install the CUDA Toolkit, and add its bin folder to PATH",
+                in_container() ? "use an nvidia/cuda devel image, or " : "");
 }
 
 std::string put_on_path(const std::string& program) {

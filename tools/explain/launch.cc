@@ -28,10 +28,10 @@ std::optional<Cause> bad_file(const std::string& path) {
                  "chmod +x " + shell_quote(path)};
   elf::File file = elf::read(path);
   if (file.state == elf::State::wrong_architecture)
-    return Cause{"wrong-architecture", cat(path, " is there, but ", file.problem),
-                 cat("install its ", arch::name, " build")};
+    return Cause{"wrong-architecture", phrase("{} is there, but {}", path, file.problem),
+                 phrase("install its {} build", arch::name)};
   if (file.state == elf::State::damaged)
-    return Cause{"damaged-file", cat(path, " is there, but ", file.problem),
+    return Cause{"damaged-file", phrase("{} is there, but {}", path, file.problem),
                  "reinstall the package that owns it"};
   std::string interpreter = file.ok() ? file.interpreter : script_interpreter(path);
   if (interpreter.ends_with('\r'))
@@ -39,7 +39,7 @@ std::optional<Cause> bad_file(const std::string& path) {
                  "sed -i 's/\\r$//' " + shell_quote(path)};
   if (!interpreter.empty() && !is_executable(interpreter))
     return Cause{"bad-interpreter",
-                 cat(path, " is there, but its interpreter ", interpreter, " is not"),
+                 phrase("{} is there, but its interpreter {} is not", path, interpreter),
                  "reinstall it, or install " + shell_quote(interpreter)};
   if (file.state == elf::State::not_elf && interpreter.empty())
     return Cause{"bad-interpreter", path + " is neither a program nor a script with a #! line",
@@ -59,8 +59,8 @@ std::string windows_copy(const FailedLaunch& launch) {
 std::optional<Cause> bad_variable(const std::string& path, const std::vector<Program>& copies,
                                   const Environment& environment) {
   std::string inner = "/bin/" + base_name(path);
-  auto copy = std::find_if(copies.begin(), copies.end(), [&inner](const Program& one) {
-    return one.executable && one.barred.empty() && one.path.ends_with(inner);
+  auto copy = ranges::find_if(copies, [&inner](const Program& one) {
+    return one.executable && one.excluded.empty() && one.path.ends_with(inner);
   });
   std::string root = copy == copies.end() ? "" : dir_name(dir_name(copy->path));
   for (const std::string& name : folder_variables()) {
@@ -72,8 +72,8 @@ std::optional<Cause> bad_variable(const std::string& path, const std::vector<Pro
     if (!root.empty() && path.ends_with(inner) && same_file(value, dir_name(dir_name(path))))
       return Cause{
           "bad-variable",
-          cat(name, '=', shell_quote(value), " has no ", inner.substr(1), "; ", root, " has"),
-          cat("export ", name, '=', shell_quote(root))};
+          phrase("{}={} has no {}; {} has", name, shell_quote(value), inner.substr(1), root),
+          phrase("export {}={}", name, shell_quote(root))};
   }
   return std::nullopt;
 }
@@ -89,16 +89,16 @@ Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies, Inv
       word != launch.name &&
       is_executable(contains(word, "/") ? word : find_on_path(word, inventory.environment())))
     return {"not-installed", "a whole command was given as the program's name",
-            cat("have the caller pass ", word, " and each argument separately")};
+            phrase("have the caller pass {} and each argument separately", word)};
   const Tool* tool = tool_of(launch.name);
   Strings places;
   const Program* first = nullptr;
   for (const Program& copy : copies) {
-    if (!copy.executable || !copy.barred.empty())
+    if (!copy.executable || !copy.excluded.empty())
       continue;
     first = first ? first : &copy;
-    places.push_back(
-        cat(copy.path, copy.toolkits.known() ? cat(" (CUDA ", to_string(copy.toolkits), ")") : ""));
+    places.push_back(cat(
+        copy.path, copy.toolkits.known() ? phrase(" (CUDA {})", to_string(copy.toolkits)) : ""));
   }
   if (first && launch.search_path)
     return {"not-on-path", "it is not on PATH, but is installed at " + join_some(places, 4),
@@ -114,9 +114,9 @@ Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies, Inv
   std::string why = launch.search_path ? "it is not on PATH, and no usable copy was found elsewhere"
                                        : "there is no such file";
   if (!copies.empty())
-    why += cat(" (", copies[0].path, " does not count: ", copies[0].barred, ")");
+    why += phrase(" ({} does not count: {})", copies[0].path, copies[0].excluded);
   else if (std::string windows = windows_copy(launch); !windows.empty())
-    why += cat(" (", windows, " is for Windows, and cannot build for WSL2)");
+    why += phrase(" ({} is for Windows, and cannot build for WSL2)", windows);
   return {"not-installed", why,
           tool                 ? how_to_install_tool(*tool, launch.chain, inventory,
                                      launch.search_path ? put_on_path : nullptr)
@@ -159,9 +159,10 @@ std::string script_interpreter(const std::string& path) {
 }
 
 LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
-  LaunchFinding finding{{"launch-failed", launch.name,
-                         cat(launch.name, " could not be started: ", error_text(launch.error)),
-                         launch.chain, "started by"}};
+  LaunchFinding finding{
+      {"launch-failed", launch.name,
+       phrase("{} could not be started: {}", launch.name, error_text(launch.error)), launch.chain,
+       "started by"}};
   Strings paths = paths_tried(launch.name, launch.search_path);
   for (const std::string& path : paths)
     finding.tried.push_back(launch.search_path ? dir_name(path) : path);
@@ -169,11 +170,9 @@ LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
   finding.matters = tool ? tool->matters : "";
 
   constexpr int about_the_file[] = {ENOENT, ENOTDIR, EACCES, ENOEXEC, ELOOP};
-  auto sound = std::find_if(paths.begin(), paths.end(), [](const std::string& path) {
-    return is_executable(path) && !bad_file(path);
-  });
-  if (sound != paths.end() ||
-      std::count(std::begin(about_the_file), std::end(about_the_file), launch.error) == 0) {
+  auto sound = ranges::find_if(
+      paths, [](const std::string& path) { return is_executable(path) && !bad_file(path); });
+  if (sound != paths.end() || ranges::count(about_the_file, launch.error) == 0) {
     finding.show_tried = true;
     finding.cause = {"unknown", sound == paths.end()
                                     ? "the system refused the launch"
@@ -205,7 +204,7 @@ LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
   finding.note = inventory.complaint();
   if (std::string folder = closed_folder(paths); !folder.empty())
     finding.cause.why +=
-        cat("; \"Permission denied\" comes from ", folder, ", which cannot be entered");
+        phrase("; \"Permission denied\" comes from {}, which cannot be entered", folder);
   else if (!launch.search_path && is_folder(launch.name))
     finding.cause = {"not-executable", "it is a folder", "give the path of the program in it"};
   return finding;

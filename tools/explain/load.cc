@@ -12,14 +12,14 @@ namespace cudashim {
 
 const Library* missing::Case::first_usable() const {
   for (const Library& library : installed)
-    if (library.barred.empty())
+    if (library.excluded.empty())
       return &library;
   return nullptr;
 }
 
 const Library* missing::Case::same_soname() const {
   for (const Library& library : installed)
-    if (library.barred.empty() && library.soname == base_name(missing.name) &&
+    if (library.excluded.empty() && library.soname == base_name(missing.name) &&
         library.toolkits.whole_majors().overlaps(toolkits))
       return &library;
   return nullptr;
@@ -31,8 +31,8 @@ std::string missing::Case::how_to_install() const {
 
 std::string missing::Case::passed_over() const {
   for (const Library& library : installed)
-    if (!library.barred.empty())
-      return cat(" (", library.path(), " does not count: ", library.barred, ")");
+    if (!library.excluded.empty())
+      return phrase(" ({} does not count: {})", library.path(), library.excluded);
   return "";
 }
 
@@ -74,11 +74,11 @@ void decide_what_counts(Case& it) {
   Span release = is_part ? it.inventory.library_at(requester.path).releases : Span{};
   for (Library& library : it.installed) {
     for (const loader::Place& place : it.missing.search.places)
-      if (library.barred_for_place && same_file(place.folder, dir_name(library.path())))
-        library.barred.clear();
-    if (library.barred.empty() && !library.releases.overlaps(release))
-      library.barred =
-          cat("it belongs to ", library.version(), ", and this is ", to_string(release));
+      if (library.excluded_for_place && same_file(place.folder, dir_name(library.path())))
+        library.excluded.clear();
+    if (library.excluded.empty() && !library.releases.overlaps(release))
+      library.excluded =
+          phrase("it belongs to {}, and this is {}", library.version(), to_string(release));
   }
 }
 
@@ -91,9 +91,8 @@ void pass_over_others_extras(Case& it) {
     auto is_inside = [root = real_path(install->root) + "/"](const std::string& path) {
       return real_path(path).starts_with(root);
     };
-    if (std::none_of(it.chain.begin(), it.chain.end(), is_inside) &&
-        !why_optional_library({it.missing}, it.map).empty())
-      library.barred = "it is another environment's";
+    if (ranges::none_of(it.chain, is_inside) && !why_optional_library({it.missing}, it.map).empty())
+      library.excluded = "it is another environment's";
   }
 }
 
@@ -145,8 +144,8 @@ Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& i
 
 std::vector<Missing> confirm_missing(std::vector<Missing> missing, const std::string& opened,
                                      const std::string& error, const LinkMap& map, int caller) {
-  if (std::any_of(missing.begin(), missing.end(),
-                  [&error](const Missing& one) { return error_is_about(error, one.name); }))
+  if (ranges::any_of(missing,
+                     [&error](const Missing& one) { return error_is_about(error, one.name); }))
     return missing;
   // The loader remembers folders that did not exist, so it can miss a file that is there by now.
   constexpr std::string_view not_found =

@@ -14,7 +14,7 @@ struct Case {
   const Family* family;
   Strings chain;
   Span toolkits;                  // What the requester is built for.
-  std::vector<Library> installed; // Every version of it. Those that count have no `barred`.
+  std::vector<Library> installed; // Every version of it. Those that count have no `excluded`.
 
   const Library* first_usable() const;
   // One soname can span CUDA majors. A copy that is built for another is not the same library.

@@ -37,10 +37,10 @@ std::vector<Owner> owners_in(const std::string& packages, const Case& it) {
     if (!entry.ends_with(".dist-info"))
       continue;
     std::string name = lower(entry.substr(0, entry.find('-')));
-    std::replace(name.begin(), name.end(), '_', '-');
+    ranges::replace(name, '_', '-');
     if (name.size() >= entry.rfind('.') ||
-        std::none_of(prefixes.begin(), prefixes.end(),
-                     [&name](const std::string& prefix) { return name.starts_with(prefix); }))
+        ranges::none_of(prefixes,
+                        [&name](const std::string& prefix) { return name.starts_with(prefix); }))
       continue;
     std::string record =
         "\n" + read_file(cat(packages, '/', entry, "/RECORD"), longest_record).value_or("");
@@ -60,13 +60,14 @@ std::string likely_twin(const std::string& requirement) {
   size_t at = requirement.find("-cu1");
   if (at == std::string::npos || requirement.substr(at + 5, 2) != "==")
     return "another wheel that had the same file";
-  return cat("a twin with the same files, such as ", requirement.substr(0, at),
-             requirement[at + 4] == '2' ? "-cu13" : "-cu12", ",");
+  return phrase("a twin with the same files, such as {}{},", requirement.substr(0, at),
+                requirement[at + 4] == '2' ? "-cu13" : "-cu12");
 }
 
 std::string reinstall_wheel(const Owner& owner, const Case& it) {
-  return cat(pip_install({owner.path, it.chain.back()}, it.inventory),
-             " --force-reinstall --no-deps ", shell_quote(owner.requirement));
+  return phrase("{} --force-reinstall --no-deps {}",
+                pip_install({owner.path, it.chain.back()}, it.inventory),
+                shell_quote(owner.requirement));
 }
 
 // "" unless a wheel owns the file.
@@ -133,37 +134,38 @@ std::optional<Cause> bad_file(const Case& it) {
   const Library* sound = it.same_soname();
   if (file.state == elf::State::not_elf && is_linker_script(file))
     return Cause{"damaged-file", file.path + " is a script for the linker, and no library",
-                 cat("have the program open ",
-                     it.first_usable() ? it.first_usable()->soname : "the name with a version")};
+                 phrase("have the program open {}",
+                        it.first_usable() ? it.first_usable()->soname : "the name with a version")};
   switch (file.state) {
   case elf::State::damaged:
   case elf::State::not_elf:
     return Cause{"damaged-file",
-                 cat(file.path, " ends the search, but ", file.problem,
-                     sound ? cat("; ", sound->path(), " is sound") : ""),
+                 phrase("{} ends the search, but {}{}", file.path, file.problem,
+                        sound ? phrase("; {} is sound", sound->path()) : ""),
                  replace_damaged(file, it)};
   case elf::State::ok:
     // A sound file has a problem only if it was loaded, and found wanting.
     if (!file.problem.empty())
       return Cause{"shadowed",
-                   cat(describe_origin(file.path, it.map), " is found first, but ", file.problem,
-                       sound ? cat("; ", sound->path(), " has it") : ""),
+                   phrase("{} is found first, but {}{}", describe_origin(file.path, it.map),
+                          file.problem, sound ? phrase("; {} has it", sound->path()) : ""),
                    sound ? way_to(sound->path(), file.path, it.map)
                          : leave_behind(file.path, it.map)};
-    return Cause{"other-version",
-                 cat(file.path, " is really ", file.soname,
-                     ", and a link or copy cannot change the version of its symbols"),
-                 cat("remove it and ", it.how_to_install())};
+    return Cause{
+        "other-version",
+        phrase("{} is really {}, and a link or copy cannot change the version of its symbols",
+               file.path, file.soname),
+        phrase("remove it and {}", it.how_to_install())};
   default:
     break;
   }
   if (sound)
     return std::nullopt; // The loader passed over it, and would have taken a good one.
   if (file.state == elf::State::wrong_architecture)
-    return Cause{"wrong-architecture", cat(file.path, " is there, but ", file.problem),
-                 cat("install its ", arch::name, " build")};
+    return Cause{"wrong-architecture", phrase("{} is there, but {}", file.path, file.problem),
+                 phrase("install its {} build", arch::name)};
   if (file.state == elf::State::unreadable)
-    return Cause{"unreadable", cat(file.path, " cannot be read: ", file.problem),
+    return Cause{"unreadable", phrase("{} cannot be read: {}", file.path, file.problem),
                  "chmod a+r " + shell_quote(file.path)};
   return Cause{"dangling-link", file.path + " is a link to a file that is gone",
                replace_damaged(file, it)};
@@ -186,17 +188,17 @@ std::optional<Cause> removed_from_package(const Case& it) {
     if (owners.empty())
       continue;
     std::string why =
-        cat(owners[0].requirement, " installed it as ", owners[0].path, ", which is gone; ");
+        phrase("{} installed it as {}, which is gone; ", owners[0].requirement, owners[0].path);
     why += owners.size() > 1
-               ? cat(owners[1].requirement, " owns the same file, so keep only one of them")
-               : cat("uninstalling ", likely_twin(owners[0].requirement), " does that");
+               ? phrase("{} owns the same file, so keep only one of them", owners[1].requirement)
+               : phrase("uninstalling {} does that", likely_twin(owners[0].requirement));
     return Cause{"removed-file", why, reinstall_wheel(owners[0], it)};
   }
   if (std::optional<CondaOwner> owner = conda_owner_in(conda_prefix(it.chain, it.inventory), it))
     for (const std::string& path : owner->paths)
       if (!is_file(path))
         return Cause{"removed-file",
-                     cat(owner->requirement, " installed it as ", path, ", which is gone"),
+                     phrase("{} installed it as {}, which is gone", owner->requirement, path),
                      owner->reinstall(it.inventory.environment())};
   return std::nullopt;
 }

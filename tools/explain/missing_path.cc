@@ -21,9 +21,8 @@ std::string found_too_late(const Case& it) {
 
 bool is_searched(const Case& it, const std::string& folder) {
   const auto& places = it.missing.search.places;
-  return std::any_of(places.begin(), places.end(), [&folder](const loader::Place& place) {
-    return same_file(place.folder, folder);
-  });
+  return ranges::any_of(
+      places, [&folder](const loader::Place& place) { return same_file(place.folder, folder); });
 }
 
 // -f, since a link of that name may be there and lead nowhere.
@@ -38,9 +37,9 @@ std::string make_link(const Case& it, const Library& library, const std::string&
     return cat(command, shell_quote(base_name(library.path())), ' ', shell_quote(link),
                is_found ? "" : " && " + export_first("LD_LIBRARY_PATH", folder));
   // Through a link elsewhere, $ORIGIN no longer leads to the library's neighbours.
-  return cat("mkdir -p ", shell_quote(place), " && ", command, shell_quote(library.path()), ' ',
-             shell_quote(link), " && ",
-             export_first("LD_LIBRARY_PATH", is_found ? place : cat(place, ':', folder)));
+  return phrase("mkdir -p {} && {}{} {} && {}", shell_quote(place), command,
+                shell_quote(library.path()), shell_quote(link),
+                export_first("LD_LIBRARY_PATH", is_found ? place : cat(place, ':', folder)));
 }
 
 Cause at_another_path(const Library& library) {
@@ -50,13 +49,14 @@ Cause at_another_path(const Library& library) {
 
 std::optional<Cause> in_doubtful_place(const Case& it) {
   for (const Library& library : it.installed)
-    if (library.barred_for_place && !library.barred.empty() && library.soname == it.missing.name)
+    if (library.excluded_for_place && !library.excluded.empty() &&
+        library.soname == it.missing.name)
       return Cause{
           "not-on-path",
-          cat("it is at ", library.path(),
-              ", where the loader does not look, and no redirect takes it since ", library.barred),
-          cat("if you trust it, ", export_first("LD_LIBRARY_PATH", dir_name(library.path())),
-              ", or name its folder in CUDASHIM_SEARCH")};
+          phrase("it is at {}, where the loader does not look, and no redirect takes it since {}",
+                 library.path(), library.excluded),
+          phrase("if you trust it, {}, or name its folder in CUDASHIM_SEARCH",
+                 export_first("LD_LIBRARY_PATH", dir_name(library.path())))};
   return std::nullopt;
 }
 
@@ -66,26 +66,28 @@ std::optional<Cause> off_the_path(const Case& it) {
   bool is_path = contains(it.missing.name, "/");
   if (std::string late = is_path ? "" : found_too_late(it); !late.empty())
     return Cause{"not-on-path",
-                 cat("it is at ", late,
-                     ", but LD_LIBRARY_PATH got that folder after the program had started, and "
-                     "the loader reads it only at start"),
-                 cat(export_first("LD_LIBRARY_PATH", dir_name(late)), " # before the start")};
+                 phrase("it is at {}, but LD_LIBRARY_PATH got that folder after the program had "
+                        "started, and the loader reads it only at start",
+                        late),
+                 phrase("{} # before the start", export_first("LD_LIBRARY_PATH", dir_name(late)))};
   const Library* library = it.same_soname();
   if (!library)
     return in_doubtful_place(it);
   std::string folder = dir_name(library->path());
-  Cause cause{"not-on-path", cat("it is at ", library->path(), ", where the loader does not look"),
+  Cause cause{"not-on-path", phrase("it is at {}, where the loader does not look", library->path()),
               export_first("LD_LIBRARY_PATH", folder)};
   if (is_path)
     cause = at_another_path(*library);
   else if (!same_file(cat(folder, '/', library->soname), library->path()))
-    cause = {cause.id, cat(library->path(), " is that library, but no file there has its name"),
+    cause = {cause.id,
+             phrase("{} is that library, but no file there has its name", library->path()),
              make_link(it, *library, library->soname)};
   else if (is_searched(it, folder))
-    cause = {cause.id,
-             cat("it is at ", library->path(),
-                 " now, but the loader remembers that the folder did not exist earlier"),
-             "start the program again"};
+    cause = {
+        cause.id,
+        phrase("it is at {} now, but the loader remembers that the folder did not exist earlier",
+               library->path()),
+        "start the program again"};
   // A copy elsewhere would do, but the environment is better made whole.
   if (std::optional<Cause> removed = removed_from_package(it))
     cause = {cause.id, cat(cause.why, "; ", removed->why), removed->fix};
@@ -96,8 +98,8 @@ std::optional<Cause> missing_dev_link(const Case& it) {
   if (!it.missing.name.ends_with(".so"))
     return std::nullopt;
   std::optional<BareName> bare = read_bare_name(it.map, it.missing);
-  auto library = std::find_if(it.installed.begin(), it.installed.end(), [&](const Library& one) {
-    return one.barred.empty() && one.toolkits.overlaps(toolkits_in_path(it.missing.name)) &&
+  auto library = ranges::find_if(it.installed, [&](const Library& one) {
+    return one.excluded.empty() && one.toolkits.overlaps(toolkits_in_path(it.missing.name)) &&
            (!bare || bare->allows(one));
   });
   if (library == it.installed.end())
@@ -108,17 +110,17 @@ std::optional<Cause> missing_dev_link(const Case& it) {
     return at_another_path(*library);
   if (in_wsl() && same_file(folder, wsl_driver_folder) && is_file(link))
     return Cause{"missing-dev-link",
-                 cat("WSL2 has ", link,
-                     " as a copy and not a link, so the loader's cache knows only ",
-                     library->soname),
+                 phrase("WSL2 has {} as a copy and not a link, so the loader's cache knows only {}",
+                        link, library->soname),
                  export_first("LD_LIBRARY_PATH", folder)};
   if (is_file(link))
-    return Cause{"not-on-path", cat("it is at ", link, ", where the loader does not look"),
+    return Cause{"not-on-path", phrase("it is at {}, where the loader does not look", link),
                  export_first("LD_LIBRARY_PATH", folder)};
-  return Cause{"missing-dev-link",
-               cat(library->path(),
-                   " is installed, but not the link without a version that the program asks for"),
-               make_link(it, *library, name)};
+  return Cause{
+      "missing-dev-link",
+      phrase("{} is installed, but not the link without a version that the program asks for",
+             library->path()),
+      make_link(it, *library, name)};
 }
 
 } // namespace cudashim::missing

@@ -8,11 +8,10 @@ namespace {
 
 // The number of a family such as cuDNN does not tell two builds of one soname apart.
 std::string for_cuda(const Case& it, const Span& toolkits) {
-  bool is_ambiguous =
-      it.family && it.family->versioning == Versioning::own &&
-      std::any_of(it.installed.begin(), it.installed.end(), [&](const Library& one) {
-        return !one.toolkits.whole_majors().overlaps(it.toolkits);
-      });
+  bool is_ambiguous = it.family && it.family->versioning == Versioning::own &&
+                      ranges::any_of(it.installed, [&](const Library& one) {
+                        return !one.toolkits.whole_majors().overlaps(it.toolkits);
+                      });
   return is_ambiguous && toolkits.known() ? " for CUDA " + to_string(toolkits.whole_majors()) : "";
 }
 
@@ -21,9 +20,10 @@ std::string describe_need(const Case& it) {
   if (!releases.known())
     return "";
   bool is_toolkit = it.family->versioning == Versioning::toolkit;
-  return cat("built for ",
-             describe_release(*it.family, is_toolkit ? releases.narrowed(it.toolkits) : releases),
-             for_cuda(it, it.toolkits), "; ");
+  return phrase(
+      "built for {}{}; ",
+      describe_release(*it.family, is_toolkit ? releases.narrowed(it.toolkits) : releases),
+      for_cuda(it, it.toolkits));
 }
 
 } // namespace
@@ -50,11 +50,11 @@ std::optional<Cause> old_driver(const Case& it) {
 std::optional<Cause> other_version(const Case& it) {
   std::vector<const Library*> usable;
   for (const Library& library : it.installed)
-    if (library.barred.empty())
+    if (library.excluded.empty())
       usable.push_back(&library);
   // Only a few are shown, so the nearest come first: the newer ones, then the older.
   Release wanted = releases_of(it.missing.name).first;
-  std::stable_sort(usable.begin(), usable.end(), [wanted](const Library* a, const Library* b) {
+  ranges::stable_sort(usable, [wanted](const Library* a, const Library* b) {
     Release first = a->releases.first, second = b->releases.first;
     return first >= wanted && second >= wanted ? first < second : second < first;
   });
@@ -64,7 +64,8 @@ std::optional<Cause> other_version(const Case& it) {
         cat(library->version(), for_cuda(it, library->toolkits), " (", library->path(), ")"));
   if (others.empty())
     return std::nullopt;
-  return Cause{"other-version", cat(describe_need(it), "this machine has ", join_some(others, 3)),
+  return Cause{"other-version",
+               phrase("{}this machine has {}", describe_need(it), join_some(others, 3)),
                it.how_to_install()};
 }
 
@@ -73,12 +74,12 @@ std::optional<Cause> not_installed(const Case& it) {
     return Cause{"not-installed", "there is no such file",
                  "correct the path, or reinstall the package that owns it"};
   if (!it.installed.empty())
-    return Cause{"not-installed",
-                 cat(describe_need(it), "no usable version of it was found", it.passed_over()),
-                 it.how_to_install() + (it.installed[0].barred_for_place
-                                            ? ", or name that folder in CUDASHIM_SEARCH"
-                                            : "")};
-  return Cause{"not-installed", cat(describe_need(it), "no version of it was found"),
+    return Cause{
+        "not-installed",
+        phrase("{}no usable version of it was found{}", describe_need(it), it.passed_over()),
+        it.how_to_install() +
+            (it.installed[0].excluded_for_place ? ", or name that folder in CUDASHIM_SEARCH" : "")};
+  return Cause{"not-installed", phrase("{}no version of it was found", describe_need(it)),
                it.how_to_install() + ", or name its root in CUDASHIM_SEARCH if it is installed"};
 }
 

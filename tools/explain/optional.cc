@@ -1,7 +1,7 @@
 #include "explain/optional.h"
 
 #include "base/files.h"
-#include "inventory/families.h"
+#include "catalog/families.h"
 #include "inventory/layouts.h"
 
 #include <algorithm>
@@ -48,9 +48,8 @@ std::string why_add_on(const loader::Missing& missing, const loader::LinkMap& ma
       return (through_ctypes || object.file.path == requester) &&
              is_in_package(object.file.path, row.package);
     };
-    if (has(row.stems, stem_of(missing.name)) &&
-        std::any_of(map.objects().begin(), map.objects().end(), is_its_own))
-      return cat(row.title, " looks for this add-on at every start");
+    if (has(row.stems, stem_of(missing.name)) && ranges::any_of(map.objects(), is_its_own))
+      return phrase("{} looks for this add-on at every start", row.title);
   }
   return "";
 }
@@ -70,11 +69,11 @@ std::string why_extra(const loader::Missing& missing, const loader::LinkMap& map
   if (missing.is_needed || family_of(missing.name) || contains(missing.name, "/"))
     return "";
   if (family_of(requester.soname))
-    return cat(base_name(requester.path), " works without this plug-in");
+    return phrase("{} works without this plug-in", base_name(requester.path));
   if (!is_packaged(requester) ||
       !has(elf::words_in_constants(requester.path, {missing.name}), missing.name))
     return "";
-  return cat(base_name(requester.path), " has this name built in, and does not link to it");
+  return phrase("{} has this name built in, and does not link to it", base_name(requester.path));
 }
 
 } // namespace

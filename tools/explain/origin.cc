@@ -7,9 +7,8 @@ namespace cudashim {
 namespace {
 
 bool holds(const Strings& folders, const std::string& path) {
-  return std::any_of(folders.begin(), folders.end(), [&path](const std::string& folder) {
-    return same_file(folder, dir_name(path));
-  });
+  return ranges::any_of(
+      folders, [&path](const std::string& folder) { return same_file(folder, dir_name(path)); });
 }
 
 } // namespace
@@ -27,17 +26,17 @@ std::string library_path_entry(const std::string& path, const loader::LinkMap& m
 
 std::string describe_origin(const std::string& path, const loader::LinkMap& map) {
   std::string entry = library_path_entry(path, map);
-  return entry.empty() ? path : cat(path, " (from LD_LIBRARY_PATH)");
+  return entry.empty() ? path : phrase("{} (from LD_LIBRARY_PATH)", path);
 }
 
 std::string leave_behind(const std::string& path, const loader::LinkMap& map) {
   std::string entry = library_path_entry(path, map);
-  return entry.empty() ? cat("take ", shell_quote(path), " off the loader's path")
+  return entry.empty() ? phrase("take {} off the loader's path", shell_quote(path))
                        : export_without("LD_LIBRARY_PATH", map.library_path(), entry);
 }
 
 bool is_on_rpath(const std::string& path, const loader::LinkMap& map) {
-  return std::any_of(map.objects().begin(), map.objects().end(), [&](const loader::Object& object) {
+  return ranges::any_of(map.objects(), [&](const loader::Object& object) {
     return !object.file.runpath && holds(map.run_path(object.file), path);
   });
 }

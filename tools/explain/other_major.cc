@@ -16,14 +16,14 @@ bool came_with(const LinkMap& map, const elf::File& requester, const elf::File& 
     if (int other = map.find(name); other != loader::nobody && toolkits_of(name).known() &&
                                     !depends_on_major(family_of(name), toolkits_of(name)))
       folders.push_back(dir_name(map.file(other).path));
-  return std::any_of(folders.begin(), folders.end(), [&copy](const std::string& folder) {
+  return ranges::any_of(folders, [&copy](const std::string& folder) {
     return same_file(folder, dir_name(copy.path));
   });
 }
 
 // Whether a redirect has already moved `requester` to the major of `copy`.
 bool is_redirected_to(const LinkMap& map, const elf::File& requester, const Library& copy) {
-  return std::any_of(requester.needed.begin(), requester.needed.end(), [&](const auto& name) {
+  return ranges::any_of(requester.needed, [&](const auto& name) {
     int object = map.find(name);
     return object != loader::nobody && is_alias(map.file(object)) &&
            !map.file(object).needed.empty() &&
@@ -35,10 +35,10 @@ std::string way_to_own_major(const LinkMap& map, Inventory& inventory, const Lib
                              const Span& wanted) {
   for (const Library& other : inventory.versions_of(copy.soname))
     if (Span built_for = with_toolkits(inventory, other).toolkits;
-        other.soname == copy.soname && other.barred.empty() && built_for.overlaps(wanted) &&
+        other.soname == copy.soname && other.excluded.empty() && built_for.overlaps(wanted) &&
         built_for != toolkits_of(copy.soname))
       return way_to(other.path(), copy.path(), map);
-  return cat("install ", copy.family->title, " for CUDA ", to_string(wanted));
+  return phrase("install {} for CUDA {}", copy.family->title, to_string(wanted));
 }
 
 } // namespace
@@ -51,20 +51,18 @@ void check_majors(const LinkMap& map, Inventory& inventory, std::vector<Finding>
       int object = map.find(name);
       if (object == loader::nobody || !depends_on_major(family_of(name), toolkits_of(name)) ||
           is_alias(map.file(object)) || came_with(map, file, map.file(object)) ||
-          std::any_of(findings.begin(), findings.end(),
-                      [&name](const Finding& told) { return told.name == name; }))
+          ranges::any_of(findings, [&name](const Finding& told) { return told.name == name; }))
         continue;
       Library copy = with_toolkits(inventory, inventory.library_at(map.file(object).path));
       if (!copy.family || wanted.overlaps(copy.toolkits) || is_redirected_to(map, file, copy))
         continue;
-      findings.push_back(
-          suspect(name, cat(base_name(file.path), " gets ", name, " from another CUDA major"),
-                  {"mixed-install",
-                   cat("it is built for CUDA ", to_string(wanted), ", but ",
-                       describe_origin(copy.path(), map), " is for CUDA ",
-                       to_string(copy.toolkits.whole_majors())),
-                   way_to_own_major(map, inventory, copy, wanted)},
-                  map.chain(requester)));
+      findings.push_back(suspect(
+          name, phrase("{} gets {} from another CUDA major", base_name(file.path), name),
+          {"mixed-install",
+           phrase("it is built for CUDA {}, but {} is for CUDA {}", to_string(wanted),
+                  describe_origin(copy.path(), map), to_string(copy.toolkits.whole_majors())),
+           way_to_own_major(map, inventory, copy, wanted)},
+          map.chain(requester)));
       findings.back().relation = "needed by";
       findings.back().matters = "that copy may need a newer driver or GPU, or lack functions";
       findings.back().installed = {copy.path()};

@@ -1,6 +1,6 @@
 #include "explain/probes.h"
 
-#include "inventory/families.h"
+#include "catalog/families.h"
 
 namespace cudashim {
 
@@ -17,9 +17,9 @@ std::string why_harmless(const std::string& name, const loader::LinkMap& map, in
                          const Strings& opened) {
   std::string plain = name_behind_ladder(name, map.file(caller));
   if (plain != name && name.ends_with(".so"))
-    return cat("it has tried ", plain, " before");
+    return phrase("it has tried {} before", plain);
   if (plain != name && (map.find(plain) != loader::nobody || map.search(plain, caller).found))
-    return cat("it goes on to ", plain, ", which is there");
+    return phrase("it goes on to {}, which is there", plain);
 
   // Some programs try the sonames of two CUDA majors, and need exactly one of them to open.
   if (!family_of(name) || contains(name, "/") || !releases_of(name).known() || plain != name)
@@ -28,10 +28,10 @@ std::string why_harmless(const std::string& name, const loader::LinkMap& map, in
   for (const loader::Object& object : map.objects())
     if (const std::string& other = object.file.soname;
         other.starts_with(versions) && other != name && has(opened, digest(other)))
-      return cat("it has opened ", other, " instead");
+      return phrase("it has opened {} instead", other);
   for (const std::string& other : elf::words_in_constants(map.file(caller).path, {versions}))
     if (other != name && (map.find(other) != loader::nobody || map.search(other, caller).found))
-      return cat("it also knows ", other, ", which is there");
+      return phrase("it also knows {}, which is there", other);
   return "";
 }
 

@@ -15,9 +15,10 @@ std::optional<Cause> shadowed(const Refusal& it) {
     return std::nullopt;
   const loader::Object& copy = it.map.objects()[shadow->object];
   return Cause{"shadowed",
-               cat(copy.present ? who_loaded(shadow->object, it.map)
-                                : describe_origin(copy.file.path, it.map) + " is found first",
-                   ", but it lacks ", shadow->lacks, "; ", shadow->better, " has it"),
+               phrase("{}, but it lacks {}; {} has it",
+                      copy.present ? who_loaded(shadow->object, it.map)
+                                   : describe_origin(copy.file.path, it.map) + " is found first",
+                      shadow->lacks, shadow->better),
                way_to(shadow->better, copy.file.path, it.map)};
 }
 
@@ -44,7 +45,7 @@ std::optional<Cause> cannot_be_mapped(const Refusal& it) {
 }
 
 // The first that applies is the cause.
-constexpr std::optional<Cause> (*causes[])(const Refusal&) = {
+constexpr std::optional<Cause> (*refusal_causes[])(const Refusal&) = {
     old_system_library, shadowed,         other_string_abi, undefined_symbol,
     static_tls,         executable_stack, cannot_be_mapped};
 
@@ -85,7 +86,7 @@ Finding explain_load_error(const std::string& name, const std::string& error,
   if (name == map.file(loader::LinkMap::program).path && finding.chain.size() == 1 &&
       !is_dependency)
     finding.relation.clear(); // Nobody opens the program itself.
-  for (auto cause : causes) {
+  for (auto cause : refusal_causes) {
     if (std::optional<Cause> found = cause(it)) {
       finding.cause = *found;
       return finding;

@@ -19,7 +19,7 @@ bool supplies(const elf::File& file, const Lack& lack) {
   if (lack.symbol.empty())
     return has(file.versions, lack.version);
   elf::Symbols symbols = elf::exports(file.path).value_or(elf::Symbols{});
-  return std::any_of(symbols.begin(), symbols.end(), [&lack](const elf::Symbol& symbol) {
+  return ranges::any_of(symbols, [&lack](const elf::Symbol& symbol) {
     return symbol.name == lack.symbol &&
            (lack.version.empty() || symbol.version.empty() || symbol.version == lack.version);
   });
@@ -66,7 +66,7 @@ std::optional<Shadow> find_shadow(const std::string& error, const loader::LinkMa
     Shadow shadow{name, object, requester, lack->symbol.empty() ? lack->version : lack->symbol};
     shadow.unfit.push_back(map.file(object).path);
     for (const Library& copy : inventory.versions_of(name)) {
-      if (copy.soname != name || !copy.barred.empty() || same_file(copy.path(), shadow.unfit[0]))
+      if (copy.soname != name || !copy.excluded.empty() || same_file(copy.path(), shadow.unfit[0]))
         continue;
       if (!supplies(copy.file, *lack))
         shadow.unfit.push_back(copy.path());
@@ -82,8 +82,9 @@ std::optional<Shadow> find_shadow(const std::string& error, const loader::LinkMa
 std::string who_loaded(int object, const loader::LinkMap& map) {
   const std::string& path = map.file(object).path;
   int parent = map.objects()[object].parent;
-  return parent == loader::nobody ? cat(path, " was opened first")
-                                  : cat(path, " was loaded first, for ", map.file(parent).path);
+  return parent == loader::nobody
+             ? phrase("{} was opened first", path)
+             : phrase("{} was loaded first, for {}", path, map.file(parent).path);
 }
 
 } // namespace cudashim

@@ -70,9 +70,8 @@ void check_mixture(const LinkMap& map, const std::vector<int>& cuda, Inventory& 
   for (int object : cuda) {
     const elf::File& part = map.file(object);
     const Family& family = *family_of(part.soname);
-    int leader = *std::find_if(cuda.begin(), cuda.end(), [&](int other) {
-      return other == object || belong_together(map.file(other), part);
-    });
+    int leader = *ranges::find_if(
+        cuda, [&](int other) { return other == object || belong_together(map.file(other), part); });
     const elf::File& main = map.file(leader);
     if (leader == object || has(told, family.wheel) || from_one_install(main, part, map, inventory))
       continue;
@@ -81,12 +80,12 @@ void check_mixture(const LinkMap& map, const std::vector<int>& cuda, Inventory& 
     std::string title = family_of(main.soname)->title;
     std::string fix = is_file(own) && !same_file(own, part.path) ? way_to(own, part.path, map)
                       : library_path_entry(part.path, map).empty()
-                          ? cat("keep one install of ", title, ", with all its parts")
+                          ? phrase("keep one install of {}, with all its parts", title)
                           : leave_behind(part.path, map);
-    findings.push_back(suspect(part.soname, cat(title, " is mixed from two installs"),
+    findings.push_back(suspect(part.soname, phrase("{} is mixed from two installs", title),
                                {"mixed-install",
-                                cat(with_version(main, map, inventory), ", works with ",
-                                    with_version(part, map, inventory)),
+                                phrase("{}, works with {}", with_version(main, map, inventory),
+                                       with_version(part, map, inventory)),
                                 fix},
                                map.chain(leader)));
     findings.back().matters = "its parts share private calls, so some fail or crash later";
@@ -101,13 +100,12 @@ std::string lost_function(const elf::File& requester, const elf::File& own, cons
     for (const elf::Symbol& symbol : symbols.value_or(elf::Symbols{}))
       if (!symbol.weak)
         sorted.push_back(symbol.name);
-    std::sort(sorted.begin(), sorted.end());
+    ranges::sort(sorted);
     return sorted;
   };
   Strings offered = names(elf::exports(own.path)), got = names(elf::exports(held.path));
   for (const std::string& name : names(elf::imports(requester.path)))
-    if (std::binary_search(offered.begin(), offered.end(), name) &&
-        !std::binary_search(got.begin(), got.end(), name))
+    if (ranges::binary_search(offered, name) && !ranges::binary_search(got, name))
       return name;
   return "";
 }
@@ -130,8 +128,8 @@ void check_displaced(const LinkMap& map, Inventory& inventory, Findings& finding
       const Family* family = family_of(name);
       int object = family ? map.find(name) : loader::nobody;
       if (object == loader::nobody || is_alias(map.file(object)) ||
-          std::any_of(findings.begin(), findings.end(),
-                      [&](const Finding& told) { return family_of(told.name) == family; }))
+          ranges::any_of(findings,
+                         [&](const Finding& told) { return family_of(told.name) == family; }))
         continue;
       const elf::File& held = map.file(object);
       std::optional<elf::File> own = displaced_copy(map, file, name, held);
@@ -144,19 +142,21 @@ void check_displaced(const LinkMap& map, Inventory& inventory, Findings& finding
         Span has = inventory.library_at(held.path).releases;
         Span wants = inventory.library_at(own->path).releases;
         if (has.last < wants.first)
-          harm = cat("it is ", to_string(has), ", older than ", to_string(wants));
+          harm = phrase("it is {}, older than {}", to_string(has), to_string(wants));
       }
       if (harm.empty())
         continue;
       bool by_path = !library_path_entry(held.path, map).empty();
-      findings.push_back(suspect(name, cat(base_name(file.path), " does not get its own ", name),
-                                 {"shadowed",
-                                  cat(by_path ? describe_origin(held.path, map) + " is found first"
-                                              : who_loaded(object, map),
-                                      ", and is in use instead of ", own->path, "; ", harm),
-                                  cat(by_path ? "" : "load this package before the other, or ",
-                                      way_to(own->path, held.path, map))},
-                                 map.chain(requester)));
+      findings.push_back(
+          suspect(name, phrase("{} does not get its own {}", base_name(file.path), name),
+                  {"shadowed",
+                   phrase("{}, and is in use instead of {}; {}",
+                          by_path ? describe_origin(held.path, map) + " is found first"
+                                  : who_loaded(object, map),
+                          own->path, harm),
+                   cat(by_path ? "" : "load this package before the other, or ",
+                       way_to(own->path, held.path, map))},
+                  map.chain(requester)));
       findings.back().relation = "needed by";
       findings.back().installed = {held.path, own->path};
     }
@@ -181,7 +181,7 @@ std::vector<int> cuda_objects(const LinkMap& map) {
     if (family_of(map.file(object).soname) && !is_alias(map.file(object)))
       cuda.push_back(object);
   // The main library of each family comes before its parts.
-  std::stable_sort(cuda.begin(), cuda.end(), [&map](int a, int b) {
+  ranges::stable_sort(cuda, [&map](int a, int b) {
     return stem_of(map.file(a).soname).size() < stem_of(map.file(b).soname).size();
   });
   return cuda;

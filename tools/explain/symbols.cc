@@ -62,16 +62,16 @@ std::optional<Cause> old_system_library(const Refusal& it) {
   needed = needed.empty() ? it.lack->version : needed;
   std::string provided = newest_like(needed, provider.versions);
   Cause cause{"old-system-library",
-              cat("it needs ", needed, ", and ", describe_origin(it.path, it.map),
-                  provided.empty() ? " lacks it" : " ends at " + provided),
+              phrase("it needs {}, and {}{}", needed, describe_origin(it.path, it.map),
+                     provided.empty() ? " lacks it" : " ends at " + provided),
               "rebuild it on this system, or use a newer system or container"};
   if (needed.starts_with("GLIBC_"))
     return cause;
   if (std::string prefix = real_path(dir_name(it.path) + "/.."); is_folder(prefix + "/conda-meta"))
     cause.fix = conda_install(prefix, it.inventory.environment()) + " libstdcxx-ng libgcc-ng";
   for (const Library& copy : it.inventory.versions_of(it.path)) {
-    if (copy.barred.empty() && has(copy.file.versions, needed)) {
-      cause.why += cat("; ", copy.path(), " has it");
+    if (copy.excluded.empty() && has(copy.file.versions, needed)) {
+      cause.why += phrase("; {} has it", copy.path());
       cause.fix = export_preload(copy.path());
       break;
     }
@@ -89,11 +89,13 @@ std::optional<Cause> other_string_abi(const Refusal& it) {
     for (const elf::Symbol& symbol : elf::exports(object.file.path).value_or(elf::Symbols{}))
       if (contains(symbol.name, "cxx11") != is_new && contains(symbol.name, identifier) &&
           plain_name(symbol.name) == name)
-        return Cause{"cxx-abi",
-                     cat("it needs ", name, ", which ", object.file.path,
-                         " has only for the other C++ string ABI; no CUDA path will help"),
-                     cat("install a build of it with -D_GLIBCXX_USE_CXX11_ABI=", is_new ? 0 : 1,
-                         ", or build it here")};
+        return Cause{
+            "cxx-abi",
+            phrase("it needs {}, which {} has only for the other C++ string ABI; no CUDA path will "
+                   "help",
+                   name, object.file.path),
+            phrase("install a build of it with -D_GLIBCXX_USE_CXX11_ABI={}, or build it here",
+                   is_new ? 0 : 1)};
   return std::nullopt;
 }
 
@@ -115,15 +117,14 @@ std::optional<Cause> undefined_symbol(const Refusal& it) {
     provider = it.map.file(object).path;
   if (provider.empty())
     return Cause{"undefined-symbol",
-                 cat("it needs ", what, ", which none of its libraries has",
-                     family ? "" : "; no CUDA path will help"),
+                 phrase("it needs {}, which none of its libraries has{}", what,
+                        family ? "" : "; no CUDA path will help"),
                  "reinstall or rebuild it against the versions that are installed"};
   return Cause{"undefined-symbol",
-               cat("it needs ", what, ", which ", describe_origin(provider, it.map),
-                   " lacks, as does every other copy found"),
-               cat("install the release of ",
-                   family_of(provider) ? family_of(provider)->title : base_name(provider),
-                   " that it was built for")};
+               phrase("it needs {}, which {} lacks, as does every other copy found", what,
+                      describe_origin(provider, it.map)),
+               phrase("install the release of {} that it was built for",
+                      family_of(provider) ? family_of(provider)->title : base_name(provider))};
 }
 
 } // namespace cudashim

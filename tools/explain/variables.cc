@@ -59,8 +59,8 @@ std::optional<Finding> check_folder_variable(const std::string& name,
   return suspect(name, name + " is of no use as it is",
                  {"bad-variable", cat(name, '=', shell_quote(value), ' ', fault->what),
                   is_folder(fault->meant)
-                      ? cat("export ", name, '=', shell_quote(fault->meant))
-                      : cat("set it to a root that `cudashim list` shows, or unset ", name)});
+                      ? phrase("export {}={}", name, shell_quote(fault->meant))
+                      : phrase("set it to a root that `cudashim list` shows, or unset {}", name)});
 }
 
 } // namespace cudashim

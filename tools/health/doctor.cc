@@ -31,7 +31,7 @@ public:
     std::optional<elf::File> file = driver_in(map);
     std::string version = file ? driver_version(*file) : "";
     std::optional<Release> newest = newest_cuda(map);
-    std::string cuda = newest ? to_string(Span{*newest, *newest}) : "";
+    std::string cuda = newest ? to_string(*newest) : "";
     std::string kernel = kernel_driver_version();
     row(found.empty(), driver_soname,
         !file ? "missing"
@@ -115,8 +115,8 @@ public:
         continue;
       std::string value = value_of(examiner_.environment(), name);
       values.add(name, value);
-      row(std::none_of(
-              found.begin(), found.end(),
+      row(ranges::none_of(
+              found,
               [&name](const Record& record) { return record.name == name && is_problem(record); }),
           name,
           value.size() > 100 && contains(value, ":") ? counted(split(value, ':').size(), "folder")
@@ -130,14 +130,13 @@ public:
     std::string complaint = inventory_.complaint();
     if (!complaint.empty())
       output_.text += cat('\n', paint(Colour::yellow, complaint), '\n');
-    std::stable_partition(findings_.begin(), findings_.end(), is_problem);
+    ranges::stable_partition(findings_, is_problem);
     for (const Record& finding : findings_)
       output_.text += '\n' + as_text(finding);
     size_t problems = count_problems(findings_);
-    output_.text += cat('\n',
-                        problems ? paint(Colour::red, counted(problems, "problem") + " found.")
-                                 : paint(Colour::green, "No problem found."),
-                        " Nothing was loaded or run; `cudashim smoke` runs kernels.\n");
+    output_.text += phrase("\n{} Nothing was loaded or run; `cudashim smoke` runs kernels.\n",
+                           problems ? paint(Colour::red, counted(problems, "problem") + " found.")
+                                    : paint(Colour::green, "No problem found."));
     output_.json.add("findings", as_json(findings_)).add("incomplete", complaint);
     output_.has_finding = problems > 0 || !complaint.empty();
     return output_;
@@ -148,15 +147,14 @@ private:
     examiner_.progress.step("Checking " + framework.title);
     Needs needs = framework.for_cuda ? check_needs(framework, examiner_, inventory_) : Needs{};
     if (framework.lacks_build_for.known())
-      needs.findings.push_back(
-          to_record(suspect(framework.title, framework.title + " cannot use the GPU",
-                            {"other-version",
-                             cat("PyTorch is built for CUDA ", to_string(framework.lacks_build_for),
-                                 ", and it has no build for that major"),
-                             cat("install a release of it that has one: ",
-                                 pip_install({framework.packages + "/"}, inventory_), " -U ",
-                                 framework.title)}),
-                    Level::info));
+      needs.findings.push_back(to_record(
+          suspect(framework.title, framework.title + " cannot use the GPU",
+                  {"other-version",
+                   phrase("PyTorch is built for CUDA {}, and it has no build for that major",
+                          to_string(framework.lacks_build_for)),
+                   phrase("install a release of it that has one: {} -U {}",
+                          pip_install({framework.packages + "/"}, inventory_), framework.title)}),
+          Level::info));
     bool satisfied = count_problems(needs.findings) == 0;
     std::string cuda = framework.toolkits.known() ? to_string(framework.toolkits) : "";
     std::string label = cat(framework.title, ' ', framework.version);
@@ -166,10 +164,10 @@ private:
       row(std::nullopt, label, "built for CUDA, but does not say which");
     else
       row(satisfied, label,
-          cat("built for CUDA", cuda.empty() ? "" : " ", cuda, "; ",
-              !needs.missing.empty() ? "misses " + join_some(needs.missing, 3)
-              : satisfied            ? "its libraries are found"
-                                     : "see below"));
+          phrase("built for CUDA{}{}; {}", cuda.empty() ? "" : " ", cuda,
+                 !needs.missing.empty() ? "misses " + join_some(needs.missing, 3)
+                 : satisfied            ? "its libraries are found"
+                                        : "see below"));
     report(needs.findings);
     return JsonObject()
         .add("name", framework.title)
@@ -199,7 +197,7 @@ private:
   // Two frameworks may miss the same thing for the same reason.
   void report(const Records& records) {
     for (const Record& record : records)
-      if (std::none_of(findings_.begin(), findings_.end(), [&record](const Record& earlier) {
+      if (ranges::none_of(findings_, [&record](const Record& earlier) {
             return earlier.headline == record.headline && earlier.lines == record.lines;
           }))
         findings_.push_back(record);

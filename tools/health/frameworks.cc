@@ -107,9 +107,8 @@ Strings build_for(const Strings& builds, const Span& torch) {
     int behind = torch.first.minor - release.minor;
     return release.major != torch.first.major ? 1000 : behind >= 0 ? behind : 100 - behind;
   };
-  auto best = std::min_element(builds.begin(), builds.end(), [&](const auto& a, const auto& b) {
-    return distance(a) < distance(b);
-  });
+  auto best = ranges::min_element(
+      builds, [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
   return best == builds.end() || distance(*best) == 1000 ? Strings{} : Strings{*best};
 }
 
@@ -184,7 +183,7 @@ std::vector<Framework> find_frameworks(const Strings& packages) {
   std::vector<Framework> found;
   for (const Kind& kind : kinds) {
     const Framework* torch = !found.empty() && found[0].title == "PyTorch" ? found.data() : nullptr;
-    auto folder = std::find_if(packages.begin(), packages.end(), [&kind](const std::string& path) {
+    auto folder = ranges::find_if(packages, [&kind](const std::string& path) {
       return !expand_pattern(path, kind.mark).empty();
     });
     if (folder != packages.end())

@@ -28,7 +28,7 @@ Item item_for(const Library& library) {
           library.path(),
           is_driver ? driver_version(library.file) : library.full_version,
           library.toolkits,
-          library.barred,
+          library.excluded,
           library.file.state == elf::State::damaged};
 }
 
@@ -39,7 +39,7 @@ Item item_for(const Program& program) {
           program.path,
           "",
           stated.known() ? stated : program.toolkits,
-          program.executable ? program.barred : "it may not be executed"};
+          program.executable ? program.excluded : "it may not be executed"};
 }
 
 std::string span_text(const Span& span) {
@@ -91,12 +91,12 @@ std::string Shelf::releases() const {
   // Of "12.x" and "12.4", only the second is worth saying.
   Strings names;
   for (const Item& item : items)
-    if (item.toolkits.known() && std::none_of(items.begin(), items.end(), [&](const Item& other) {
+    if (item.toolkits.known() && ranges::none_of(items, [&](const Item& other) {
           return other.toolkits.known() && other.toolkits != item.toolkits &&
                  item.toolkits.narrowed(other.toolkits) == other.toolkits;
         }))
       add_unique(names, to_string(item.toolkits));
-  std::sort(names.begin(), names.end());
+  ranges::sort(names);
   return names.empty() ? "" : "CUDA " + join(names, ", ");
 }
 
@@ -131,7 +131,7 @@ Output list(Examiner& examiner, const Strings& words) {
   examiner.progress.step("Looking for CUDA installs");
   Inventory inventory = examiner.inventory_for(examiner.python_map());
   auto is_unwanted = [&words](const Item& item) {
-    return !words.empty() && std::none_of(words.begin(), words.end(), [&](const std::string& word) {
+    return !words.empty() && ranges::none_of(words, [&](const std::string& word) {
       return contains(lower(item.name), lower(word));
     });
   };
@@ -146,9 +146,9 @@ Output list(Examiner& examiner, const Strings& words) {
     installs.push_back(json_of(shelf));
   }
   if (installs.empty())
-    blocks.push_back(cat("No ",
-                         words.empty() ? "CUDA library or tool" : printable(join(words, " or ")),
-                         " was found. If it is installed, name its root in CUDASHIM_SEARCH.\n"));
+    blocks.push_back(
+        phrase("No {} was found. If it is installed, name its root in CUDASHIM_SEARCH.\n",
+               words.empty() ? "CUDA library or tool" : printable(join(words, " or "))));
   std::string complaint = inventory.complaint();
   if (!complaint.empty())
     blocks.push_back(paint(Colour::yellow, complaint) + '\n');

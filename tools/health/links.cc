@@ -1,6 +1,6 @@
 #include "health/links.h"
 
-#include "inventory/families.h"
+#include "catalog/families.h"
 
 #include <set>
 
@@ -24,16 +24,16 @@ public:
       // The loader lets a library without any versions pass.
       const elf::File& library = map_.file(provider);
       if (!library.versions.empty() && !has(library.versions, need.version))
-        blame(provider, cat(library.path, ": version `", need.version, "' not found (required by ",
-                            file.path, ")"));
+        blame(provider, phrase("{}: version `{}' not found (required by {})", library.path,
+                               need.version, file.path));
     }
     if (!uses_cuda)
       return;
     for (const elf::Symbol& symbol : elf::imports(file.path).value_or(elf::Symbols{})) {
       int provider = family_of(symbol.file) ? map_.provider(symbol.file, object) : loader::nobody;
       if (provider != loader::nobody && !symbol.weak && !exports(provider, symbol.name))
-        blame(provider,
-              cat(file.path, ": undefined symbol: ", symbol.name, ", version ", symbol.version));
+        blame(provider, phrase("{}: undefined symbol: {}, version {}", file.path, symbol.name,
+                               symbol.version));
     }
   }
 

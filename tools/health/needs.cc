@@ -69,10 +69,10 @@ std::optional<Record> check_extension_compiler(const Framework& torch,
     return std::nullopt;
   Record record = to_record(suspect("nvcc", "PyTorch cannot build CUDA extensions",
                                     {"other-version",
-                                     cat(nvcc, " is CUDA ", to_string(release),
-                                         ", and PyTorch is built for ", to_string(torch.toolkits)),
-                                     cat("to build one, set CUDA_HOME to a CUDA ",
-                                         to_string(torch.toolkits.whole_majors()), " toolkit")}),
+                                     phrase("{} is CUDA {}, and PyTorch is built for {}", nvcc,
+                                            to_string(release), to_string(torch.toolkits)),
+                                     phrase("to build one, set CUDA_HOME to a CUDA {} toolkit",
+                                            to_string(torch.toolkits.whole_majors()))}),
                             Level::info);
   record.level = Level::info;
   return record;

@@ -7,7 +7,7 @@ bool is_problem(const Record& record) {
 }
 
 size_t count_problems(const Records& records) {
-  return std::count_if(records.begin(), records.end(), is_problem);
+  return ranges::count_if(records, is_problem);
 }
 
 std::string as_text(const Record& record) {

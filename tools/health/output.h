@@ -1,8 +1,8 @@
 // How the commands show a finding.
 #pragma once
 
+#include "base/json.h"
 #include "health/examiner.h"
-#include "log/json.h"
 
 namespace cudashim {
 

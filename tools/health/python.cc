@@ -81,8 +81,7 @@ Strings packages_of(const std::string& python, const Environment& environment) {
   Strings folders;
   auto add = [&folders](const std::string& folder) {
     if (is_folder(folder) &&
-        std::none_of(folders.begin(), folders.end(),
-                     [&](const std::string& seen) { return same_file(seen, folder); }))
+        ranges::none_of(folders, [&](const std::string& seen) { return same_file(seen, folder); }))
       folders.push_back(absolute_path(folder));
   };
   auto add_below = [&](const std::string& root) {

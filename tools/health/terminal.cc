@@ -26,7 +26,7 @@ std::string paint(Colour colour, std::string_view text) {
 }
 
 std::string padded(std::string_view text, size_t width) {
-  size_t size = std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xc0) != 0x80; });
+  size_t size = ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
   return cat(text, std::string(width - std::min(width, size), ' '));
 }
 

@@ -45,7 +45,8 @@ void draw(const Branch& branch, const std::string& indent, std::string& text) {
 Branch grow_tree(const LinkMap& map, const std::vector<loader::Missing>& missing,
                  const std::string& name, int root, int first) {
   if (map.objects().size() + missing.size() >= LinkMap::most_objects)
-    throw Refusal(cat(name, " needs more than the limit of ", LinkMap::most_objects, " libraries"));
+    throw Refusal(
+        phrase("{} needs more than the limit of {} libraries", name, LinkMap::most_objects));
   Branch tree{name};
   if (root == loader::nobody)
     return tree;
@@ -64,7 +65,7 @@ Branch grow_tree(const LinkMap& map, const std::vector<loader::Missing>& missing
   for (std::deque<Pending> queue{{&tree, root, 0}}; !queue.empty(); queue.pop_front()) {
     auto [branch, object, depth] = queue.front();
     if (depth > deepest)
-      throw Refusal(cat(name, " has dependencies deeper than the limit of ", deepest));
+      throw Refusal(phrase("{} has dependencies deeper than the limit of {}", name, deepest));
     const elf::File& file = map.file(object);
     branch->below.reserve(file.needed.size()); // The queue points into it.
     for (const std::string& needed : file.needed) {
@@ -72,7 +73,7 @@ Branch grow_tree(const LinkMap& map, const std::vector<loader::Missing>& missing
       auto is_this = [&, requester = object](const loader::Missing& one) {
         return one.requester == requester && one.name == needed;
       };
-      if (provider == loader::nobody || std::any_of(missing.begin(), missing.end(), is_this)) {
+      if (provider == loader::nobody || ranges::any_of(missing, is_this)) {
         branch->below.push_back({needed, "", "", file.path});
       } else if (!shown[provider]) {
         // An earlier object that missed it must not be shown as having found it.

@@ -5,7 +5,7 @@
 #include "explain/launch.h"
 #include "explain/variables.h"
 #include "inventory/machine.h"
-#include "shared/variables.h"
+#include "shim/shared/variables.h"
 
 namespace cudashim {
 namespace {
@@ -38,7 +38,7 @@ std::optional<Fault> fault_in(const std::string& entry, const List& list, const 
   if (is_folder(entry)) {
     std::string inner = cat(entry, entry.ends_with('/') ? "" : "/", list.inner);
     if (*list.inner && is_toolkit(entry) && is_folder(inner))
-      return Fault{cat("is a toolkit's root, not its ", list.inner, " folder"), inner};
+      return Fault{phrase("is a toolkit's root, not its {} folder", list.inner), inner};
     return std::nullopt;
   }
   if (std::string plain(plain_value(entry)); plain != entry)
@@ -97,9 +97,9 @@ public:
           !same_file(value(name), value("CUDA_HOME")) &&
           !same_file(dir_name(value(name)), value("CUDA_HOME") + "/targets"))
         add(name,
-            cat("it is ", value(name), " and CUDA_HOME is ", value("CUDA_HOME"),
-                ", so programs will differ in their toolkit"),
-            cat("export ", name, "=\"$CUDA_HOME\""));
+            phrase("it is {} and CUDA_HOME is {}, so programs will differ in their toolkit",
+                   value(name), value("CUDA_HOME")),
+            phrase("export {}=\"$CUDA_HOME\"", name));
     if (is_unblamed_folder("CUDNN_INSTALL_PATH") && !holds_cudnn(value("CUDNN_INSTALL_PATH")))
       add("CUDNN_INSTALL_PATH", value("CUDNN_INSTALL_PATH") + " holds no libcudnn",
           "set it to a root that `cudashim list cudnn` shows");
@@ -113,9 +113,9 @@ public:
     Span first_release = release_of_tool(first), own_release = release_of_tool(own);
     if (first_release.known() && own_release.known() && first_release != own_release)
       add("PATH",
-          cat("its nvcc is ", first, " (CUDA ", to_string(first_release),
-              "), and CUDA_HOME has CUDA ", to_string(own_release),
-              ", so a source build may mix them"),
+          phrase(
+              "its nvcc is {} (CUDA {}), and CUDA_HOME has CUDA {}, so a source build may mix them",
+              first, to_string(first_release), to_string(own_release)),
           export_first("PATH", dir_name(own)));
   }
 
@@ -134,8 +134,8 @@ public:
     if (!problems.empty())
       add(list.name, join(problems, "; "),
           mended.empty()
-              ? cat("unset ", list.name)
-              : cat("export ", list.name, '=', shell_quote(join(mended, {&list.separator, 1}))),
+              ? phrase("unset {}", list.name)
+              : phrase("export {}={}", list.name, shell_quote(join(mended, {&list.separator, 1}))),
           level);
   }
 
@@ -154,8 +154,8 @@ public:
     const std::string& root = *flagged;
     if (!is_folder(root + "/nvvm/libdevice"))
       add("XLA_FLAGS",
-          cat("its data folder ", shell_quote(root),
-              is_folder(root) ? " has no nvvm/libdevice" : " does not exist"),
+          phrase("its data folder {}{}", shell_quote(root),
+                 is_folder(root) ? " has no nvvm/libdevice" : " does not exist"),
           "name a root that `cudashim list libdevice` shows with nvvm/libdevice");
   }
 
@@ -171,9 +171,8 @@ public:
                               : "export PYTHON_BIN_PATH=" + shell_quote(python.path));
     else if (!program.empty())
       python = find_python(absolute_path(program), examiner_.environment());
-    bool belongs =
-        std::any_of(python.packages.begin(), python.packages.end(),
-                    [&](const std::string& folder) { return same_file(folder, packages); });
+    bool belongs = ranges::any_of(
+        python.packages, [&](const std::string& folder) { return same_file(folder, packages); });
     if (!packages.empty() && !belongs && (!is_folder(packages) || !python.path.empty()))
       add("PYTHON_LIB_PATH",
           shell_quote(packages) + (is_folder(packages)
@@ -188,7 +187,7 @@ public:
     const char* name = "CUDA_VISIBLE_DEVICES";
     if (examiner_.environment().contains(name) &&
         (value(name).empty() || value(name).starts_with("-1")))
-      add(name, "it hides every GPU", cat("unset ", name), Level::info);
+      add(name, "it hides every GPU", phrase("unset {}", name), Level::info);
   }
 
   Records records;
@@ -202,7 +201,7 @@ private:
 
   static bool holds_cudnn(const std::string& root) {
     const Strings patterns{"libcudnn.so*", "lib*/libcudnn.so*", "lib/*-linux-gnu/libcudnn.so*"};
-    return std::any_of(patterns.begin(), patterns.end(), [&root](const std::string& pattern) {
+    return ranges::any_of(patterns, [&root](const std::string& pattern) {
       return !expand_pattern(root, pattern).empty();
     });
   }

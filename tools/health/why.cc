@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "explain/driver.h"
 #include "explain/launch.h"
-#include "explain/reach.h"
+#include "explain/unobservable.h"
 #include "health/tree.h"
 #include "inventory/machine.h"
 
@@ -38,7 +38,7 @@ elf::File read_subject(const std::string& path) {
     throw Refusal(cat(path, ": ", error_text(access(path.c_str(), F_OK) == 0 ? ENOENT : errno)));
   elf::File file = elf::read(absolute_path(binary_behind(path)));
   if (file.state == elf::State::not_elf && (!contains(base_name(path), ".so") || is_folder(path)))
-    throw Refusal(cat(file.path, " is no library or program: ", file.problem));
+    throw Refusal(phrase("{} is no library or program: {}", file.path, file.problem));
   if (contains(file.interpreter, "musl"))
     throw Refusal(file.path + " uses musl, whose loader searches in another way");
   return is_program(file) ? elf::read(real_path(file.path)) : file;
@@ -70,7 +70,7 @@ std::string result_at(const loader::Place& place, const Missing& missing, const 
   if (is_cache)
     return cached.empty()    ? "not listed"
            : is_file(cached) ? "barred by the requester's NODEFLIB flag"
-                             : cat("lists ", cached, ", which is gone");
+                             : phrase("lists {}, which is gone", cached);
   return is_folder(place.folder) ? "not there" : "no such folder";
 }
 
@@ -84,13 +84,13 @@ Strings not_searched(const Missing& missing, const LinkMap& map) {
     at = std::max(map.objects()[at].parent, LinkMap::program);
     std::string name = base_name(map.file(at).path);
     if (map.file(at).runpath)
-      reasons.push_back(cat("RUNPATH of ", name, ": it serves only that file's own needs"));
+      reasons.push_back(phrase("RUNPATH of {}: it serves only that file's own needs", name));
     else if (map.file(at).rpath && requester.runpath)
-      reasons.push_back(cat("RPATH of ", name, ": ", base_name(requester.path), " has a RUNPATH"));
+      reasons.push_back(phrase("RPATH of {}: {} has a RUNPATH", name, base_name(requester.path)));
   }
   if (requester.no_default_folders)
     reasons.push_back(
-        cat("the default folders: ", base_name(requester.path), " has the NODEFLIB flag"));
+        phrase("the default folders: {} has the NODEFLIB flag", base_name(requester.path)));
   return reasons;
 }
 
@@ -161,7 +161,7 @@ Output absent_program(Examiner& examiner, const std::string& name) {
   Strings tried = paths_tried(name, path);
   LinkMap map = examiner.python_map();
   Inventory inventory = examiner.inventory_for(map);
-  int error = std::any_of(tried.begin(), tried.end(), is_file) ? EACCES : ENOENT;
+  int error = ranges::any_of(tried, is_file) ? EACCES : ENOENT;
   LaunchFinding finding =
       explain_launch({name, error, path, map.chain(LinkMap::program)}, inventory);
   finding.headline = name + " cannot be started";

@@ -4,7 +4,7 @@
 #include "helper/inherited.h"
 #include "helper/notes.h"
 #include "helper/ranks.h"
-#include "shared/protocol.h"
+#include "shim/shared/protocol.h"
 
 #include <csignal>
 #include <fcntl.h>
@@ -95,7 +95,8 @@ int serve_shim() {
   Scene scene(*question, current_environment(), [] { write_all(STDOUT_FILENO, cat('\0')); });
   LogStyle style{scene.settings.level, scene.settings.json, question->number("pid"),
                  rank_in(scene.environment)};
-  scene.announce = [&style](const Record& record) {
+  scene.announce = [&](const std::string& family) {
+    Record record = waiting_record(family, scene.settings.smoke_timeout);
     write_all(STDOUT_FILENO, cat(protocol::notice, render(record, style), '\0'));
   };
   answer_question(scene);

@@ -119,8 +119,8 @@ void answer_launch(Scene& scene) {
   // The file that has just failed is no cure for that.
   auto has_failed = [&](const Program& program) {
     Strings tried = paths_tried(launch.name, launch.search_path);
-    return std::any_of(tried.begin(), tried.end(),
-                       [&](const std::string& path) { return same_file(path, program.path); });
+    return ranges::any_of(tried,
+                          [&](const std::string& path) { return same_file(path, program.path); });
   };
   std::erase_if(candidates, has_failed);
   if (rule && candidates.empty() && !rule->target.empty())
@@ -135,7 +135,7 @@ void answer_launch(Scene& scene) {
   if (!rule && finding.program_at_fault && !rules.ban_on(launch.name)) {
     std::vector<Program> others =
         program_candidates(inventory, launch.name, {Rule::Kind::exact}, runtime);
-    finding.prospect.rule = std::all_of(others.begin(), others.end(), has_failed) ? "" : "exact";
+    finding.prospect.rule = ranges::all_of(others, has_failed) ? "" : "exact";
   }
   Record record = to_record(finding, scene.settings.level);
   if (finding.harmless) {
@@ -161,7 +161,7 @@ void answer_exited(Scene& scene) {
           explain_tool_exit(path, status, map.chain(loader::LinkMap::program), inventory))
     return scene.report(to_record(*finding, scene.settings.level));
   scene.report({Level::debug, "probe", base_name(path),
-                cat(path, " ended with status ", status, ", and no newer one is installed")});
+                phrase("{} ended with status {}, and no newer one is installed", path, status)});
 }
 
 } // namespace cudashim

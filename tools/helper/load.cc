@@ -43,7 +43,7 @@ void answer_load(Scene& scene) {
   std::string error = question.get("error");
   if (std::string why = why_harmless(name, map, caller, question.all("opened")); !why.empty()) {
     Record record{Level::debug, "probe", name,
-                  cat(base_name(caller_path), " tried ", name, ": ", why)};
+                  phrase("{} tried {}: {}", base_name(caller_path), name, why)};
     return scene.report(record.field("requester", caller_path));
   }
   if (std::string plain = name_behind_ladder(name, as_shipped(map.file(caller)));
@@ -51,7 +51,7 @@ void answer_load(Scene& scene) {
     if (map.find(plain) != loader::nobody || map.search(plain, caller).found)
       return scene.report(
           {Level::debug, "probe", name,
-           cat(base_name(caller_path), " tried ", name, ", and goes on to ", plain)});
+           phrase("{} tried {}, and goes on to {}", base_name(caller_path), name, plain)});
     error.replace(0, std::exchange(name, plain).size(), plain);
   }
 

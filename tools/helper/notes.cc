@@ -1,7 +1,7 @@
 #include "helper/notes.h"
 
 #include "base/files.h"
-#include "shared/protocol.h"
+#include "shim/shared/protocol.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compat/guides.h"
-#include "log/record.h"
+#include "finding/record.h"
 
 namespace cudashim {
 

@@ -11,7 +11,6 @@
 namespace cudashim {
 namespace {
 
-constexpr size_t proc_limit = 2 << 20;
 constexpr int deepest = 64;
 // For folders whose launcher cannot be looked up: another host's, container's or boot's.
 constexpr time_t longest_life = 7 * 86400;
@@ -20,17 +19,6 @@ constexpr time_t longest_life = 7 * 86400;
 constexpr const char* job_variables[] = {"TORCHELASTIC_RUN_ID", "OMPI_MCA_ess_base_jobid",
                                          "PMIX_NAMESPACE", "PMI_SIZE", "SLURM_STEP_ID"};
 
-struct Status {
-  long parent = 0;
-  std::string start; // "" if there is no such process.
-};
-
-Status status_of(long pid) {
-  std::string stat = read_file(cat("/proc/", pid, "/stat"), proc_limit).value_or("");
-  Strings fields = split(stat.substr(stat.rfind(')') + 1), ' ');
-  return fields.size() > 20 ? Status{parse_number(fields[2]).value_or(0), fields[20]} : Status{};
-}
-
 std::string place_in_job(const Environment& environment) {
   std::string place = value_of(environment, "LOCAL_RANK");
   for (const char* name : rank_variables)
@@ -38,11 +26,6 @@ std::string place_in_job(const Environment& environment) {
   for (const char* name : job_variables)
     place += ' ' + value_of(environment, name);
   return place;
-}
-
-Environment environment_of(long pid) {
-  return parse_environment(
-      split(read_file(cat("/proc/", pid, "/environ"), proc_limit).value_or(""), '\0'));
 }
 
 // The nearest ancestor that is not part of this rank, or 0.
@@ -67,12 +50,11 @@ std::string pid_space() {
 }
 
 std::string markers_root(const Environment& environment) {
-  for (const std::string& base : Strings{value_of(environment, "TMPDIR"), "/tmp", "/dev/shm"}) {
+  for (const std::string& base : temporary_folders(environment)) {
     std::string root = cat(base, "/cudashim-ranks-", geteuid());
     struct stat status;
-    if (base.starts_with('/') && (mkdir(root.c_str(), 0700) == 0 || errno == EEXIST) &&
-        lstat(root.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-        why_not_private(root).empty())
+    if ((mkdir(root.c_str(), 0700) == 0 || errno == EEXIST) && lstat(root.c_str(), &status) == 0 &&
+        S_ISDIR(status.st_mode) && why_not_private(root).empty())
       return root;
   }
   return "";
@@ -84,7 +66,7 @@ void sweep(const std::string& root, const std::string& space) {
     Strings parts = split(name, '-');
     struct stat status;
     if (parts.size() == 3 && lstat(folder.c_str(), &status) == 0 &&
-        (parts[0] == space ? status_of(parse_number(parts[1]).value_or(0)).start != parts[2]
+        (parts[0] == space ? status_of(parse_number(parts[1]).value_or(0)).start_time != parts[2]
                            : status.st_mtime + longest_life < time(nullptr)))
       remove_tree(folder);
   }
@@ -92,7 +74,7 @@ void sweep(const std::string& root, const std::string& space) {
 
 // "" if the ranks have nowhere to meet.
 std::string markers_folder(long launcher, const Environment& environment) {
-  std::string start = status_of(launcher).start;
+  std::string start = status_of(launcher).start_time;
   std::string root = start.empty() ? "" : markers_root(environment);
   if (root.empty())
     return "";
@@ -143,8 +125,8 @@ void share_among_ranks(Scene& scene) {
   auto is_set = [&](const char* name) { return environment.contains(name); };
   std::string rank = rank_in(environment);
   if (rank.empty() || settings.json || !settings.log_file.empty() ||
-      settings.level >= Level::debug || std::none_of(records.begin(), records.end(), is_shown) ||
-      std::none_of(std::begin(job_variables), std::end(job_variables), is_set))
+      settings.level >= Level::debug || ranges::none_of(records, is_shown) ||
+      ranges::none_of(job_variables, is_set))
     return;
 
   long pid = scene.question.number("pid");
@@ -158,7 +140,8 @@ void share_among_ranks(Scene& scene) {
       continue;
     std::string marker = cat(folder, '/', digest(cat(readers, '\n', identity(record))));
     if (symlink(rank.c_str(), marker.c_str()) == 0)
-      record.line("rank", cat(rank, " on ", host_name(), "; other ranks there do not repeat this"));
+      record.line("rank",
+                  phrase("{} on {}; other ranks there do not repeat this", rank, host_name()));
     else if (std::string first = read_link(marker); !first.empty() && first != rank)
       record.level = Level::debug;
   }

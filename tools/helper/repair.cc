@@ -33,7 +33,7 @@ struct Attempt {
     const Decision& decision = plan.decisions[index];
     return to_record({decision.missing.name, decision.target.path(),
                       plan.map.file(decision.missing.requester).path, decision.rule,
-                      decision.judgement, smokes[index], decision.refusal});
+                      decision.judgement, smokes[index], decision.refusal.text});
   }
 };
 
@@ -72,8 +72,8 @@ Plan redirect(Scene& scene, Inventory& inventory, const Load& load, const Loaded
   if (scene.settings.rules.empty())
     return {map};
   Gate gate = scene.gate();
-  Claims claims(package_roots(map, inventory, missing.front().requester), &scene.cache,
-                scene.while_waiting);
+  OtherPackages claims(package_roots(map, inventory, missing.front().requester), &scene.cache,
+                       scene.while_waiting);
   Planning planning{inventory, scene.settings.rules, &claims, scene.settings.search_defaults,
                     [&gate](const LinkMap& now) { return gate.limits(now); }};
   for (;;) {
@@ -88,7 +88,7 @@ Plan redirect(Scene& scene, Inventory& inventory, const Load& load, const Loaded
     for (size_t index = 0; index < plan.decisions.size(); ++index) {
       if (Decision& decision = plan.decisions[index]; decision.refusal.empty() && !plan.works())
         decision.refusal =
-            cat("the load would still fail for want of ", join_some(plan.unserved, 4));
+            phrase("the load would still fail for want of {}", join_some(plan.unserved, 4));
       records.push_back(attempt.record(index));
     }
     if (plan.works())
@@ -104,9 +104,9 @@ Prospect prospect_in(const Plan& trial, const Missing& missing) {
   bool exact = decision->judgement.verdict == Verdict::exact;
   Strings notes;
   if (!exact)
-    notes.push_back(split(decision->judgement.evidence, ';').front());
+    notes.push_back(split(decision->judgement.evidence.text, ';').front());
   if (!trial.works())
-    notes.push_back(cat("once ", join_some(trial.unserved, 3), " can be loaded"));
+    notes.push_back(phrase("once {} can be loaded", join_some(trial.unserved, 3)));
   return {false, exact ? "exact" : "auto", join(notes, "; ")};
 }
 
@@ -137,8 +137,8 @@ void report_missing(Scene& scene, Inventory& inventory, const Load* load, const 
 
 bool is_there_already(const Load& load, const LinkMap& map, int object) {
   return object < std::ssize(load.before.objects()) ||
-         std::any_of(load.preloads.begin(), load.preloads.end(),
-                     [&](const std::string& name) { return map.find(name) == object; });
+         ranges::any_of(load.preloads,
+                        [&](const std::string& name) { return map.find(name) == object; });
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 // The process that a question is about, and the means to answer it.
 #pragma once
 
+#include "finding/record.h"
 #include "helper/protocol.h"
 #include "inventory/inventory.h"
 #include "loader/link_map.h"
@@ -33,6 +34,8 @@ struct Scene {
   Answer answer;
   std::map<std::string, std::string> unfit; // As in Surroundings.
 };
+
+Record waiting_record(const std::string& family, std::chrono::seconds limit);
 
 // The fields that every question has, for a question about this very process.
 Question own_question(const std::string& kind, const Environment& environment);

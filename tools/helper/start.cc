@@ -1,9 +1,9 @@
 // A program that is about to be started under `cudashim run`: will it get as far as main?
 #include "base/files.h"
-#include "explain/reach.h"
+#include "explain/unobservable.h"
 #include "helper/answer.h"
 #include "helper/redirect.h"
-#include "shared/protocol.h"
+#include "shim/shared/protocol.h"
 
 namespace cudashim {
 namespace {
@@ -72,7 +72,7 @@ void report_unobserved(Scene& scene, const elf::File& program, const std::string
                 : is_child ? Level::info
                            : Level::warn,
                 "unobserved", program.path,
-                cat("cudashim cannot see into ", program.path, ": ", why)});
+                phrase("cudashim cannot see into {}: {}", program.path, why)});
 }
 
 // The shim does not ask about the program again while its libraries stay as they are. It lists all
@@ -105,7 +105,7 @@ void answer_start(Scene& scene) {
   // The loader takes that file's entries after the variable's.
   std::string preloads =
       cat(question.get("preloads"), ' ', read_file("/etc/ld.so.preload", 1 << 16).value_or(""));
-  std::replace_if(preloads.begin(), preloads.end(), isspace, ' ');
+  ranges::replace_if(preloads, isspace, ' ');
   loader::Load load{LinkMap(path, question.get("library-path")), "", LinkMap::program,
                     split_preloads(preloads)};
   const elf::File& program = load.before.file(LinkMap::program);

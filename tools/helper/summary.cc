@@ -81,7 +81,7 @@ void add_lines(Record& record, const std::string& label, const Strings& lines) {
   for (size_t at = 0; at < std::min(lines.size(), most_lines); ++at)
     record.line(label, lines[at]);
   if (lines.size() > most_lines)
-    record.line(label, cat("and ", lines.size() - most_lines, " more"));
+    record.line(label, phrase("and {} more", lines.size() - most_lines));
 }
 
 } // namespace
@@ -104,7 +104,7 @@ void answer_summary(Scene& scene) {
   }
   for (Note& note : read_notes(scene, "redirect"))
     redirects.push_back(note["text"]);
-  std::sort(redirects.begin(), redirects.end());
+  ranges::sort(redirects);
   std::set<std::string> used;
   for (Note& note : read_notes(scene, "used"))
     used.insert(tidy(note["path"]));

@@ -24,8 +24,8 @@ bool speaks_of(const std::string& name, const std::string& soname) {
 }
 
 bool any_speaks_of(const Strings& names, const std::string& soname) {
-  return std::any_of(names.begin(), names.end(),
-                     [&soname](const std::string& name) { return speaks_of(name, soname); });
+  return ranges::any_of(names,
+                        [&soname](const std::string& name) { return speaks_of(name, soname); });
 }
 
 bool have_one_major(const Strings& names) {
@@ -95,14 +95,15 @@ std::optional<BareName> read_bare_name(const LinkMap& map, const Missing& missin
   Span likely =
       family ? built_for.narrowed(likely_toolkits(map, missing.requester).whole_majors()) : Span{};
   if (at_hand.size() == 1 && !toolkits_of(at_hand[0]).overlaps(likely))
-    return BareName{{}, {}, false, cat(where, ", but the process uses CUDA ", to_string(likely))};
+    return BareName{
+        {}, {}, false, phrase("{}, but the process uses CUDA {}", where, to_string(likely))};
   if (at_hand.size() == 1)
     return BareName{at_hand, {}, true, where};
   if (!named.empty())
     return BareName{named,
                     {},
                     have_one_major(named),
-                    cat(base_name(requester.path), " names ", join(named, " and "))};
+                    phrase("{} names {}", base_name(requester.path), join(named, " and "))};
   if (family && family->versioning == Versioning::toolkit && likely.known() &&
       (built_for.known() || at_hand.empty()))
     return BareName{{}, likely, true, "the program uses CUDA " + to_string(likely)};

@@ -53,7 +53,7 @@ std::string mount_of(const std::string& path) {
 std::vector<size_t> Budget::run_each(const Strings& places, std::function<void(size_t)> work) {
   auto shared_work = std::make_shared<std::function<void(size_t)>>(std::move(work));
   auto is_silent = [this](const std::string& place) {
-    return std::any_of(silent_.begin(), silent_.end(), [&place](const std::string& silent) {
+    return ranges::any_of(silent_, [&place](const std::string& silent) {
       return place == silent || place.starts_with(silent + "/");
     });
   };
@@ -113,7 +113,7 @@ std::string Budget::complaint() const {
     parts.push_back("no answer in time from " + join_some(silent_, 3));
   if (unvisited_ > 0)
     parts.push_back(counted(unvisited_, "place") + " left unread");
-  return cat("the search ran out of time (CUDASHIM_SEARCH_TIMEOUT): ", join(parts, "; "));
+  return phrase("the search ran out of time (CUDASHIM_SEARCH_TIMEOUT): {}", join(parts, "; "));
 }
 
 } // namespace cudashim

@@ -15,8 +15,7 @@ std::vector<int> majors_of(const Strings& names) {
 }
 
 Span agreed(const std::vector<int>& majors) {
-  return !majors.empty() &&
-                 std::count(majors.begin(), majors.end(), majors[0]) == std::ssize(majors)
+  return !majors.empty() && ranges::count(majors, majors[0]) == std::ssize(majors)
              ? parse_span(cat(majors[0]))
              : Span{};
 }

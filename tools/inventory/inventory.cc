@@ -1,7 +1,7 @@
 #include "inventory/inventory.h"
 
 #include "base/files.h"
-#include "inventory/bars.h"
+#include "inventory/exclusions.h"
 
 #include <algorithm>
 #include <set>
@@ -77,14 +77,14 @@ std::vector<Library> Inventory::versions_in(const std::string& folder, const Ins
                                             const std::string& stem) {
   Strings paths;
   const Strings& names = listing(folder);
-  for (auto name = std::lower_bound(names.begin(), names.end(), stem);
-       name != names.end() && name->starts_with(stem); ++name)
+  for (auto name = ranges::lower_bound(names, stem); name != names.end() && name->starts_with(stem);
+       ++name)
     if (is_file_of(*name, stem))
       paths.push_back(cat(folder, '/', *name));
   std::vector<Library> found;
   for (const std::string& path : reachable(paths)) {
-    auto twin = std::find_if(found.begin(), found.end(),
-                             [&path](const Library& seen) { return same_file(seen.path(), path); });
+    auto twin = ranges::find_if(
+        found, [&path](const Library& seen) { return same_file(seen.path(), path); });
     // Of a file's several names, the one that is its soname is the one that users know.
     if (twin == found.end())
       found.push_back(describe(path, install));
@@ -92,9 +92,8 @@ std::vector<Library> Inventory::versions_in(const std::string& folder, const Ins
              (twin->file.soname.empty() && twin->path().ends_with(".so")))
       *twin = describe(path, install);
   }
-  std::stable_partition(found.begin(), found.end(), [](const Library& library) {
-    return base_name(library.path()) == library.soname;
-  });
+  ranges::stable_partition(
+      found, [](const Library& library) { return base_name(library.path()) == library.soname; });
   return found;
 }
 
@@ -135,7 +134,7 @@ std::vector<Program> Inventory::copies_of(const std::string& program) {
         toolkits = parse_span(version).narrowed(toolkits_near(path, &install, nullptr));
       }
       found.push_back(
-          {path, &install, toolkits, is_executable(path), bar_on_place(path, &install)});
+          {path, &install, toolkits, is_executable(path), why_place_is_excluded(path, &install)});
     }
   }
   return found;
@@ -156,13 +155,13 @@ Library Inventory::describe(const std::string& path, const Install* install) {
   library.soname = library.file.soname.empty() ? base_name(path) : library.file.soname;
   library.family = family_of(library.soname);
   library.install = install;
-  library.barred = bar_on_library(library.file, library.family);
+  library.excluded = why_library_is_excluded(library.file, library.family);
   for (const auto& [unfit, why] : surroundings_.unfit)
     if (same_file(unfit, path))
-      library.barred = why;
-  if (library.barred.empty()) {
-    library.barred = bar_on_place(path, install);
-    library.barred_for_place = !library.barred.empty();
+      library.excluded = why;
+  if (library.excluded.empty()) {
+    library.excluded = why_place_is_excluded(path, install);
+    library.excluded_for_place = !library.excluded.empty();
   }
   if (!library.family || library.family->versioning == Versioning::driver)
     return library;
@@ -204,7 +203,7 @@ std::string Inventory::packaged_version(const Install& install, const std::strin
                                         const std::string& conda_package, Span& toolkits) {
   std::string name = install.kind == "conda" ? conda_package : wheel;
   if (install.kind == "wheels")
-    std::replace(name.begin(), name.end(), '-', '_');
+    ranges::replace(name, '-', '_');
   else if (install.kind != "conda")
     return "";
   Strings versions;
@@ -233,7 +232,7 @@ std::string Inventory::version_of_moved(const std::string& path, const Family& f
   if (stat(path.c_str(), &status) != 0)
     return "";
   std::string records = family.wheel;
-  std::replace(records.begin(), records.end(), '-', '_');
+  ranges::replace(records, '-', '_');
   records += "*.dist-info/RECORD";
   for (const Install& install : installs()) {
     Span ignored;
@@ -260,7 +259,7 @@ Span Inventory::toolkits_near(const std::string& path, const Install* install,
   }
   std::vector<Span> seen;
   auto add = [&seen](const Span& span) {
-    if (span.known() && std::find(seen.begin(), seen.end(), span) == seen.end())
+    if (span.known() && ranges::find(seen, span) == seen.end())
       seen.push_back(span);
   };
   Strings folders = family || !install ? Strings{dir_name(path)} : install->library_folders;
@@ -290,7 +289,7 @@ std::optional<Library> Inventory::sibling(const Library& library, const std::str
       add_unique(folders, folder);
   for (const std::string& folder : folders)
     for (Library& found : versions_in(folder, library.install, stem_of(soname)))
-      if (found.soname == soname && found.barred.empty())
+      if (found.soname == soname && found.excluded.empty())
         return std::move(found);
   return std::nullopt;
 }
@@ -305,7 +304,7 @@ std::vector<Library> Inventory::parts_of(const Library& library) {
   std::vector<Library> parts;
   for (const std::string& stem : stems)
     for (Library& part : versions_in(folder, library.install, stem))
-      if (part.barred.empty() && part.releases.overlaps(library.releases))
+      if (part.excluded.empty() && part.releases.overlaps(library.releases))
         parts.push_back(std::move(part));
   return parts;
 }

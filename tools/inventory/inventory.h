@@ -2,8 +2,8 @@
 // known by its soname, whatever its file is called. Nothing is loaded or run.
 #pragma once
 
+#include "catalog/families.h"
 #include "elf/file.h"
-#include "inventory/families.h"
 #include "inventory/places.h"
 
 #include <memory>
@@ -18,9 +18,9 @@ struct Library {
   Span releases; // The family's own numbering.
   Span toolkits;
   // Why `exact` and `auto` pass it over: "it is a stub". Empty if they may take it.
-  std::string barred;
-  bool barred_for_place = false; // The file itself is sound.
-  std::string full_version;      // "9.1.0", from its file's name or its package. May be "".
+  std::string excluded;
+  bool excluded_for_place = false; // The file itself is sound.
+  std::string full_version;        // "9.1.0", from its file's name or its package. May be "".
 
   const std::string& path() const { return file.path; }
   // "CUDA 9.2", "cuDNN 8.9", or the soname.
@@ -32,7 +32,7 @@ struct Program {
   const Install* install;
   Span toolkits;
   bool executable;
-  std::string barred;
+  std::string excluded;
 };
 
 class Inventory {

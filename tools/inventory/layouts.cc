@@ -51,7 +51,7 @@ Strings expand_all(const std::string& root, const Strings& patterns, const char*
 Install install_at(const std::string& root) {
   const Layout& layout =
       *std::find_if(layouts().begin(), layouts().end() - 1, [&](const auto& row) {
-        return std::any_of(row.marks.begin(), row.marks.end(), [&](const std::string& mark) {
+        return ranges::any_of(row.marks, [&](const std::string& mark) {
           return !expand_pattern(root, mark).empty();
         });
       });

@@ -1,7 +1,7 @@
 #include "inventory/machine.h"
 
 #include "base/files.h"
-#include "inventory/families.h"
+#include "catalog/families.h"
 
 #include <sys/stat.h>
 
@@ -23,7 +23,7 @@ constexpr int branches_ahead = 25;
 
 long branch_of(std::string_view version) {
   Strings parts = split(version, '.');
-  bool numeric = parts.size() >= 2 && std::all_of(parts.begin(), parts.end(), [](const auto& part) {
+  bool numeric = parts.size() >= 2 && ranges::all_of(parts, [](const auto& part) {
                    return parse_number(part).has_value();
                  });
   long branch = numeric ? parse_number(parts[0]).value_or(0) : 0;

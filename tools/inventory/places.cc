@@ -201,10 +201,12 @@ std::vector<Survey> survey(const Place& place) {
   std::string path = absolute_path(place.path);
   while (path.size() > 1 && (path.ends_with('/') || path.ends_with("/.")))
     path.pop_back();
-  std::vector<Install> installs = place.role == Role::root ? installs_at(path)
-                                  : place.role == Role::libraries
-                                      ? std::vector<Install>{{path, "folder", {path}, {}}}
-                                      : std::vector<Install>{{path, "folder", {}, {path}}};
+  std::vector<Install> installs{{path, "folder"}};
+  if (place.role == Role::root)
+    installs = installs_at(path);
+  else
+    (place.role == Role::libraries ? installs[0].library_folders
+                                   : installs[0].tool_folders) = {path};
   std::vector<Survey> surveys;
   for (Install& install : installs) {
     install.named = place.named;
@@ -249,8 +251,7 @@ std::vector<Install> find_installs(const Surroundings& surroundings, Budget& bud
         installs.push_back(std::move(one.install));
     }
   }
-  std::stable_partition(installs.begin(), installs.end(),
-                        [](const Install& install) { return !install.relative; });
+  ranges::stable_partition(installs, [](const Install& install) { return !install.relative; });
   return installs;
 }
 

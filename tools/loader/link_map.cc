@@ -36,7 +36,7 @@ LinkMap::LinkMap(elf::File root, const std::string& library_path)
     : system_(std::make_shared<System>(read_system(interpreter_of(root)))) {
   add(object_from(std::move(root), nobody, false));
   std::string entries = library_path;
-  std::replace(entries.begin(), entries.end(), ';', ':');
+  ranges::replace(entries, ';', ':');
   for (const std::string& entry : split(entries, ':'))
     add_unique(library_path_, entry.empty() ? "." : expand(entry, file(program)));
 }
@@ -58,9 +58,8 @@ void LinkMap::add_present(const std::string& path) {
   Object object = object_from(elf::read(absolute_path(path)), nobody, false);
   object.present = true;
   for (const std::string& name : {object.file.soname, base_name(path)}) {
-    auto earlier = std::find_if(objects_.begin(), objects_.end(), [&name](const Object& other) {
-      return has(other.file.needed, name);
-    });
+    auto earlier = ranges::find_if(
+        objects_, [&name](const Object& other) { return has(other.file.needed, name); });
     if (earlier == objects_.end() || find(name) != nobody)
       continue;
     object.parent = static_cast<int>(earlier - objects_.begin());
@@ -99,8 +98,8 @@ void LinkMap::add_name(int object, const std::string& name) {
 
 void LinkMap::request(const std::string& name, int requester, bool is_needed,
                       std::vector<Missing>& missing) {
-  bool given_up = std::any_of(missing.begin(), missing.end(),
-                              [&name](const Missing& earlier) { return earlier.name == name; });
+  bool given_up =
+      ranges::any_of(missing, [&name](const Missing& earlier) { return earlier.name == name; });
   if ((given_up && !search_again_) || provider(name, requester) != nobody ||
       objects_.size() + missing.size() >= most_objects)
     return;

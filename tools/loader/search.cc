@@ -14,10 +14,9 @@ namespace {
 // A link or copy under another version's name is found, and then refused for its symbol versions.
 bool is_impostor(const elf::File& file, const std::string& name, const elf::File& requester) {
   return !file.soname.empty() && file.soname != name && !file.versions.empty() &&
-         std::any_of(requester.version_needs.begin(), requester.version_needs.end(),
-                     [&](const elf::VersionNeed& need) {
-                       return need.file == name && !has(file.versions, need.version);
-                     });
+         ranges::any_of(requester.version_needs, [&](const elf::VersionNeed& need) {
+           return need.file == name && !has(file.versions, need.version);
+         });
 }
 
 // True if the search ends here. The loader passes over what it cannot open or what is for another
@@ -128,10 +127,9 @@ Search LinkMap::search(const std::string& name, const elf::File& requester, int 
   result.places.push_back({system_->cache_file, "the loader's cache"});
   std::string cached = system_->cached_path(name);
   bool barred = requester.no_default_folders &&
-                std::any_of(system_->default_folders.begin(), system_->default_folders.end(),
-                            [&cached](const std::string& folder) {
-                              return cached.starts_with(folder + '/');
-                            });
+                ranges::any_of(system_->default_folders, [&cached](const std::string& folder) {
+                  return cached.starts_with(folder + '/');
+                });
   if (!cached.empty() && !barred && try_path(cached, name, requester, result))
     return result;
   if (!requester.no_default_folders)

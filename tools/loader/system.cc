@@ -25,7 +25,7 @@ size_t start_of_word(std::string_view loader, size_t at) {
 Strings folders_in(std::string_view loader) {
   auto is_folder_name = [](std::string_view text) {
     return text.size() > 4 && text.front() == '/' && text.back() == '/' && contains(text, "/lib") &&
-           std::all_of(text.begin(), text.end(), is_plain_in_shell);
+           ranges::all_of(text, is_plain_in_shell);
   };
   constexpr std::string_view folder_end("/\0", 2);
   for (size_t end = loader.find(folder_end); end != std::string_view::npos;

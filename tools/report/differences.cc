@@ -1,5 +1,5 @@
 // Finds the ranks that did not use the same files as the rest.
-#include "inventory/families.h"
+#include "catalog/families.h"
 #include "report/report.h"
 
 namespace cudashim::report {
@@ -22,7 +22,7 @@ std::vector<const std::string*> files_at(const std::vector<Node>& nodes, size_t 
   std::vector<const std::string*> files;
   for (; node != 0; node = nodes[node].parent)
     files.push_back(nodes[node].file);
-  std::reverse(files.begin(), files.end());
+  ranges::reverse(files);
   return files;
 }
 
@@ -43,7 +43,7 @@ std::optional<Difference> compare(const std::string& library, const Files& files
   for (const auto& [rank, node] : node_of_rank)
     if (nodes[node].ranks++ == 0)
       groups.push_back(node);
-  std::sort(groups.begin(), groups.end(), [&nodes](size_t a, size_t b) {
+  ranges::sort(groups, [&nodes](size_t a, size_t b) {
     return std::tie(nodes[b].ranks, a) < std::tie(nodes[a].ranks, b);
   });
 

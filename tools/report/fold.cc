@@ -1,7 +1,7 @@
 #include "report/fold.h"
 
 #include "base/files.h"
-#include "inventory/families.h"
+#include "catalog/families.h"
 
 namespace cudashim::report {
 namespace {
@@ -119,7 +119,7 @@ long Fold::note_process(const Entry& entry, long host) {
     process.program = int32_t(programs.index_of(program));
   if (entry.event == "launch" && process.started.back() == absent) {
     auto started = int32_t(programs.index_of(base_name(entry.name)));
-    *std::find_if(process.started.begin(), process.started.end(), [started](int32_t known) {
+    *ranges::find_if(process.started, [started](int32_t known) {
       return known == started || known == absent;
     }) = started;
   }
@@ -216,8 +216,8 @@ void Fold::finish() {
                            std::cref(entry.event), std::cref(entry.target), std::cref(entry.cause),
                            std::cref(entry.requester), std::cref(entry.message));
   };
-  std::sort(findings.begin(), findings.end(),
-            [&order](const Finding& a, const Finding& b) { return order(a) < order(b); });
+  ranges::sort(findings,
+               [&order](const Finding& a, const Finding& b) { return order(a) < order(b); });
 }
 
 } // namespace cudashim::report

@@ -63,8 +63,8 @@ std::string chain_row(const Entry& entry) {
 
 void write_section(FILE* out, const std::string& id, bool open, const Section& section,
                    const std::string& more_rows = "") {
-  put(out, cat("<section id=\"", id, open ? "\" class=\"open" : "", "\"><h3>",
-               escape(section.title), "</h3><dl>"));
+  put(out, phrase("<section id=\"{}{}\"><h3>{}</h3><dl>", id, open ? "\" class=\"open" : "",
+                  escape(section.title)));
   for (const auto& [label, text] : section.rows)
     put(out, cat("<dt>", escape(label), "</dt><dd>", escape(text), "</dd>"));
   put(out, more_rows + "</dl></section>\n");
@@ -81,7 +81,7 @@ public:
     std::vector<int32_t> order(nodes_.size());
     for (size_t index = 0; index < order.size(); ++index)
       order[index] = static_cast<int32_t>(index);
-    std::sort(order.begin(), order.end(), [&all = fold.processes](int32_t a, int32_t b) {
+    ranges::sort(order, [&all = fold.processes](int32_t a, int32_t b) {
       return std::tie(all[a].rank, all[a].pid) < std::tie(all[b].rank, all[b].pid);
     });
     for (int32_t index : order) {
@@ -114,9 +114,10 @@ private:
     for (int32_t index : members)
       if (fold_.processes[index].rank != absent)
         ranks.insert(fold_.processes[index].rank);
-    put(out_, cat("<details", on_host_.size() <= most_open_hosts ? " open" : "", "><summary><b>",
-                  name.empty() ? "unnamed host" : escape(name), "</b> <span class=\"dim\">",
-                  ranks.empty() ? "" : describe_ranks(ranks), "</span></summary><ul>"));
+    put(out_, phrase("<details{}><summary><b>{}</b> <span class=\"dim\">{}</span></summary><ul>",
+                     on_host_.size() <= most_open_hosts ? " open" : "",
+                     name.empty() ? "unnamed host" : escape(name),
+                     ranks.empty() ? "" : describe_ranks(ranks)));
     // The second round takes what lies too deep, or in a cycle of reused pids.
     for (bool roots_only : {true, false})
       for (int32_t index : members)
@@ -131,27 +132,25 @@ private:
       return;
     const Process& process = fold_.processes[index];
     std::string program = process.program == absent ? "process" : fold_.programs[process.program];
-    put(out_,
-        cat("<li><code title=\"", escape(program), "\">", escape(base_name(program)),
-            "</code> <span class=\"dim\">", process.pid == absent ? "" : cat("pid ", process.pid),
-            process.rank == absent ? "" : cat(", rank ", process.rank), "</span>"));
+    put(out_, phrase("<li><code title=\"{}\">{}</code> <span class=\"dim\">{}{}</span>",
+                     escape(program), escape(base_name(program)),
+                     process.pid == absent ? "" : phrase("pid {}", process.pid),
+                     process.rank == absent ? "" : phrase(", rank {}", process.rank)));
     Strings started;
     for (int32_t name : process.started)
       if (name != absent)
         started.push_back(fold_.programs[name].substr(0, 80));
     if (!started.empty())
-      put(out_, cat(" started <code>", escape(join(started, ", ")), "</code>"));
+      put(out_, phrase(" started <code>{}</code>", escape(join(started, ", "))));
     for (size_t tag = 0; tag < std::min<size_t>(node.findings, most_tags); ++tag) {
       const Finding& finding = fold_.findings[node.tags[tag]];
-      put(out_,
-          cat(" <a href=\"#f", node.tags[tag], finding.needs_attention() ? "\" class=\"open" : "",
-              "\">",
-              escape(
-                  cat(finding.example.event, ' ', base_name(finding.example.name)).substr(0, 80)),
-              "</a>"));
+      put(out_, phrase(" <a href=\"#f{}{}\">{}</a>", node.tags[tag],
+                       finding.needs_attention() ? "\" class=\"open" : "",
+                       escape(cat(finding.example.event, ' ', base_name(finding.example.name))
+                                  .substr(0, 80))));
     }
     if (node.findings > most_tags)
-      put(out_, cat(" and ", node.findings - most_tags, " more"));
+      put(out_, phrase(" and {} more", node.findings - most_tags));
     if (!node.children.empty()) {
       put(out_, "<ul>");
       for (int32_t child : node.children)
@@ -172,7 +171,7 @@ private:
 void write_html(const Report& report, FILE* out) {
   put(out, cat(head, "<p>", escape(overview(report)), "</p>\n"));
   for (const std::string& note : notes(report))
-    put(out, cat("<p class=\"dim\">", escape(note), "</p>\n"));
+    put(out, phrase("<p class=\"dim\">{}</p>\n", escape(note)));
   if (!report.differences.empty())
     put(out, "<h2>Differences between ranks</h2>\n");
   for (size_t index = 0; const Difference& difference : report.differences)

@@ -1,5 +1,5 @@
 // The report as one JSON document. Its lists are written item by item, to keep memory bounded.
-#include "log/json.h"
+#include "base/json.h"
 
 #include "report/report.h"
 

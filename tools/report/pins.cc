@@ -70,7 +70,7 @@ std::map<std::string, std::vector<Choice>> choices_in(const Fold& fold) {
     std::vector<Choice>& list = choices[name];
     for (auto& [target, choice] : targets)
       list.push_back(std::move(choice));
-    std::stable_sort(list.begin(), list.end(), [](const Choice& a, const Choice& b) {
+    ranges::stable_sort(list, [](const Choice& a, const Choice& b) {
       return std::pair(a.ranks.size(), a.processes.size()) >
              std::pair(b.ranks.size(), b.processes.size());
     });
@@ -94,16 +94,17 @@ Strings write_pins(const Report& report, FILE* out) {
     complain("the logs hold too many distinct findings, so some redirects may be missing");
   for (const auto& [name, list] : choices) {
     const Choice& first = list[0];
-    put(out, cat("\n# ", printable(first.verdict), "; chosen by ", chosen_by(first), '\n'));
+    put(out, phrase("\n# {}; chosen by {}\n", printable(first.verdict), chosen_by(first)));
     for (size_t other = 1; other < list.size(); ++other)
-      complain(cat("the run did not agree on ", name, ": ", chosen_by(list[other]), " took ",
-                   list[other].target, ", not ", first.target));
+      complain(phrase("the run did not agree on {}: {} took {}, not {}", name,
+                      chosen_by(list[other]), list[other].target, first.target));
     if (std::string line = rule_line(as_on_disk(name), as_on_disk(first.target), first.forced);
         !line.empty())
       put(out, line + '\n');
     else
-      complain(cat("no rule can hold ", name, " -> ", first.target,
-                   "; link the file under a plainer path, and name that"));
+      complain(
+          phrase("no rule can hold {} -> {}; link the file under a plainer path, and name that",
+                 name, first.target));
   }
   return problems;
 }

@@ -1,7 +1,7 @@
 #include "report/reader.h"
 
 #include "base/files.h"
-#include "log/record.h"
+#include "finding/record.h"
 
 #include <nlohmann/json.hpp>
 
@@ -95,14 +95,14 @@ public:
     if (file && read_lines(file.get())) {
       ++reading_.files;
     } else {
-      print_error(cat(label_, " cannot be read: ", error_text(errno)));
+      print_error(phrase("{} cannot be read: {}", label_, error_text(errno)));
       reading_.failed = true;
     }
   }
 
   Reading finish() {
     if (reading_.skipped_lines > most_warnings)
-      print_error(cat(counted(reading_.skipped_lines, "line"), " skipped in all"));
+      print_error(phrase("{} skipped in all", counted(reading_.skipped_lines, "line")));
     if (reading_.records == 0 && reading_.skipped_lines > 0) {
       print_error("no JSON record was found; run the job with CUDASHIM_LOG_FORMAT=json");
       reading_.failed = true;
@@ -144,8 +144,8 @@ private:
     size_t first = line.find('{'), last = line.rfind(opening);
     bool saved = last != 0 && last != std::string_view::npos && take_record(line.substr(last));
     if ((!saved || first < last) && ++reading_.skipped_lines <= most_warnings)
-      print_error(cat(label_, ':', line_number_, ": skipped a line that is ",
-                      contains(line, opening) ? "torn" : "not a record"));
+      print_error(phrase("{}:{}: skipped a line that is {}", label_, line_number_,
+                         contains(line, opening) ? "torn" : "not a record"));
   }
 
   bool take_record(std::string_view text) {
@@ -153,8 +153,8 @@ private:
     if (!entry)
       return false;
     if (entry->schema > record_schema && !std::exchange(warned_of_schema_, true))
-      print_error(cat(label_, " is from a newer cudashim (schema ", entry->schema,
-                      "); some of it may be misread"));
+      print_error(phrase("{} is from a newer cudashim (schema {}); some of it may be misread",
+                         label_, entry->schema));
     ++reading_.records;
     take_(*entry);
     return true;

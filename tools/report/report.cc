@@ -64,7 +64,7 @@ Strings host_names(const Fold& fold, const NumberSet& hosts) {
     if (!fold.hosts[host].empty())
       names.push_back(fold.hosts[host]);
   // node9 comes before node10.
-  std::sort(names.begin(), names.end(), [](const std::string& a, const std::string& b) {
+  ranges::sort(names, [](const std::string& a, const std::string& b) {
     return a.size() != b.size() ? a.size() < b.size() : a < b;
   });
   return names;
@@ -82,21 +82,22 @@ std::string describe_ranks(const NumberSet& ranks) {
   if (ranges.size() <= most_ranges)
     return cat(ranks.size() == 1 ? "rank " : "ranks ", join(ranges, ", "));
   ranges.resize(most_ranges);
-  return cat("ranks ", join(ranges, ", "), ", ... (", ranks.size(), " in all)");
+  return phrase("ranks {}, ... ({} in all)", join(ranges, ", "), ranks.size());
 }
 
 std::string overview(const Report& report) {
   const Fold& fold = report.fold;
-  size_t open = std::count_if(fold.findings.begin(), fold.findings.end(),
-                              [](const Finding& finding) { return finding.needs_attention(); });
+  size_t open = ranges::count_if(fold.findings,
+                                 [](const Finding& finding) { return finding.needs_attention(); });
   std::string ranks = fold.ranks.empty() ? "" : counted(fold.ranks.size(), "rank") + ", ";
-  return cat(counted(report.reading.records, "record"), " from ", ranks,
-             processes(fold.processes.size()), " on ", counted(fold.hosts.size(), "host"), ": ",
-             counted(fold.findings.size(), "finding"),
-             fold.findings.empty() ? "" : cat(" (", open, " to look into)"),
-             report.differences.empty()
-                 ? ""
-                 : cat(", ", counted(report.differences.size(), "difference"), " between ranks"));
+  return phrase(
+      "{} from {}{} on {}: {}{}{}", counted(report.reading.records, "record"), ranks,
+      processes(fold.processes.size()), counted(fold.hosts.size(), "host"),
+      counted(fold.findings.size(), "finding"),
+      fold.findings.empty() ? "" : phrase(" ({} to look into)", open),
+      report.differences.empty()
+          ? ""
+          : phrase(", {} between ranks", counted(report.differences.size(), "difference")));
 }
 
 Section describe(const Report& report, const Finding& finding) {
@@ -109,8 +110,8 @@ Section describe(const Report& report, const Finding& finding) {
   else if (!entry.fix.empty() && !contains(entry.message, "; fix: "))
     section.rows.emplace_back("fix", entry.fix);
   if (!finding.repaired && finding.repairs > 0)
-    section.rows.emplace_back("repaired", cat("in only ", finding.repairs, " of ",
-                                              processes(finding.reach.processes.size())));
+    section.rows.emplace_back("repaired", phrase("in only {} of {}", finding.repairs,
+                                                 processes(finding.reach.processes.size())));
   section.rows.emplace_back("kind", entry.cause.empty() ? entry.event
                                                         : cat(entry.event, ", ", entry.cause));
   const Reach& reach = finding.reach;
@@ -124,9 +125,9 @@ Section describe(const Report& report, const Finding& finding) {
 
 Section describe(const Report& report, const Difference& difference) {
   Section section{difference.odd_ranks.empty()
-                      ? cat("the ranks do not agree on ", difference.library)
-                      : cat(describe_ranks(difference.odd_ranks), " used a different ",
-                            difference.library, " from the rest")};
+                      ? phrase("the ranks do not agree on {}", difference.library)
+                      : phrase("{} used a different {} from the rest",
+                               describe_ranks(difference.odd_ranks), difference.library)};
   for (const Difference::Group& group : difference.groups) {
     section.rows.emplace_back(counted(group.ranks.size(), "rank"), join(group.files, " and "));
     section.rows.emplace_back("",
@@ -142,13 +143,14 @@ Strings notes(const Report& report) {
   const Fold& fold = report.fold;
   Strings list;
   if (report.reading.skipped_lines > 0)
-    list.push_back(
-        cat("Skipped ", counted(report.reading.skipped_lines, "line"), ": torn, or not a record."));
+    list.push_back(phrase("Skipped {}: torn, or not a record.",
+                          counted(report.reading.skipped_lines, "line")));
   for (const auto& [table, count] : fold.left_out)
-    list.push_back(cat("There are too many distinct ", table, " to keep: ",
-                       counted(count, "record"), " left out of that part of the report."));
+    list.push_back(
+        phrase("There are too many distinct {} to keep: {} left out of that part of the report.",
+               table, counted(count, "record")));
   if (NumberSet silent = silent_ranks(fold.ranks); !silent.empty())
-    list.push_back(cat("No record came from ", describe_ranks(silent), "."));
+    list.push_back(phrase("No record came from {}.", describe_ranks(silent)));
   if (fold.ranks.size() > 1 && !fold.has_loads)
     list.push_back("Only redirects were compared between ranks. With CUDASHIM_LOG=trace, every "
                    "library that they open is.");

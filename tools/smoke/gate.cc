@@ -23,8 +23,8 @@ constexpr std::chrono::seconds long_lifetime = 24h * 30;
 constexpr std::string_view too_old = "too-old ";
 
 std::string as_line(const Smoke& smoke) {
-  return smoke.too_old ? cat(too_old, smoke.reason)
-                       : cat(to_string(smoke.result), ' ', smoke.reason);
+  return smoke.too_old ? cat(too_old, smoke.reason.text)
+                       : cat(to_string(smoke.result), ' ', smoke.reason.text);
 }
 
 std::optional<Smoke> parse_result(std::string_view line) {
@@ -62,48 +62,36 @@ private:
   long lines_ = 0;
 };
 
-Record waiting_record(const SmokeJob& job, std::chrono::seconds limit) {
-  Record record{Level::info, "waiting", job.family,
-                cat("the smoke run of ", job.family, " waits for the driver to compile PTX")};
-  record.line("because", "a library that is older than the GPU is compiled at its first use, which "
-                         "can take minutes");
-  return record.line("limit", cat(limit.count(), " s (CUDASHIM_SMOKE_TIMEOUT)"));
-}
-
 Smoke interpret(const Outcome& outcome, std::chrono::seconds limit, const Compiling& compiling) {
   if (outcome.start_error)
-    return {Result::failed,
-            cat(own_file(runner_file), " cannot be started: ", error_text(outcome.start_error))};
+    return {Result::failed, phrase("{} cannot be started: {}", own_file(runner_file),
+                                   error_text(outcome.start_error))};
   if (outcome.timed_out && compiling.used_up(limit))
     return {Result::skipped,
-            cat("the driver's compiling of PTX for this GPU used up the ", limit.count(),
-                " s, so no result was checked; raise CUDASHIM_SMOKE_TIMEOUT to wait for it")};
+            phrase("the driver's compiling of PTX for this GPU used up the {} s, so no result was "
+                   "checked; raise CUDASHIM_SMOKE_TIMEOUT to wait for it",
+                   limit.count())};
   if (outcome.timed_out)
     return {Result::failed,
-            cat("it timed out after ", limit.count(), " s (CUDASHIM_SMOKE_TIMEOUT)")};
+            phrase("it timed out after {} s (CUDASHIM_SMOKE_TIMEOUT)", limit.count())};
   if (outcome.signal && !is_crash(outcome.signal))
-    return {Result::skipped, cat("it was ended from outside, by signal ", outcome.signal, " (",
-                                 strsignal(outcome.signal), ")")};
+    return {Result::skipped, phrase("it was ended from outside, by signal {} ({})", outcome.signal,
+                                    strsignal(outcome.signal))};
   Strings complaints = split(trim(outcome.err), '\n');
   std::string last_words = complaints.empty() ? "" : ": " + complaints.back().substr(0, 300);
   if (outcome.signal)
-    return {Result::failed, cat("it crashed with signal ", outcome.signal, " (",
-                                strsignal(outcome.signal), ")", last_words)};
+    return {Result::failed, phrase("it crashed with signal {} ({}){}", outcome.signal,
+                                   strsignal(outcome.signal), last_words)};
   constexpr std::string_view mark = "\ncudashim-smoke: ";
   size_t at = outcome.out.rfind(mark);
   if (outcome.status == 0 && at != std::string::npos)
     if (auto smoke = parse_result(split(outcome.out.substr(at + mark.size()) + "\n", '\n')[0]))
       return *smoke;
   return {Result::failed,
-          cat("it exited with status ", outcome.status, " and no result", last_words)};
+          phrase("it exited with status {} and no result{}", outcome.status, last_words)};
 }
 
 } // namespace
-
-const char* to_string(Result result) {
-  constexpr const char* names[] = {"passed", "failed", "skipped"};
-  return names[static_cast<int>(result)];
-}
 
 Gate::Gate(const Settings& settings, Environment environment, Cache* cache,
            std::function<void()> while_waiting, Announce announce)
@@ -130,7 +118,7 @@ Smoke Gate::execute(const SmokeJob& job) {
     bool was_long = compiling.is_long();
     compiling.read(output);
     if (announce_ && !was_long && compiling.is_long())
-      announce_(waiting_record(job, settings_.smoke_timeout));
+      announce_(job.family);
   };
   Outcome outcome = run_to_end(command);
   return interpret(outcome, settings_.smoke_timeout, compiling);
@@ -167,7 +155,7 @@ Limits Gate::limits(const loader::LinkMap& map) {
   std::optional<elf::File> driver = driver_in(map);
   if (!driver || !cache_ || settings_.verify == Verify::off)
     return limits;
-  Environment facts = parse_environment(split(ask_driver(driver->path).reason, ' '));
+  Environment facts = parse_environment(split(ask_driver(driver->path).reason.text, ' '));
   if (int version = static_cast<int>(parse_number(value_of(facts, "cuda")).value_or(0)))
     limits.driver = Release{version / 1000, version % 1000 / 10};
   limits.capability = static_cast<int>(parse_number(value_of(facts, "capability")).value_or(0));
@@ -178,7 +166,7 @@ Smoke Gate::run(const SmokeJob& job) {
   if (!cache_)
     return execute(job);
   Smoke driver = ask_driver(job.driver);
-  Strings key{job.family, file_identity(job.path), driver.reason};
+  Strings key{job.family, file_identity(job.path), driver.reason.text};
   for (const Strings& files : {job.loads, job.parts})
     for (const std::string& path : files)
       key.push_back(file_identity(path));

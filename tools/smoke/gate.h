@@ -4,17 +4,8 @@
 #include "cache/cache.h"
 #include "compat/judge.h"
 #include "config/settings.h"
-#include "log/record.h"
 
 namespace cudashim {
-
-struct Smoke {
-  enum class Result { passed, failed, skipped };
-  Result result = Result::skipped;
-  std::string reason;
-  bool too_old = false; // Skipped, because this compiler does not know the GPU.
-};
-const char* to_string(Smoke::Result result);
 
 // How many targets get a smoke run before the search ends. Each can cost a time-out.
 constexpr size_t most_smoke_targets = 3;
@@ -27,8 +18,8 @@ struct SmokeJob {
   Strings parts;      // Files that it may open by itself.
 };
 
-// Logs a record at once, while the user is still waiting.
-using Announce = std::function<void(const Record&)>;
+// Called with the job's family while the user is still waiting for the driver to compile PTX.
+using Announce = std::function<void(const std::string&)>;
 
 class Gate {
 public:

@@ -52,7 +52,7 @@ void add_blas_for_cudnn(const Plan& plan, Inventory& inventory, const Library& c
     if (plan.map.search(name, part.file).found)
       return;
   for (const Library& copy : inventory.versions_of(name))
-    if (copy.soname == name && copy.barred.empty())
+    if (copy.soname == name && copy.excluded.empty())
       return add_unique(loads, copy.path());
 }
 

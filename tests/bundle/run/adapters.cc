@@ -1,7 +1,7 @@
 // The rows about adapters. Each group of calls runs in an old program through the alias, and in a
 // CUDA 13 program directly. A last row fails if `cudashim check` lists an adapter that was not
 // used.
-#include "bundle/run/rows.h"
+#include "tests/bundle/run/rows.h"
 
 #include <algorithm>
 

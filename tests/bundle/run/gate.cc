@@ -1,5 +1,5 @@
 // The rows about smoke kernels: each family directly, each through a redirect, and a wrong library.
-#include "bundle/run/rows.h"
+#include "tests/bundle/run/rows.h"
 
 namespace cudashim::bundle {
 namespace {

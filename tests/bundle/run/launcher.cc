@@ -1,4 +1,4 @@
-#include "bundle/run/launcher.h"
+#include "tests/bundle/run/launcher.h"
 
 #include <cstring>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 // Starts the bundle's programs, each with a time limit, and logs all that they say.
 #pragma once
 
-#include "support/sandbox.h"
+#include "tests/support/sandbox.h"
 
 namespace cudashim::bundle {
 

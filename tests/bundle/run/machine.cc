@@ -1,4 +1,4 @@
-#include "bundle/run/machine.h"
+#include "tests/bundle/run/machine.h"
 
 #include <algorithm>
 #include <sstream>

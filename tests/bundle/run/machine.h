@@ -1,7 +1,7 @@
 // The GPU, and the CUDA 13 that the check will use.
 #pragma once
 
-#include "bundle/run/launcher.h"
+#include "tests/bundle/run/launcher.h"
 
 namespace cudashim::bundle {
 

@@ -1,5 +1,5 @@
 // The bundle's one command. See docs/gpu-check.md.
-#include "bundle/run/rows.h"
+#include "tests/bundle/run/rows.h"
 
 #include <cstdio>
 

@@ -1,6 +1,6 @@
 // The rows about whole programs, which compare their own results with the CPU's.
-#include "bundle/run/rows.h"
-#include "bundle/status.h"
+#include "tests/bundle/run/rows.h"
+#include "tests/bundle/status.h"
 
 namespace cudashim::bundle {
 namespace {

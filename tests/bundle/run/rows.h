@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bundle/run/machine.h"
-#include "bundle/run/table.h"
+#include "tests/bundle/run/machine.h"
+#include "tests/bundle/run/table.h"
 
 namespace cudashim::bundle {
 

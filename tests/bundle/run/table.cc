@@ -1,4 +1,4 @@
-#include "bundle/run/table.h"
+#include "tests/bundle/run/table.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 // The table of results. Each row is printed as it ends, so a run that is stopped still shows some.
 #pragma once
 
-#include "bundle/run/launcher.h"
+#include "tests/bundle/run/launcher.h"
 
 namespace cudashim::bundle {
 

@@ -1,5 +1,5 @@
-#include "bundle/run/rows.h"
-#include "bundle/status.h"
+#include "tests/bundle/run/rows.h"
+#include "tests/bundle/status.h"
 
 #include <algorithm>
 

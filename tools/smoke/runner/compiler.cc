@@ -44,8 +44,8 @@ bool is_cubin_with_kernel(const std::string& image) {
 }
 
 bool is_ptx_with_kernel(std::string_view image, Architecture architecture) {
-  return contains(image, cat(".target sm_", architecture.number)) &&
-         contains(image, cat(".entry ", Kernel::name)) && contains(image, "st.global");
+  return contains(image, phrase(".target sm_{}", architecture.number)) &&
+         contains(image, phrase(".entry {}", Kernel::name)) && contains(image, "st.global");
 }
 
 bool blames_architecture(std::string_view refusal) {
@@ -60,8 +60,8 @@ Compiled compile_first(const Compiler& compiler, const Architectures& candidates
       std::string image = compiler.compile(architecture);
       if (architecture.ptx ? is_ptx_with_kernel(image, architecture) : is_cubin_with_kernel(image))
         return {architecture, image};
-      throw Failed(cat("the output for ", architecture.name(), " is not ",
-                       architecture.ptx ? "PTX" : "a cubin", " that holds the kernel"));
+      throw Failed(phrase("the output for {} is not {} that holds the kernel", architecture.name(),
+                          architecture.ptx ? "PTX" : "a cubin"));
     } catch (const CallFailed& refused) {
       if (reason.empty() || (blames_architecture(reason) && !blames_architecture(refused.what())))
         reason = refused.what();
@@ -72,7 +72,7 @@ Compiled compile_first(const Compiler& compiler, const Architectures& candidates
 
 // The GPUs of Tegra chips, as on Jetson boards.
 bool is_tegra(int capability) {
-  return std::ranges::count(std::array{32, 53, 62, 72, 87, 88, 101}, capability) > 0;
+  return ranges::count(std::array{32, 53, 62, 72, 87, 88, 101}, capability) > 0;
 }
 
 // A cubin runs on GPUs of its own major and an equal or higher minor, and PTX on any later GPU.
@@ -97,8 +97,8 @@ Checked compile_and_run(const Compiler& compiler, const Gpu& gpu) {
     compiled = compile_first(compiler, runnable_on(compiler, gpu.device.capability));
   } catch (const CallFailed&) {
     // Whether it can compile at all is settled without the GPU.
-    throw TooOld(cat("this release cannot compile for ", gpu.device.name, " (sm_",
-                     gpu.device.capability, ')'));
+    throw TooOld(phrase("this release cannot compile for {} (sm_{})", gpu.device.name,
+                        gpu.device.capability));
   }
   if (compiled.architecture.ptx)
     require_ptx_compiler(gpu, Kernel::ptx);
@@ -124,8 +124,8 @@ std::string test_compiler(const Compiler& compiler) {
     for (int number : {75, 70, 90, 120})
       candidates.push_back({number, !compiler.makes_cubin});
     std::string reason =
-        cat("compiled a kernel for ", compile_first(compiler, candidates).architecture.name(),
-            " but ran nothing on a GPU: ", skipped.what());
+        phrase("compiled a kernel for {} but ran nothing on a GPU: {}",
+               compile_first(compiler, candidates).architecture.name(), skipped.what());
     if (too_old)
       throw TooOld(reason);
     throw Skipped(reason);

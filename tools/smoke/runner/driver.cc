@@ -1,6 +1,6 @@
 #include "smoke/runner/driver.h"
 
-#include "shared/characters.h"
+#include "shim/shared/characters.h"
 
 #include <cstdlib>
 
@@ -13,13 +13,14 @@ std::string why_no_device() {
     return "the driver finds no GPU";
   // The driver stops reading the list at the first entry that names no GPU.
   if (visible[0] == '\0' || visible[0] == '-')
-    return cat("CUDA_VISIBLE_DEVICES=", shell_quote(visible), " hides every GPU");
-  return cat("the driver finds no GPU that matches CUDA_VISIBLE_DEVICES=", shell_quote(visible));
+    return phrase("CUDA_VISIBLE_DEVICES={} hides every GPU", shell_quote(visible));
+  return phrase("the driver finds no GPU that matches CUDA_VISIBLE_DEVICES={}",
+                shell_quote(visible));
 }
 
 std::string why_not_started(const Library& library, int status) {
   auto because = [status](std::string_view cause) {
-    return cat(cause, " (cuInit returned ", status, ')');
+    return phrase("{} (cuInit returned {})", cause, status);
   };
   switch (status) {
   case CUDA_ERROR_NO_DEVICE:
@@ -41,7 +42,7 @@ Library load_driver() {
   try {
     return Library("libcuda.so.1");
   } catch (const Failed& failure) {
-    throw Skipped(cat("no NVIDIA driver (", failure.what(), ')'));
+    throw Skipped(phrase("no NVIDIA driver ({})", failure.what()));
   }
 }
 
@@ -76,7 +77,7 @@ Driver open_driver() try {
     throw Skipped(why_no_device());
   return driver;
 } catch (const Failed& failure) {
-  throw Skipped(cat("the driver does not work: ", failure.what()));
+  throw Skipped(phrase("the driver does not work: {}", failure.what()));
 }
 
 Device describe_device(const Driver& driver, int ordinal) try {
@@ -93,7 +94,7 @@ Device describe_device(const Driver& driver, int ordinal) try {
       mode == CU_COMPUTEMODE_DEFAULT;
   return {id, major * 10 + minor, name, uuid_of(library, id), is_shared};
 } catch (const Failed& failure) {
-  throw Skipped(cat("GPU ", ordinal, " does not answer: ", failure.what()));
+  throw Skipped(phrase("GPU {} does not answer: {}", ordinal, failure.what()));
 }
 
 } // namespace cudashim::smoke

@@ -49,13 +49,13 @@ std::string run_on(const Driver& driver, const Device& device,
   Gpu gpu(driver, device);
   try {
     Checked checked = test(gpu);
-    return cat(checked.what, " ran on ", device.name, " and all ", checked.values,
-               " values matched");
+    return phrase("{} ran on {} and all {} values matched", checked.what, device.name,
+                  checked.values);
   } catch (const CallFailed& failure) {
     gpu.skip_if_memory_explains(failure.what());
-    throw Failed(cat(failure.what(), " on ", device.name, " (sm_", device.capability,
-                     ", driver for CUDA ", driver.cuda_version / 1000, '.',
-                     driver.cuda_version % 1000 / 10, ')'));
+    throw Failed(phrase("{} on {} (sm_{}, driver for CUDA {}.{})", failure.what(), device.name,
+                        device.capability, driver.cuda_version / 1000,
+                        driver.cuda_version % 1000 / 10));
   }
 }
 
@@ -91,11 +91,11 @@ Gpu::Gpu(const Driver& its_driver, const Device& its_device)
   } catch (const Failed& failure) {
     if (context)
       release(driver, device);
-    throw Skipped(cat(device.name, " is not usable: ", failure.what()));
+    throw Skipped(phrase("{} is not usable: {}", device.name, failure.what()));
   }
   if (std::optional<Memory> memory = memory_of(driver); memory && memory->free < least_free) {
     release(driver, device);
-    throw Skipped(cat(device.name, " is full: ", memory->free / mebibyte, " MiB free"));
+    throw Skipped(phrase("{} is full: {} MiB free", device.name, memory->free / mebibyte));
   }
 }
 
@@ -126,8 +126,8 @@ void Gpu::skip_if_memory_explains(std::string_view error) const {
   std::optional<Memory> memory = memory_of(driver);
   // An idle GPU is not full, however small it is.
   if (memory && memory->free < std::min(surely_enough, memory->total / 2))
-    throw Skipped(cat(device.name, " is nearly full: ", error, " with ", memory->free / mebibyte,
-                      " MiB free"));
+    throw Skipped(phrase("{} is nearly full: {} with {} MiB free", device.name, error,
+                         memory->free / mebibyte));
 }
 
 std::string run_on_usable_gpu(const std::function<Checked(const Gpu&)>& test) {
@@ -152,7 +152,7 @@ std::string run_on_usable_gpu(const std::function<Checked(const Gpu&)>& test) {
   }
   if (driver.device_count == 1)
     throw Skipped(first_reason);
-  throw Skipped(cat("none of ", driver.device_count, " GPUs is usable; ", first_reason));
+  throw Skipped(phrase("none of {} GPUs is usable; {}", driver.device_count, first_reason));
 }
 
 } // namespace cudashim::smoke

@@ -20,7 +20,7 @@ public:
   template <typename Signature, typename... Arguments>
   void call(Function<Signature> function, Arguments... arguments) const {
     if (!driver.library.find(function))
-      throw Skipped(cat("the driver has no function ", function.name));
+      throw Skipped(phrase("the driver has no function {}", function.name));
     driver.library.call(function, arguments...);
   }
 

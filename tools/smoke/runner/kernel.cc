@@ -100,7 +100,7 @@ void require_ptx_compiler(const Gpu& gpu, const std::string& image) try {
   Handle module = nullptr;
   gpu.call(cuModuleLoadData, &module, image.c_str());
 } catch (const CallFailed& failure) {
-  throw Skipped(cat("the driver cannot compile PTX: ", failure.what()));
+  throw Skipped(phrase("the driver cannot compile PTX: {}", failure.what()));
 }
 
 } // namespace cudashim::smoke

@@ -50,7 +50,7 @@ Library::Library(const std::string& path)
   std::string_view error = dlerror();
   if (error.starts_with(path + ": "))
     error.remove_prefix(path.size() + 2);
-  throw Failed(cat("cannot load ", path, ": ", error));
+  throw Failed(phrase("cannot load {}: {}", path, error));
 }
 
 void* Library::symbol(const char* name) const {
@@ -60,7 +60,7 @@ void* Library::symbol(const char* name) const {
 
 std::string Library::describe(std::string_view function, int status) const {
   const char* name = status_name ? status_name(status) : nullptr;
-  return cat(function, " returned ", status, name ? cat(" (", name, ')') : "");
+  return phrase("{} returned {}{}", function, status, name ? cat(" (", name, ')') : "");
 }
 
 Library Target::load() const {

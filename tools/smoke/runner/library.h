@@ -25,7 +25,7 @@ public:
   Signature* get(Function<Signature> function) const {
     if (Signature* found = find(function))
       return found;
-    throw Failed(cat(path_, " has no function ", function.name));
+    throw Failed(phrase("{} has no function {}", path_, function.name));
   }
 
   // Also throws CallFailed, unless the function returns 0: success, in every NVIDIA library.

@@ -24,11 +24,10 @@ namespace {
   Strings names;
   for (const Family& family : families)
     names.emplace_back(family.name);
-  write_all(STDERR_FILENO, cat("cudashim-smoke: ", printable(problem), '\n',
-                               "usage: cudashim-smoke [--load PATH]... FAMILY PATH\n"
-                               "       cudashim-smoke [--load PATH]... driver\n"
-                               "FAMILY is one of: ",
-                               join(names, " "), '\n'));
+  write_all(STDERR_FILENO,
+            phrase("cudashim-smoke: {}\nusage: cudashim-smoke [--load PATH]... FAMILY PATH\n       "
+                   "cudashim-smoke [--load PATH]... driver\nFAMILY is one of: {}\n",
+                   printable(problem), join(names, " ")));
   _exit(2);
 }
 
@@ -44,8 +43,8 @@ void load_drivers(const Strings& paths) {
   load_drivers(loads);
   Driver driver = open_driver();
   Device device = describe_device(driver, 0);
-  finish("passed", cat("cuda=", driver.cuda_version, " capability=", device.capability,
-                       " uuid=", device.uuid.empty() ? "-" : device.uuid, " gpu=", device.name));
+  finish("passed", phrase("cuda={} capability={} uuid={} gpu={}", driver.cuda_version,
+                          device.capability, device.uuid.empty() ? "-" : device.uuid, device.name));
 } catch (const std::exception& problem) {
   finish("skipped", problem.what());
 }

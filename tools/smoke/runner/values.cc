@@ -29,8 +29,8 @@ Floats small_integers(size_t count, unsigned seed) {
 }
 
 size_t compare(std::string_view what, const Floats& got, const Floats& expected, float tolerance) {
-  if (std::all_of(got.begin(), got.end(), [](float value) { return value == unwritten; }))
-    throw Failed(cat(what, " reported success but wrote no result"));
+  if (ranges::all_of(got, [](float value) { return value == unwritten; }))
+    throw Failed(phrase("{} reported success but wrote no result", what));
   size_t wrong = 0, first = 0;
   for (size_t at = 0; at < expected.size(); ++at) {
     bool close = std::abs(got.at(at) - expected[at]) <= tolerance; // False for a NaN.
@@ -39,9 +39,10 @@ size_t compare(std::string_view what, const Floats& got, const Floats& expected,
   }
   if (wrong == 0)
     return expected.size();
-  throw Failed(cat(what, " got ", wrong, " of ", expected.size(), " values wrong: element ", first,
-                   got[first] == unwritten ? " was not written" : " is " + text_of(got[first]),
-                   " and should be ", text_of(expected[first])));
+  throw Failed(phrase("{} got {} of {} values wrong: element {}{} and should be {}", what, wrong,
+                      expected.size(), first,
+                      got[first] == unwritten ? " was not written" : " is " + text_of(got[first]),
+                      text_of(expected[first])));
 }
 
 } // namespace cudashim::smoke

@@ -17,7 +17,7 @@ Checked run_cublas(const Target& target, const Gpu& gpu) {
               k, &Product::beta, c, m);
   size_t values = compare(cublasSgemm_v2.name, gpu.download(c, product.c.size()), product.c);
   cublas.call(cublasDestroy_v2, handle);
-  return {cat("a ", m, 'x', n, 'x', k, " SGEMM"), values};
+  return {phrase("a {}x{}x{} SGEMM", m, n, k), values};
 }
 
 } // namespace cudashim::smoke

@@ -39,7 +39,7 @@ Checked run_cublaslt(const Target& target, const Gpu& gpu) {
                 c_layout, nullptr, nullptr, 0, nullptr);
   size_t values = compare(cublasLtMatmul.name, gpu.download(c, product.c.size()), product.c);
   cublaslt.call(cublasLtDestroy, handle);
-  return {cat("a ", m, 'x', n, 'x', k, " matrix product"), values};
+  return {phrase("a {}x{}x{} matrix product", m, n, k), values};
 }
 
 } // namespace cudashim::smoke

@@ -42,7 +42,7 @@ Checked run_cufft(const Target& target, const Gpu& gpu) {
   size_t values =
       compare(cufftExecC2C.name, gpu.download(to, signals.size()), transform(signals), tolerance);
   cufft.call(cufftDestroy, plan);
-  return {cat("a ", points, "-point FFT"), values};
+  return {phrase("a {}-point FFT", points), values};
 }
 
 } // namespace cudashim::smoke

@@ -47,13 +47,14 @@ Checked run_cusolver(const Target& target, const Gpu& gpu) {
   cusolver.call(cusolverDnSpotrf, handle, CUBLAS_FILL_MODE_LOWER, order, a, order, workspace,
                 floats, info);
   if (int problem = gpu.download(info, 1)[0])
-    throw Failed(cat("cusolverDnSpotrf rejected a positive definite matrix, with info ", problem));
+    throw Failed(
+        phrase("cusolverDnSpotrf rejected a positive definite matrix, with info {}", problem));
   cusolver.call(cusolverDnSpotrs, handle, CUBLAS_FILL_MODE_LOWER, order, sides, a, order, b, order,
                 info);
   size_t values =
       compare(cusolverDnSpotrs.name, gpu.download(b, solution.size()), solution, tolerance);
   cusolver.call(cusolverDnDestroy, handle);
-  return {cat("a ", order, 'x', order, " Cholesky solve"), values};
+  return {phrase("a {}x{} Cholesky solve", order, order), values};
 }
 
 } // namespace cudashim::smoke

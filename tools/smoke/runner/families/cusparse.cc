@@ -46,7 +46,7 @@ Checked run_cusparse(const Target& target, const Gpu& gpu) {
   size_t values = compare(cusparseSgtsv2.name, gpu.download(b, system.solution.size()),
                           system.solution, tolerance);
   cusparse.call(cusparseDestroy, handle);
-  return {cat("a ", order, "-row tridiagonal solve"), values};
+  return {phrase("a {}-row tridiagonal solve", order), values};
 }
 
 } // namespace cudashim::smoke

@@ -42,15 +42,15 @@ std::string assemble(const std::string& ptxas, Architecture architecture) {
       {{ptxas, "-arch=" + architecture.name(), workspace.input(), "-o", workspace.output()},
        current_environment()});
   if (run.start_error)
-    throw Failed(cat("cannot run ", ptxas, ": ", error_text(run.start_error)));
+    throw Failed(phrase("cannot run {}: {}", ptxas, error_text(run.start_error)));
   if (run.timed_out)
     throw Failed(ptxas + " did not finish");
   if (run.signal && !is_crash(run.signal))
-    throw Skipped(cat(ptxas, " was ended from outside, by signal ", run.signal));
+    throw Skipped(phrase("{} was ended from outside, by signal {}", ptxas, run.signal));
   if (run.signal)
-    throw Failed(cat(ptxas, " died of signal ", run.signal));
+    throw Failed(phrase("{} died of signal {}", ptxas, run.signal));
   if (run.status != 0)
-    throw refusal(cat(ptxas, " exited with status ", run.status), run.err + run.out);
+    throw refusal(phrase("{} exited with status {}", ptxas, run.status), run.err + run.out);
   return read_file(workspace.output(), size_t{16} << 20).value_or("");
 }
 

@@ -1,6 +1,6 @@
-#include "cli/commands.h"
+#include "commands/commands.h"
 #include "helper/answer.h"
-#include "shared/protocol.h"
+#include "shim/shared/protocol.h"
 
 #include <CLI/CLI.hpp>
 
@@ -32,10 +32,9 @@ void describe(CLI::App& app, const CommandSpec& command, Arguments& arguments) {
 int end_of_options(const CommandSpec& command, int argc, char** argv) {
   int at = 2;
   for (; at < argc && argv[at][0] == '-' && std::string_view(argv[at]) != "--"; ++at)
-    at += at + 1 < argc && std::any_of(command.options.begin(), command.options.end(),
-                                       [&](const OptionSpec& option) {
-                                         return option.flag == argv[at] && !option.value.empty();
-                                       });
+    at += at + 1 < argc && ranges::any_of(command.options, [&](const OptionSpec& option) {
+            return option.flag == argv[at] && !option.value.empty();
+          });
   return at;
 }
 
@@ -51,7 +50,7 @@ int run_cli(int argc, char** argv) {
     chosen = argc > 1 && command.name == argv[1] ? &command : chosen;
   }
   auto bad_usage = [chosen](std::string_view why) {
-    print_error(cat(why, "; see cudashim ", chosen ? chosen->name + " " : "", "--help"));
+    print_error(phrase("{}; see cudashim {}--help", why, chosen ? chosen->name + " " : ""));
     return chosen && chosen->runs_program ? exit_run_error : exit_usage;
   };
 
@@ -69,7 +68,7 @@ int run_cli(int argc, char** argv) {
     arguments.words.assign(argv + parsed + (std::string_view(argv[parsed]) == "--"), argv + argc);
   int count = static_cast<int>(arguments.words.size());
   if (count < chosen->least_words)
-    return bad_usage(cat(chosen->name, " needs ", chosen->words));
+    return bad_usage(phrase("{} needs {}", chosen->name, chosen->words));
   if (chosen->most_words != CommandSpec::many && count > chosen->most_words)
     return bad_usage("one argument too many: " + arguments.words[chosen->most_words]);
   return chosen->run(arguments);
@@ -82,9 +81,8 @@ const std::vector<CommandSpec>& commands() {
 }
 
 Registration::Registration(CommandSpec command) {
-  auto later =
-      std::find_if(registered().begin(), registered().end(),
-                   [&command](const CommandSpec& other) { return other.name > command.name; });
+  auto later = ranges::find_if(
+      registered(), [&command](const CommandSpec& other) { return other.name > command.name; });
   registered().insert(later, std::move(command));
 }
 

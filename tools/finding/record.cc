@@ -1,8 +1,8 @@
-#include "log/record.h"
+#include "finding/record.h"
 
 #include "base/files.h"
+#include "base/json.h"
 #include "base/process.h"
-#include "log/json.h"
 
 #include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>

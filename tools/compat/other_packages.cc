@@ -1,4 +1,4 @@
-#include "compat/claims.h"
+#include "compat/other_packages.h"
 
 #include "base/files.h"
 #include "inventory/builds.h"
@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 // Deep enough for pkg/backends/nvidia/lib. The time limit is for slow network mounts.
-constexpr int deepest = 4;
+constexpr int deepest_folder = 4;
 constexpr std::chrono::seconds longest_scan = 5s;
 
 bool is_packages_folder(const std::string& folder) {
@@ -22,8 +22,7 @@ bool is_packages_folder(const std::string& folder) {
 }
 
 bool needs_cuda(const elf::File& file) {
-  return std::any_of(file.needed.begin(), file.needed.end(),
-                     [](const std::string& name) { return family_of(name); });
+  return ranges::any_of(file.needed, [](const std::string& name) { return family_of(name); });
 }
 
 struct Scan {
@@ -87,7 +86,7 @@ bool is_newer(const std::string& path, const Exports& exports, const std::string
 
 } // namespace
 
-const std::vector<elf::File>& Claims::cuda_consumers() {
+const std::vector<elf::File>& OtherPackages::cuda_consumers() {
   if (consumers_)
     return *consumers_;
   consumers_.emplace();
@@ -99,7 +98,7 @@ const std::vector<elf::File>& Claims::cuda_consumers() {
           while_waiting_();
         }
       }};
-      walk.visit(root, is_packages_folder(root) ? deepest : 0);
+      walk.visit(root, is_packages_folder(root) ? deepest_folder : 0);
       return Cache::Result{walk.found, Clock::now() < walk.deadline ? 24h : 60s};
     };
     std::string paths = cache_
@@ -113,7 +112,8 @@ const std::vector<elf::File>& Claims::cuda_consumers() {
   return *consumers_;
 }
 
-std::vector<Claims::Claim> Claims::on(const loader::LinkMap& map, const std::string& stem) {
+std::vector<OtherPackages::Claim> OtherPackages::on(const loader::LinkMap& map,
+                                                    const std::string& stem) {
   std::vector<Claim> claims;
   for (const elf::File& consumer : cuda_consumers())
     for (const std::string& name : consumer.needed)
@@ -123,8 +123,8 @@ std::vector<Claims::Claim> Claims::on(const loader::LinkMap& map, const std::str
   return claims;
 }
 
-std::optional<Judgement> Claims::judge(const loader::LinkMap& map, const Library& library,
-                                       const std::string& alias, const Strings& strays) {
+std::optional<Judgement> OtherPackages::judge(const loader::LinkMap& map, const Library& library,
+                                              const std::string& alias, const Strings& strays) {
   if (!library.family)
     return std::nullopt;
   Judgement worst{Verdict::exact};
@@ -140,11 +140,11 @@ std::optional<Judgement> Claims::judge(const loader::LinkMap& map, const Library
     elf::Symbols imports = imports_from(claim.package_file, soname);
     if (!theirs.lacking(imports).empty())
       continue; // That load would have failed anyway.
-    std::string conflict = cat(claim.package_file, " would load ", claim.copy, ", and get ",
-                               library.path(), " instead");
+    std::string conflict = phrase("{} would load {}, and get {} instead", claim.package_file,
+                                  claim.copy, library.path());
     if (Strings lacking = ours.lacking(imports); !lacking.empty())
-      worst.worsen(
-          Judgement{Verdict::unsafe, cat(conflict, ", which lacks ", join_some(lacking, 3))});
+      worst.worsen(Judgement{Verdict::unsafe,
+                             phrase("{}, which lacks {}", conflict, join_some(lacking, 3))});
     else if (soname != library.soname)
       worst.worsen(Judgement{Verdict::unknown, conflict + ", through the alias"});
     else if (!majors.overlaps(library.toolkits))
@@ -174,9 +174,8 @@ Strings package_roots(const loader::LinkMap& map, Inventory& inventory, int requ
     return own.starts_with(root) || same_file(root, own);
   };
   const Strings& system = map.system().default_folders;
-  if (requester != loader::LinkMap::program &&
-      std::none_of(roots.begin(), roots.end(), holds_own) &&
-      std::none_of(system.begin(), system.end(), holds_own))
+  if (requester != loader::LinkMap::program && ranges::none_of(roots, holds_own) &&
+      ranges::none_of(system, holds_own))
     roots.push_back(own);
   return roots;
 }

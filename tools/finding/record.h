@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strings.h"
-#include "shared/logging.h"
+#include "shim/shared/logging.h"
 
 #include <variant>
 

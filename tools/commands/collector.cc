@@ -3,10 +3,10 @@
 // not show up in the job's wait(): it is an orphan that watches the job through a pidfd. Where that
 // cannot work (an old kernel, or a job that adopts orphans) it is a child without an exit signal
 // instead.
-#include "cli/collector.h"
+#include "commands/collector.h"
 
 #include "base/files.h"
-#include "shared/protocol.h"
+#include "shim/shared/protocol.h"
 
 #include <csignal>
 #include <fcntl.h>
@@ -102,10 +102,9 @@ std::string start_collector(const Environment& environment, const AtEnd& at_end)
   std::string folder;
   Fd listener;
   // A socket's path has about 100 characters at most.
-  for (const std::string& base :
-       Strings{value_of(environment, "TMPDIR"), "/tmp", "/dev/shm", "/var/tmp"}) {
+  for (const std::string& base : temporary_folders(environment)) {
     folder = base + "/cudashim-run-XXXXXX";
-    if (!base.starts_with('/') || base.size() > 70 || !mkdtemp(folder.data()))
+    if (base.size() > 70 || !mkdtemp(folder.data()))
       continue;
     listener = listen_in(folder);
     if (listener)

@@ -1,6 +1,6 @@
 // `cudashim list`, `why` and `doctor`.
 #include "base/files.h"
-#include "cli/commands.h"
+#include "commands/commands.h"
 #include "health/doctor.h"
 #include "health/installed.h"
 #include "health/why.h"

@@ -1,4 +1,4 @@
-#include "explain/reach.h"
+#include "explain/unobservable.h"
 
 #include "base/files.h"
 #include "explain/launch.h"

@@ -1,7 +1,7 @@
 // `cudashim completion`: shell completion, written from the table of commands.
-#include "cli/commands.h"
-#include "log/record.h"
-#include "shared/logging.h"
+#include "commands/commands.h"
+#include "finding/record.h"
+#include "shim/shared/logging.h"
 
 #include <cstdio>
 
@@ -59,17 +59,15 @@ std::string bash_script() {
       if (!option.value.empty())
         values.push_back(cat('[', option.flag, "]=", shell_quote(choices_for(option.value))));
     }
-    cases += cat("    ", command.name, ") flags=", shell_quote(join(flags, " ")),
-                 " choices=", shell_quote(choices_for(command.words)), " values=(",
-                 join(values, " "), ')', command.runs_program ? " runs_program=1" : "", " ;;\n");
+    cases += phrase("    {}) flags={} choices={} values=({}){} ;;\n", command.name,
+                    shell_quote(join(flags, " ")), shell_quote(choices_for(command.words)),
+                    join(values, " "), command.runs_program ? " runs_program=1" : "");
   }
-  return cat("# shellcheck shell=bash\n_cudashim() {\n"
-             "  local word=${COMP_WORDS[COMP_CWORD]} flags='' choices='' runs_program=''\n"
-             "  local -A values=()\n"
-             "  if ((COMP_CWORD == 1)); then\n"
-             "    mapfile -t COMPREPLY < <(compgen -W '",
-             join(names, " "), " --help --version' -- \"$word\")\n    return\n  fi\n",
-             "  case ${COMP_WORDS[1]} in\n", cases, bash_body);
+  return phrase("# shellcheck shell=bash\n_cudashim() {{\n  local word=${{COMP_WORDS[COMP_CWORD]}} "
+                "flags='' choices='' runs_program=''\n  local -A values=()\n  if ((COMP_CWORD == "
+                "1)); then\n    mapfile -t COMPREPLY < <(compgen -W '{} --help --version' -- "
+                "\"$word\")\n    return\n  fi\n  case ${{COMP_WORDS[1]}} in\n{}{}",
+                join(names, " "), cases, bash_body);
 }
 
 std::string zsh_action(const std::string& value) {
@@ -81,8 +79,8 @@ std::string zsh_script() {
   std::string names, cases;
   for (const CommandSpec& command : commands()) {
     names += cat("    ", shell_quote(cat(command.name, ':', command.summary)), '\n');
-    cases += cat("    ", command.name, ") _arguments -S ", command.runs_program ? "-A '-*' " : "",
-                 "'--help[Print help]'");
+    cases += phrase("    {}) _arguments -S {}'--help[Print help]'", command.name,
+                    command.runs_program ? "-A '-*' " : "");
     for (const OptionSpec& option : command.options) {
       std::string help;
       for (char c : option.help)
@@ -97,34 +95,32 @@ std::string zsh_script() {
       cases += cat(" \\\n      ", shell_quote('*' + zsh_action(command.words)));
     cases += " ;;\n";
   }
-  return cat("#compdef cudashim\n_cudashim() {\n  local -a names=(\n", names, "  )\n",
-             "  if ((CURRENT == 2)); then\n    _describe command names\n    return\n  fi\n"
-             "  shift words\n  ((CURRENT--))\n  case $words[1] in\n",
-             cases,
-             "  esac\n}\n"
-             "if [[ $funcstack[1] == _cudashim ]]; then\n  _cudashim \"$@\"\n"
-             "else\n  compdef _cudashim cudashim\nfi\n");
+  return phrase("#compdef cudashim\n_cudashim() {{\n  local -a names=(\n{}  )\n  if ((CURRENT == "
+                "2)); then\n    _describe command names\n    return\n  fi\n  shift words\n  "
+                "((CURRENT--))\n  case $words[1] in\n{}  esac\n}}\nif [[ $funcstack[1] == "
+                "_cudashim ]]; then\n  _cudashim \"$@\"\nelse\n  compdef _cudashim cudashim\nfi\n",
+                names, cases);
 }
 
 int completion_command(const Arguments& arguments) {
   const std::string& shell = arguments.words[0];
   if (shell != "bash" && shell != "zsh") {
-    print_error(cat("there is no completion for ", shell, "; there is for bash and zsh"));
+    print_error(phrase("there is no completion for {}; there is for bash and zsh", shell));
     return exit_usage;
   }
   fputs((shell == "bash" ? bash_script() : zsh_script()).c_str(), stdout);
   return 0;
 }
 
-const Registration completion({"completion",
-                               "Print a shell's completion script",
-                               "eval \"$(cudashim completion bash)\"",
-                               completion_command,
-                               {},
-                               "SHELL",
-                               "bash or zsh",
-                               1,
-                               1});
+const Registration completion_registration({"completion",
+                                            "Print a shell's completion script",
+                                            "eval \"$(cudashim completion bash)\"",
+                                            completion_command,
+                                            {},
+                                            "SHELL",
+                                            "bash or zsh",
+                                            1,
+                                            1});
 
 } // namespace
 } // namespace cudashim

@@ -1,10 +1,10 @@
 // `cudashim smoke`.
 #include "base/files.h"
-#include "cli/commands.h"
+#include "base/json.h"
+#include "commands/commands.h"
 #include "compat/sets.h"
 #include "compat/store.h"
 #include "helper/scene.h"
-#include "log/json.h"
 #include "smoke/jobs.h"
 
 #include <cstdio>
@@ -18,16 +18,15 @@ struct Row {
   Smoke smoke;
 };
 
-void announce(const Record& record) {
-  write_all(STDERR_FILENO, render(record, {Level::info, false, getpid(), ""}));
-}
-
 class SmokeRun {
 public:
   explicit SmokeRun(Scene& scene)
       : map_("/bin/sh", value_of(scene.environment, "LD_LIBRARY_PATH")),
         inventory_(scene.inventory_for(map_)), cache_(scene.cache),
-        gate_(scene.settings, scene.environment, nullptr, {}, announce) {}
+        gate_(scene.settings, scene.environment, nullptr, {}, [&scene](const std::string& family) {
+          write_all(STDERR_FILENO, render(waiting_record(family, scene.settings.smoke_timeout),
+                                          {Level::info, false, getpid(), ""}));
+        }) {}
 
   // False if there is no smoke run for such a thing.
   bool add(const std::string& name) {
@@ -52,7 +51,7 @@ public:
       if (!family.has_smoke || (!whole_family && family_of(name) != &family))
         continue;
       for (const Library& library : inventory_.versions_of(whole_family ? family.stems[0] : name))
-        if (library.barred.empty() && (whole_family || is_same_library(name, library)))
+        if (library.excluded.empty() && (whole_family || is_same_library(name, library)))
           add_library(library);
       return true;
     }
@@ -74,7 +73,7 @@ private:
     if (!store_aliases(plan, cache_))
       plan.unserved.emplace_back("a cache folder");
     if (!plan.unserved.empty())
-      row.smoke.reason = cat("it needs ", join_some(plan.unserved, 4), ", which is missing");
+      row.smoke.reason = phrase("it needs {}, which is missing", join_some(plan.unserved, 4));
     else if (library.file.ok())
       row.smoke = gate_.run(smoke_job(plan, inventory_, plan.steps.back()));
     rows.push_back(row);
@@ -106,11 +105,11 @@ void print(const std::vector<Row>& rows, bool json) {
                             .add("name", row.name)
                             .add("target", row.path)
                             .add("smoke", result)
-                            .add("smoke_reason", row.smoke.reason));
+                            .add("smoke_reason", row.smoke.reason.text));
     else
       printf("%-7s  %s\n         %s\n", result,
              printable(row.path.empty() ? row.name : row.path).c_str(),
-             printable(row.smoke.reason).c_str());
+             printable(row.smoke.reason.text).c_str());
   }
   if (json)
     puts(JsonObject().add("schema", record_schema).add("results", results).text(2).c_str());
@@ -130,7 +129,7 @@ int smoke_command(const Arguments& arguments) {
     size_t before = run.rows.size();
     if (!run.add(name)) {
       print_error(
-          cat("there is no smoke run for ", name, "; there is for ", join(known_names(), ", ")));
+          phrase("there is no smoke run for {}; there is for {}", name, join(known_names(), ", ")));
       return exit_usage;
     }
     if (run.rows.size() == before && !libraries.empty())
@@ -140,20 +139,21 @@ int smoke_command(const Arguments& arguments) {
     run.rows.push_back({"CUDA", "", absent});
   print(run.rows, arguments.has("--json"));
   Gate gate = scene.gate();
-  bool refused = std::any_of(run.rows.begin(), run.rows.end(),
-                             [&](const Row& row) { return !gate.refusal(row.smoke).empty(); });
+  bool refused =
+      ranges::any_of(run.rows, [&](const Row& row) { return !gate.refusal(row.smoke).empty(); });
   return refused ? exit_finding : 0;
 }
 
-const Registration smoke({"smoke",
-                          "Run the smoke kernels on installed libraries",
-                          "cudashim smoke cublas libcudnn.so.9",
-                          smoke_command,
-                          {json_option},
-                          "LIBRARY",
-                          "A family, soname or path; by default, all that are installed",
-                          0,
-                          CommandSpec::many});
+const Registration
+    smoke_registration({"smoke",
+                        "Run the smoke kernels on installed libraries",
+                        "cudashim smoke cublas libcudnn.so.9",
+                        smoke_command,
+                        {json_option},
+                        "LIBRARY",
+                        "A family, soname or path; by default, all that are installed",
+                        0,
+                        CommandSpec::many});
 
 } // namespace
 } // namespace cudashim

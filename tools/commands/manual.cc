@@ -1,5 +1,5 @@
 // `cudashim manual`: the manual page, whose commands come from the same table as --help.
-#include "cli/commands.h"
+#include "commands/commands.h"
 
 #include <cstdio>
 
@@ -70,9 +70,10 @@ std::string describe(const CommandSpec& command) {
   std::string words = command.words + (command.most_words == CommandSpec::many ? "..." : "");
   if (!words.empty())
     words = command.least_words == 0 ? cat(" [", words, ']') : ' ' + words;
-  std::string text = cat(
-      ".SS \"cudashim ", roff(command.name), command.options.empty() ? "" : " [OPTIONS]",
-      command.runs_program ? " \\-\\-" : "", roff(words), "\"\n", paragraph(command.summary + '.'));
+  std::string text =
+      phrase(".SS \"cudashim {}{}{}{}\"\n{}", roff(command.name),
+             command.options.empty() ? "" : " [OPTIONS]", command.runs_program ? " \\-\\-" : "",
+             roff(words), paragraph(command.summary + '.'));
   if (!command.words.empty())
     text += item("", command.words, command.words_help);
   for (const OptionSpec& option : command.options)
@@ -112,8 +113,8 @@ int manual_command(const Arguments&) {
   return 0;
 }
 
-const Registration manual({"manual", "Print the manual page", "cudashim manual | man -l -",
-                           manual_command});
+const Registration manual_registration({"manual", "Print the manual page",
+                                        "cudashim manual | man -l -", manual_command});
 
 } // namespace
 } // namespace cudashim

@@ -2,7 +2,7 @@
 #include "base/files.h"
 #include "base/own_files.h"
 #include "cache/cache.h"
-#include "cli/commands.h"
+#include "commands/commands.h"
 #include "config/settings.h"
 #include "explain/finding.h"
 
@@ -21,8 +21,9 @@ int print_if_usable(const std::string& text, const std::string& path, std::strin
   puts(text.c_str());
   if (path.find_first_of(separators) == std::string::npos)
     return 0;
-  print_error(cat(variable, " cannot hold this path, since the loader splits it at any of \"",
-                  separators, "\"; use cudashim run"));
+  print_error(phrase(
+      "{} cannot hold this path, since the loader splits it at any of \"{}\"; use cudashim run",
+      variable, separators));
   return exit_finding;
 }
 
@@ -46,10 +47,12 @@ int env_command(const Arguments&) {
                          ":;");
 }
 
-const Registration path({"path", "Print the path of libcudashim.so",
-                         "LD_PRELOAD=\"$(cudashim path)\" python train.py", path_command});
-const Registration env({"env", "Print the export that lets LD_PRELOAD=libcudashim.so work",
-                        "eval \"$(cudashim env)\"", env_command});
+const Registration path_registration({"path", "Print the path of libcudashim.so",
+                                      "LD_PRELOAD=\"$(cudashim path)\" python train.py",
+                                      path_command});
+const Registration env_registration({"env",
+                                     "Print the export that lets LD_PRELOAD=libcudashim.so work",
+                                     "eval \"$(cudashim env)\"", env_command});
 
 } // namespace
 } // namespace cudashim

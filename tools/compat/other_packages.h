@@ -7,10 +7,10 @@
 
 namespace cudashim {
 
-class Claims {
+class OtherPackages {
 public:
   // `roots` are the folders that hold the environment's packages. `cache` may be null.
-  Claims(Strings roots, Cache* cache, std::function<void()> while_waiting)
+  OtherPackages(Strings roots, Cache* cache, std::function<void()> while_waiting)
       : roots_(std::move(roots)), cache_(cache), while_waiting_(std::move(while_waiting)) {}
 
   struct Claim {

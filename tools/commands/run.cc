@@ -2,13 +2,13 @@
 // questions that the shim would.
 #include "base/files.h"
 #include "base/own_files.h"
-#include "cli/collector.h"
-#include "cli/commands.h"
+#include "commands/collector.h"
+#include "commands/commands.h"
 #include "explain/launch.h"
-#include "explain/reach.h"
+#include "explain/unobservable.h"
 #include "helper/answer.h"
 #include "helper/notes.h"
-#include "shared/protocol.h"
+#include "shim/shared/protocol.h"
 
 #include <csignal>
 #include <fcntl.h>
@@ -77,7 +77,9 @@ Answer ask(const Question& question, const Environment& environment) {
   SignalAction children(SIGCHLD, SIG_DFL);
   QuietWrites quiet;
   Scene scene(question, environment, [] {});
-  scene.announce = [&](const Record& record) { log(scene.settings, environment, record); };
+  scene.announce = [&](const std::string& family) {
+    log(scene.settings, environment, waiting_record(family, scene.settings.smoke_timeout));
+  };
   answer_question(scene);
   for (const Record& record : scene.answer.records)
     log(scene.settings, environment, record);
@@ -97,8 +99,8 @@ std::string preloadable_shim(const Settings& settings, const Environment& enviro
   if (std::string folder = Cache(settings.cache, environment).folder_with_link(shim);
       !folder.empty())
     return folder + "/libcudashim.so";
-  print_error(cat("LD_PRELOAD cannot hold the blank or colon in ", shim,
-                  ", and no link to it can be made"));
+  print_error(phrase(
+      "LD_PRELOAD cannot hold the blank or colon in {}, and no link to it can be made", shim));
   return "";
 }
 
@@ -170,8 +172,8 @@ int run_command(const Arguments& given) {
   else
     log(settings, environment,
         {Level::error, "error", "run",
-         cat("no folder or process to gather records with (", error_text(errno),
-             "); each process logs by itself")});
+         phrase("no folder or process to gather records with ({}); each process logs by itself",
+                error_text(errno))});
 
   const std::string& name = command[0];
   std::optional<std::string> search_path;
@@ -221,7 +223,7 @@ CommandSpec describe_run() {
   return run;
 }
 
-const Registration run(describe_run());
+const Registration run_registration(describe_run());
 
 } // namespace
 } // namespace cudashim

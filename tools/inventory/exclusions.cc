@@ -1,4 +1,4 @@
-#include "inventory/bars.h"
+#include "inventory/exclusions.h"
 
 #include "base/files.h"
 #include "inventory/machine.h"
@@ -21,7 +21,7 @@ std::string open_folder_above(const std::string& folder) {
 
 } // namespace
 
-std::string bar_on_library(const elf::File& file, const Family* family) {
+std::string why_library_is_excluded(const elf::File& file, const Family* family) {
   if (!file.ok())
     return file.problem;
   if (file.is_program)
@@ -40,10 +40,10 @@ std::string bar_on_library(const elf::File& file, const Family* family) {
   std::string own = kernel.empty() ? "" : driver_version(file);
   return own.empty() || own == kernel
              ? ""
-             : cat("it is driver ", own, ", and the kernel module is ", kernel);
+             : phrase("it is driver {}, and the kernel module is {}", own, kernel);
 }
 
-std::string bar_on_place(const std::string& path, const Install* install) {
+std::string why_place_is_excluded(const std::string& path, const Install* install) {
   if (!install || install->named)
     return "";
   if (install->relative || (!install->searched && same_file(dir_name(path), ".")))

@@ -1,4 +1,4 @@
-#include "log/json.h"
+#include "base/json.h"
 
 #include <nlohmann/json.hpp>
 
@@ -10,8 +10,7 @@ std::string encodable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
     bool ascii = (text[0] & 0x80) == 0;
-    size_t size = std::find_if(text.begin(), text.end(),
-                               [ascii](char c) { return ((c & 0x80) == 0) != ascii; }) -
+    size_t size = ranges::find_if(text, [ascii](char c) { return ((c & 0x80) == 0) != ascii; }) -
                   text.begin();
     result += ascii ? std::string(text.substr(0, size)) : printable(text.substr(0, size));
     text.remove_prefix(size);

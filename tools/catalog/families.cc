@@ -1,4 +1,4 @@
-#include "inventory/families.h"
+#include "catalog/families.h"
 
 #include "base/files.h"
 

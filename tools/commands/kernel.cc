@@ -1,12 +1,12 @@
 // `cudashim kernel`. A notebook's kernel is running before its first cell, so the shim has to be in
 // the command that Jupyter starts it with.
 #include "base/files.h"
+#include "base/json.h"
 #include "base/own_files.h"
-#include "cli/commands.h"
+#include "commands/commands.h"
 #include "config/settings.h"
-#include "log/json.h"
-#include "log/record.h"
-#include "shared/protocol.h"
+#include "finding/record.h"
+#include "shim/shared/protocol.h"
 
 #include <cstdio>
 
@@ -55,10 +55,10 @@ std::string why_no_kernel(const std::string& python, const Environment& environm
       {{python, "-c", "import importlib.util as u; raise SystemExit(not u.find_spec('ipykernel'))"},
        environment});
   if (probe.start_error)
-    return cat(python, " cannot be run: ", error_text(probe.start_error));
+    return phrase("{} cannot be run: {}", python, error_text(probe.start_error));
   return probe.status == 0 ? ""
-                           : cat(python, " has no ipykernel; run ", shell_quote(python),
-                                 " -m pip install ipykernel");
+                           : phrase("{} has no ipykernel; run {} -m pip install ipykernel", python,
+                                    shell_quote(python));
 }
 
 int kernel_command(const Arguments& arguments) {
@@ -93,7 +93,7 @@ int kernel_command(const Arguments& arguments) {
   if (python.empty())
     return refuse(names[0] + " is not on PATH; give its path with --python");
   if (contains(python, "="))
-    return refuse(cat("env would take ", python, " for a variable; give a path without ="));
+    return refuse(phrase("env would take {} for a variable; give a path without =", python));
   if (std::string why = why_no_kernel(python, environment); !why.empty())
     return refuse(why);
 
@@ -105,7 +105,7 @@ int kernel_command(const Arguments& arguments) {
   // server's.
   command.insert(command.end(), {"--", "env", cat(protocol::session_variable, '='), python, "-m",
                                  "ipykernel_launcher", "-f", "{connection_file}"});
-  std::string title = cat("Python (", name, ")");
+  std::string title = phrase("Python ({})", name);
   JsonObject spec;
   spec.add("argv", command).add("display_name", title).add("language", "python");
 
@@ -114,7 +114,7 @@ int kernel_command(const Arguments& arguments) {
     return refuse(path + " is another kernel's; choose another --name");
   if (!make_folders(dir_name(path), 0755) ||
       !write_file_atomically(path, spec.text(2) + '\n', 0644))
-    return refuse(cat(path, " cannot be written: ", error_text(errno)));
+    return refuse(phrase("{} cannot be written: {}", path, error_text(errno)));
   printf("Wrote %s\nReload Jupyter's page, and change the notebook's kernel to \"%s\".\n",
          printable(path).c_str(), title.c_str());
   return 0;
@@ -133,7 +133,7 @@ CommandSpec describe_kernel() {
   return kernel;
 }
 
-const Registration kernel(describe_kernel());
+const Registration kernel_registration(describe_kernel());
 
 } // namespace
 } // namespace cudashim

@@ -2,8 +2,8 @@
 #include "report/report.h"
 
 #include "base/files.h"
-#include "cli/commands.h"
-#include "log/record.h"
+#include "commands/commands.h"
+#include "finding/record.h"
 
 #include <unistd.h>
 
@@ -61,26 +61,27 @@ int pin_command(const Arguments& arguments) {
 
 constexpr char logs_help[] = "A JSON log, a folder of them, or - for stdin";
 
-const Registration report_logs({"report",
-                                "Fold JSON logs into findings, with the ranks that each hit",
-                                "cudashim report --html logs/ > report.html",
-                                report_command,
-                                {json_option,
-                                 {"--markdown", "", "Print Markdown, with home and user masked"},
-                                 {"--html", "", "Print one self-contained page"}},
-                                "LOG",
-                                logs_help,
-                                1,
-                                CommandSpec::many});
-const Registration pin({"pin",
-                        "Print a run's redirects as a file of rules",
-                        "cudashim pin logs/ > pinned.rules",
-                        pin_command,
-                        {},
-                        "LOG",
-                        logs_help,
-                        1,
-                        CommandSpec::many});
+const Registration
+    report_logs_registration({"report",
+                              "Fold JSON logs into findings, with the ranks that each hit",
+                              "cudashim report --html logs/ > report.html",
+                              report_command,
+                              {json_option,
+                               {"--markdown", "", "Print Markdown, with home and user masked"},
+                               {"--html", "", "Print one self-contained page"}},
+                              "LOG",
+                              logs_help,
+                              1,
+                              CommandSpec::many});
+const Registration pin_registration({"pin",
+                                     "Print a run's redirects as a file of rules",
+                                     "cudashim pin logs/ > pinned.rules",
+                                     pin_command,
+                                     {},
+                                     "LOG",
+                                     logs_help,
+                                     1,
+                                     CommandSpec::many});
 
 } // namespace
 } // namespace cudashim

@@ -2,10 +2,10 @@
 #include "cache/cache.h"
 
 #include "base/files.h"
-#include "cli/commands.h"
+#include "base/json.h"
+#include "commands/commands.h"
 #include "config/settings.h"
-#include "log/json.h"
-#include "log/record.h"
+#include "finding/record.h"
 
 #include <cstdio>
 
@@ -17,7 +17,7 @@ int cache_command(const Arguments& arguments) {
   Settings settings = read_settings(environment, "");
   std::string action = arguments.words.empty() ? "show" : arguments.words[0];
   if (!settings.problem.empty() || (action != "show" && action != "clear")) {
-    print_error(settings.problem.empty() ? cat('"', action, "\" is neither show nor clear")
+    print_error(settings.problem.empty() ? phrase("\"{}\" is neither show nor clear", action)
                                          : settings.problem);
     return exit_usage;
   }
@@ -25,7 +25,7 @@ int cache_command(const Arguments& arguments) {
   Cache::Contents before = cache.contents();
   std::string problem = cache.complaint();
   if ((action == "clear" || arguments.has("--clear")) && !cache.clear())
-    problem = cat("not all of ", cache.folder(), " could be removed: ", error_text(errno));
+    problem = phrase("not all of {} could be removed: {}", cache.folder(), error_text(errno));
   Cache::Contents now = cache.contents();
   long removed = static_cast<long>(before.aliases.size() + before.results) -
                  static_cast<long>(now.aliases.size() + now.results);
@@ -36,10 +36,10 @@ int cache_command(const Arguments& arguments) {
     result.add("results", now.results).add("bytes", now.bytes).add("removed", removed);
     puts(result.add("problem", problem).text(2).c_str());
   } else {
-    puts(printable(cat(cache.folder(), ": ", now.aliases.size(),
-                       now.aliases.size() == 1 ? " alias, " : " aliases, ",
-                       counted(now.results, "result"), ", ", (now.bytes + 1023) / 1024, " KiB",
-                       removed > 0 ? cat("; removed ", counted(removed, "file")) : ""))
+    puts(printable(phrase("{}: {}{}{}, {} KiB{}", cache.folder(), now.aliases.size(),
+                          now.aliases.size() == 1 ? " alias, " : " aliases, ",
+                          counted(now.results, "result"), (now.bytes + 1023) / 1024,
+                          removed > 0 ? phrase("; removed {}", counted(removed, "file")) : ""))
              .c_str());
     for (const std::string& alias : now.aliases)
       puts(printable("  " + base_name(alias)).c_str());
@@ -49,15 +49,16 @@ int cache_command(const Arguments& arguments) {
   return problem.empty() ? 0 : exit_finding;
 }
 
-const Registration cache({"cache",
-                          "Show or clear the cache of aliases and smoke results",
-                          "cudashim cache clear",
-                          cache_command,
-                          {{"--clear", "", "The same as the action clear"}, json_option},
-                          "ACTION",
-                          "show (the default) or clear",
-                          0,
-                          1});
+const Registration
+    cache_registration({"cache",
+                        "Show or clear the cache of aliases and smoke results",
+                        "cudashim cache clear",
+                        cache_command,
+                        {{"--clear", "", "The same as the action clear"}, json_option},
+                        "ACTION",
+                        "show (the default) or clear",
+                        0,
+                        1});
 
 } // namespace
 } // namespace cudashim

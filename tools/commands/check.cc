@@ -1,10 +1,10 @@
 // `cudashim check`.
 #include "base/files.h"
-#include "cli/commands.h"
+#include "base/json.h"
+#include "commands/commands.h"
 #include "compat/candidates.h"
 #include "compat/own_code.h"
 #include "helper/scene.h"
-#include "log/json.h"
 
 #include <cstdio>
 
@@ -33,10 +33,10 @@ std::pair<LinkMap, int> map_for(const Scene& scene, const elf::File& consumer) {
 void print_text(const std::string& wanted, const Checked& checked) {
   auto say = [](const std::string& line) { puts(printable(line).c_str()); };
   say(cat(wanted, " -> ", checked.target.path()));
-  say(cat("  verdict    ", to_string(checked.judgement.verdict), ": ", checked.judgement.evidence));
+  say(phrase("  verdict    {}: {}", to_string(checked.judgement.verdict),
+             checked.judgement.evidence.text));
   std::vector<Route> functions = checked.judgement.functions;
-  std::stable_sort(functions.begin(), functions.end(),
-                   [](const Route& a, const Route& b) { return a.fit > b.fit; });
+  ranges::stable_sort(functions, [](const Route& a, const Route& b) { return a.fit > b.fit; });
   for (const Route& function : functions) {
     std::string fit = to_string(function.fit);
     bool has_news = !function.reason.empty() && function.fit != Route::Fit::presumed;
@@ -56,7 +56,7 @@ void print_json(const std::string& wanted, const Checked& checked, const Strings
   JsonObject result;
   result.add("schema", record_schema).add("name", wanted).add("target", checked.target.path());
   result.add("consumers", consumers).add("verdict", to_string(checked.judgement.verdict));
-  result.add("evidence", checked.judgement.evidence).add("functions", functions);
+  result.add("evidence", checked.judgement.evidence.text).add("functions", functions);
   puts(result.text(2).c_str());
 }
 
@@ -75,9 +75,9 @@ int check_command(const Arguments& arguments) {
 
   std::string problem = scene.settings.problem;
   if (!contains(wanted, ".so"))
-    problem = cat('"', wanted, "\" is not a library's name, such as libcublas.so.11");
+    problem = phrase("\"{}\" is not a library's name, such as libcublas.so.11", wanted);
   else if (arguments.has("--for") && !consumer.ok())
-    problem = cat(consumer.path, " cannot be examined: ", consumer.problem);
+    problem = phrase("{} cannot be examined: {}", consumer.path, consumer.problem);
   else if (contains(target, "/") && !is_file(target))
     problem = target + " is not a file";
   if (!problem.empty()) {
@@ -105,9 +105,8 @@ int check_command(const Arguments& arguments) {
       break;
   }
   if (!best) {
-    std::string absent =
-        cat("no usable ", target.empty() ? "version of " + stem_of(wanted) : target,
-            " was found; name its root in CUDASHIM_SEARCH");
+    std::string absent = phrase("no usable {} was found; name its root in CUDASHIM_SEARCH",
+                                target.empty() ? "version of " + stem_of(wanted) : target);
     if (!arguments.has("--json")) {
       print_error(absent);
       return exit_finding;
@@ -121,18 +120,18 @@ int check_command(const Arguments& arguments) {
   return best->judgement.verdict <= Verdict::adapted ? 0 : exit_finding;
 }
 
-const Registration
-    check({"check",
-           "Say whether one library can stand in for another, function by function",
-           "cudashim check libcublas.so.11 libcublas.so.12 --for libtorch_cuda.so",
-           check_command,
-           {{"--for", "FILE", "Judge by what this library or program uses, not by the whole API"},
-            json_option},
-           "WANTED",
-           "The soname that is wanted, then the TARGET's soname or path (by default, the one that "
-           "auto would take)",
-           1,
-           2});
+const Registration check_registration(
+    {"check",
+     "Say whether one library can stand in for another, function by function",
+     "cudashim check libcublas.so.11 libcublas.so.12 --for libtorch_cuda.so",
+     check_command,
+     {{"--for", "FILE", "Judge by what this library or program uses, not by the whole API"},
+      json_option},
+     "WANTED",
+     "The soname that is wanted, then the TARGET's soname or path (by default, the one that "
+     "auto would take)",
+     1,
+     2});
 
 } // namespace
 } // namespace cudashim
