@@ -1,7 +1,8 @@
 # Tests spend their time in other processes, so their own code is built for a quick compile.
 add_compile_options(-O0)
 
-add_library(test_support STATIC support/machine.cc support/main.cc support/records.cc support/sandbox.cc)
+add_library(test_support STATIC
+  support/checks.cc support/machine.cc support/main.cc support/records.cc support/sandbox.cc)
 target_link_libraries(test_support PUBLIC cudashim_base dep_catch2 tests_headers PRIVATE dep_json)
 target_compile_definitions(test_support PRIVATE
   CUDASHIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CUDASHIM_C_COMPILER="${CMAKE_C_COMPILER}")
