@@ -1,8 +1,7 @@
 // The programs in fixtures/. Cases tagged [loader] also run under other releases of glibc.
 #pragma once
 
-#include "tests/support/catch.h"
-#include "tests/support/sandbox.h"
+#include "tests/support/checks.h"
 
 namespace cudashim::test {
 

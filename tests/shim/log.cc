@@ -18,6 +18,22 @@ Strings events(const Run& run) {
   return found;
 }
 
+// A line for each record. It has the message only if the shim wrote it, and without the loader's
+// own error, which differs between releases of glibc.
+std::string outline(const Records& records) {
+  std::string lines;
+  for (const Record& record : records) {
+    std::string message = record["message"];
+    lines += cat(record["level"], ' ', record["event"], ' ', record["name"]);
+    if (record["event"] == "error")
+      lines += ": " + message;
+    else if (record["cause"] == "unknown")
+      lines += ": " + message.substr(0, message.find(": "));
+    lines += '\n';
+  }
+  return lines;
+}
+
 // Installs the shim in the sandbox, with `script` in place of the helper, or none.
 Environment with_helper(const Sandbox& box, const std::string& script) {
   unlink((box / "prefix/bin/cudashim").c_str());
@@ -173,17 +189,18 @@ TEST_CASE("the job survives a broken helper, with one message") {
   box.environment["CUDASHIM_REDIRECT"] = "auto";
   Run plain = box.run(box.steps(failures));
   const std::pair<const char*, const char*> helpers[] = {
-      {"", "cannot be started: No such file"},
-      {"kill -9 $$", "killed by signal 9"},
-      {"exec sleep 100", "silent for 1 s"},
-      {"printf 'cudashim=99 protocol 9\\0end=\\0'", "not of this library's version"},
-      {"exec yes", "no complete answer"},
-      {"exit 0", "no complete answer"}};
-  for (const auto& [script, message] : helpers) {
+      {"", "absent"},
+      {"kill -9 $$", "killed"},
+      {"exec sleep 100", "silent"},
+      {"printf 'cudashim=99 protocol 9\\0end=\\0'", "of another version"},
+      {"exec yes", "incomplete"},
+      {"exit 0", "incomplete"}};
+  for (const auto& [script, fault] : helpers) {
     INFO(script);
     Run run = box.observed(box.steps(failures), with_helper(box, script));
     CHECK(run.out == plain.out);
-    CHECK_CONTAINS(run.one("error")["message"], message);
+    CHECK_GOLDEN(cat("helper: ", fault), run.one("error")["message"],
+                 {{CUDASHIM_VERSION, "<version>"}});
     CHECK(run.all("load-failed").size() == 2);
     CHECK(run.one("launch-failed")["name"] == "gone");
   }
@@ -193,26 +210,31 @@ TEST_CASE("the job survives a broken log, cache or home, and a lack of resources
   Probe box;
   box.write("file", "");
   struct Case {
+    const char* name;
     const char* before;
     Environment extra;
-    const char* message;
   };
   const Case cases[] = {
-      {"self", {{"CUDASHIM_LOG_FILE", box.root + "/file/log"}}, "cannot write the log file"},
-      {"self", {{"CUDASHIM_LOG_FILE", "/dev/full"}}, "No space left on device; logging to stderr"},
-      {"no-file-size", {{"CUDASHIM_LOG_FILE", "log"}}, "File too large"},
-      {"self", {{"HOME", Sandbox::unset}, {"CUDASHIM_CACHE", Sandbox::unset}}, "] libgone.so "},
-      {"no-descriptors", {}, "could not load libgone.so"},
-      {"no-descriptors", {{"CUDASHIM_LOG_FILE", "log"}}, "Too many open files; logging to stderr"},
-      {"no-processes", {}, "cannot be started: Resource temporarily unavailable"}};
-  for (const auto& [before, extra, message] : cases) {
+      {"log below a file", "self", {{"CUDASHIM_LOG_FILE", box.root + "/file/log"}}},
+      {"log on a full device", "self", {{"CUDASHIM_LOG_FILE", "/dev/full"}}},
+      {"log beyond the size limit", "no-file-size", {{"CUDASHIM_LOG_FILE", "log"}}},
+      {"no home", "self", {{"HOME", Sandbox::unset}, {"CUDASHIM_CACHE", Sandbox::unset}}},
+      {"no descriptors", "no-descriptors", {}},
+      {"no descriptor for the log", "no-descriptors", {{"CUDASHIM_LOG_FILE", "log"}}},
+      {"no processes", "no-processes", {}}};
+  for (const auto& [name, before, extra] : cases) {
     Strings steps = box.steps(cat(before, ' ', failures));
     Run run = box.preloaded(steps, extra);
-    INFO(before << ": " << message << " in\n" << run.err);
+    INFO(name << ":\n" << run.err);
     CHECK(run.status == 0);
     CHECK(run.out == box.run(steps).out);
-    CHECK(occurrences(run.err, message) == 1);
     CHECK_CONTAINS(run.err, "libother.so");
+
+    Environment as_json = extra;
+    as_json["CUDASHIM_LOG_FORMAT"] = "json";
+    Records records = parse_records(box.preloaded(steps, as_json).err);
+    CHECK(occurrences(run.err, "cudashim[") == records.size());
+    CHECK_GOLDEN(cat("trouble: ", name), outline(records));
   }
   CHECK(box.preloaded(box.steps(cat("pipe=full ", failures))).status == 0);
 
@@ -249,13 +271,17 @@ TEST_CASE("the job survives without /proc, and on a full disk") {
              box.steps("open=libcublas.so.9.0 open=libcublas.so.9.1 state")),
       {{"CUDASHIM_CACHE", box / "full/cache"},
        {"CUDASHIM_LOG_FILE", box / "full/log"},
+       {"CUDASHIM_LOG_FORMAT", "json"},
        {"TMPDIR", box.root},
        {"CUDASHIM_SEARCH", box / "cuda"},
        {"CUDASHIM_VERIFY", "off"},
        {"CUDASHIM_REDIRECT", "auto"}});
   CHECK(full.status == 0);
   CHECK_CONTAINS(full.out, "children -1");
-  CHECK(occurrences(full.err, "cannot write the log file") == 1);
+  full.records = parse_records(full.err);
+  Records errors = full.all("error");
+  std::erase_if(errors, [](const Record& record) { return record["name"] != "CUDASHIM_LOG_FILE"; });
+  CHECK_GOLDEN("trouble: a full disk", outline(errors));
   CHECK_CONTAINS(full.err, "libcublas.so.9.1");
 }
 

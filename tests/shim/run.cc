@@ -126,8 +126,9 @@ TEST_CASE("run explains and repairs a program that would die before main, and a 
       Run explained = box.cudashim(command);
       CHECK_CONTAINS(explained.err, "error while loading shared libraries: libcublas.so.9.0");
       Record record = explained.one("load-failed");
-      CHECK(record["name"] + ' ' + record["cause"] == "libcublas.so.9.0 other-version");
-      CHECK(record["requester"] == (program == direct ? direct : middle));
+      CHECK_FIELDS(record, {{"name", "libcublas.so.9.0"},
+                            {"cause", "other-version"},
+                            {"requester", program == direct ? direct : middle}});
 
       Run repaired = box.cudashim(command, {{"CUDASHIM_REDIRECT", "auto"}});
       CHECK(repaired.out.starts_with("92 " + shim_path()));
@@ -154,9 +155,10 @@ TEST_CASE("the helper does not use up a new PID namespace") {
   Sandbox box;
   Strings command{"/usr/bin/env", "unshare", "-rp", "sh", "-c", "/bin/true; echo $?"};
   SKIP_UNLESS(box.run(command).out == "0\n", "no PID namespaces");
-  Run run = box.run(under_run(command));
+  Run run = box.run(under_run(command), {{"CUDASHIM_LOG_FORMAT", "json"}});
   CHECK(run.out == "0\n");
-  CHECK(occurrences(run.err, "new PID namespace") == 1);
+  run.records = parse_records(run.err);
+  CHECK_GOLDEN("helper: a new PID namespace", run.one("error")["message"]);
 }
 
 TEST_CASE("run says what it cannot see") {

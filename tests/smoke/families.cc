@@ -25,14 +25,22 @@ std::string verdict(const std::string& family, const Strings& flags,
   return verdict_of(box, family, standin(box, family, flags), driver_flags);
 }
 
-void check_library(const std::string& family, const std::string& what, const std::string& call,
-                   int values) {
+// The last digits of a computed value depend on the processor and on libm.
+std::string without_values(const std::string& line) {
+  Strings words = split(line, ' ');
+  for (size_t at = 1; at < words.size(); ++at)
+    if (has({"is", "be"}, words[at - 1]) && words[at].find_first_of("-0123456789") == 0)
+      words[at] = "<value>";
+  return join(words, " ");
+}
+
+void check_library(const std::string& family, const std::string& what, int values) {
   CHECK(verdict(family, {}) ==
         cat("passed ", what, " ran on CPU stand-in and all ", values, " values matched"));
-  CHECK_CONTAINS(verdict(family, {"-DSTANDIN_WRONG"}),
-                 cat("failed ", call, " got 1 of ", values, " values wrong: element ", values - 1));
-  CHECK_CONTAINS(verdict(family, {"-DSTANDIN_IDLE"}), cat("failed ", call, ' '));
-  CHECK_CONTAINS(verdict(family, {"-DSTANDIN_ERROR"}), cat("failed ", call, " returned 6"));
+  CHECK_GOLDEN(cat(family, ": one wrong element"),
+               without_values(verdict(family, {"-DSTANDIN_WRONG"})));
+  CHECK_GOLDEN(cat(family, ": no result"), verdict(family, {"-DSTANDIN_IDLE"}));
+  CHECK_GOLDEN(cat(family, ": an error"), verdict(family, {"-DSTANDIN_ERROR"}));
   CHECK(verdict(family, {}, no_gpu) == "skipped the driver finds no GPU");
 }
 
@@ -44,10 +52,7 @@ void check_compiler(const std::string& family) {
   for (const char* fault : {"-DSTANDIN_WRONG", "-DSTANDIN_IDLE"})
     CHECK(verdict(family, {fault}, no_gpu) ==
           "failed the output for sm_75 is not a cubin that holds the kernel");
-  std::string refused = verdict(family, {"-DSTANDIN_ERROR"});
-  INFO(refused);
-  CHECK(refused.starts_with("failed "));
-  CHECK(refused.ends_with(" 6: the stand-in refuses"));
+  CHECK_GOLDEN(family + ": an error", verdict(family, {"-DSTANDIN_ERROR"}));
 }
 
 // The real compiler's output must satisfy the runner, whether or not a GPU is there to choose for.
@@ -67,29 +72,29 @@ void check_real_compiler(const std::string& family) {
 } // namespace
 
 TEST_CASE("cudart") {
-  check_library("cudart", "a kernel launched by the runtime", "cudaLaunchKernel", 256);
-  CHECK_CONTAINS(verdict("cudart", {"-DSTANDIN_OLD"}), "passed ");
+  check_library("cudart", "a kernel launched by the runtime", 256);
+  CHECK_RESULT(verdict("cudart", {"-DSTANDIN_OLD"}), "passed");
 }
 
 TEST_CASE("cublasLt") {
-  check_library("cublasLt", "a 48x32x40 matrix product", "cublasLtMatmul", 1536);
-  CHECK_CONTAINS(verdict("cublasLt", {"-DSTANDIN_OLD"}), "passed ");
+  check_library("cublasLt", "a 48x32x40 matrix product", 1536);
+  CHECK_RESULT(verdict("cublasLt", {"-DSTANDIN_OLD"}), "passed");
 }
 
 TEST_CASE("cufft") {
-  check_library("cufft", "a 64-point FFT", "cufftExecC2C", 512);
+  check_library("cufft", "a 64-point FFT", 512);
 }
 
 TEST_CASE("curand") {
-  check_library("curand", "a Sobol generator", "curandGenerateUniform", 1024);
+  check_library("curand", "a Sobol generator", 1024);
 }
 
 TEST_CASE("cusolver") {
-  check_library("cusolver", "a 32x32 Cholesky solve", "cusolverDnSpotrs", 128);
+  check_library("cusolver", "a 32x32 Cholesky solve", 128);
 }
 
 TEST_CASE("cusparse") {
-  check_library("cusparse", "a 128-row tridiagonal solve", "cusparseSgtsv2", 256);
+  check_library("cusparse", "a 128-row tridiagonal solve", 256);
 }
 
 TEST_CASE("nvrtc") {
@@ -98,7 +103,7 @@ TEST_CASE("nvrtc") {
 
 TEST_CASE("nvJitLink") {
   check_compiler("nvJitLink");
-  CHECK_CONTAINS(verdict("nvJitLink", {"-DSTANDIN_OLD"}), "passed a kernel");
+  CHECK_GOLDEN("compiled for sm_70", verdict("nvJitLink", {"-DSTANDIN_OLD"}));
 }
 
 TEST_CASE("ptxas") {
@@ -106,21 +111,19 @@ TEST_CASE("ptxas") {
 }
 
 TEST_CASE("a compiled kernel that goes wrong on the GPU fails") {
-  CHECK_CONTAINS(verdict("ptxas", {}, {"-DSTANDIN_WRONG"}),
-                 "failed the compiled kernel got 1 of 256 values wrong");
+  CHECK_GOLDEN("compiled kernel: one wrong element", verdict("ptxas", {}, {"-DSTANDIN_WRONG"}));
   CHECK(verdict("ptxas", {}, {"-DSTANDIN_IDLE"}) ==
         "failed the compiled kernel reported success but wrote no result");
-  CHECK_CONTAINS(verdict("ptxas", {}, {"-DSTANDIN_ERROR"}), "failed cuLaunchKernel returned 6");
+  CHECK_GOLDEN("compiled kernel: an error", verdict("ptxas", {}, {"-DSTANDIN_ERROR"}));
 }
 
 TEST_CASE("a compiler gets the newest architecture that both it and the GPU know") {
   Strings ada{"-DSTANDIN_CAPABILITY=89"}, hopper{"-DSTANDIN_CAPABILITY=90"};
-  CHECK_CONTAINS(verdict("ptxas", {}, ada), "passed a kernel compiled for sm_86 ran");
-  CHECK_CONTAINS(verdict("nvrtc", {}, hopper), "passed a kernel compiled for compute_80 ran");
-  CHECK_CONTAINS(verdict("nvrtc", {"-DSTANDIN_OLD", "-DSTANDIN_NEWEST=70"}, ada),
-                 "passed a kernel compiled for compute_70 ran");
-  CHECK_CONTAINS(verdict("ptxas", {"-DSTANDIN_NEWEST=70"}, no_gpu),
-                 "skipped compiled a kernel for sm_70");
+  CHECK_GOLDEN("compiled for sm_86", verdict("ptxas", {}, ada));
+  CHECK_GOLDEN("compiled for compute_80", verdict("nvrtc", {}, hopper));
+  CHECK_GOLDEN("compiled for compute_70",
+               verdict("nvrtc", {"-DSTANDIN_OLD", "-DSTANDIN_NEWEST=70"}, ada));
+  CHECK_GOLDEN("compiled only: no GPU", verdict("ptxas", {"-DSTANDIN_NEWEST=70"}, no_gpu));
   CHECK(verdict("ptxas", {}, hopper) ==
         "too-old compiled a kernel for sm_75 but ran nothing on a GPU: this release cannot compile "
         "for CPU stand-in (sm_90)");
@@ -131,12 +134,14 @@ TEST_CASE("a Jetson's cubin is made only for that Jetson") {
   auto with = [&](int newest, int gpu) {
     return verdict(family, {cat("-DSTANDIN_NEWEST=", newest)}, {cat("-DSTANDIN_CAPABILITY=", gpu)});
   };
-  CHECK_CONTAINS(with(72, 75), "passed a kernel compiled for sm_70 ran");
-  CHECK_CONTAINS(with(88, 89), "passed a kernel compiled for sm_86 ran");
-  CHECK_CONTAINS(with(101, 103), "passed a kernel compiled for sm_100 ran");
-  CHECK_CONTAINS(with(88, 87), "passed a kernel compiled for sm_87 ran");
-  CHECK_CONTAINS(with(86, 87),
-                 family == "nvrtc" ? "passed a kernel compiled for compute_80 ran" : "too-old ");
+  CHECK_GOLDEN("compiled for sm_70", with(72, 75));
+  CHECK_GOLDEN("compiled for sm_86", with(88, 89));
+  CHECK_GOLDEN("compiled for sm_100", with(101, 103));
+  CHECK_GOLDEN("compiled for sm_87", with(88, 87));
+  if (family == "nvrtc")
+    CHECK_GOLDEN("compiled for compute_80", with(86, 87));
+  else
+    CHECK_RESULT(with(86, 87), "too-old");
 }
 
 TEST_CASE("a compiler's real complaint is not hidden by an architecture that it lacks") {
@@ -152,12 +157,10 @@ TEST_CASE("PTX without the kernel fails") {
 TEST_CASE("what the driver cannot do is not held against the target") {
   CHECK(verdict("cudart", {}, {"-DSTANDIN_NO_JIT"}) ==
         "skipped the driver cannot compile PTX: cuModuleLoadData returned 221");
-  CHECK_CONTAINS(verdict("nvrtc", {"-DSTANDIN_OLD"}, {"-DSTANDIN_NO_JIT"}),
-                 "but ran nothing on a GPU: the driver cannot compile PTX");
-  CHECK_CONTAINS(verdict("ptxas", {}, {"-DSTANDIN_BUSY"}),
-                 "but ran nothing on a GPU: CPU stand-in is busy");
-  CHECK_CONTAINS(verdict("ptxas", {}, {"-DcuLaunchKernel=absent"}),
-                 "but ran nothing on a GPU: the driver has no function cuLaunchKernel");
+  CHECK_GOLDEN("compiled only: no JIT", verdict("nvrtc", {"-DSTANDIN_OLD"}, {"-DSTANDIN_NO_JIT"}));
+  CHECK_GOLDEN("compiled only: a busy GPU", verdict("ptxas", {}, {"-DSTANDIN_BUSY"}));
+  CHECK_GOLDEN("compiled only: no cuLaunchKernel",
+               verdict("ptxas", {}, {"-DcuLaunchKernel=absent"}));
 }
 
 TEST_CASE("a ptxas that is missing, crashes or writes rubbish fails") {
@@ -181,11 +184,11 @@ TEST_CASE("ptxas leaves no files and survives a bad TMPDIR") {
   std::string ptxas = box.write(
       "noting", cat("#!/bin/sh\necho \"$2\" >input\nexec ", standin(box, "ptxas"), " \"$@\""),
       0755);
-  CHECK_CONTAINS(smoke(box, {"--load", cuda, "ptxas", ptxas}, {{"TMPDIR", folder}}), "passed ");
+  CHECK_RESULT(smoke(box, {"--load", cuda, "ptxas", ptxas}, {{"TMPDIR", folder}}), "passed");
   CHECK_CONTAINS(read_file(box / "input", 4096).value_or(""), folder + "/");
   CHECK(list_folder(folder).empty());
-  CHECK_CONTAINS(smoke(box, {"--load", cuda, "ptxas", ptxas}, {{"TMPDIR", box / "absent"}}),
-                 "passed ");
+  CHECK_RESULT(smoke(box, {"--load", cuda, "ptxas", ptxas}, {{"TMPDIR", box / "absent"}}),
+               "passed");
 }
 
 TEST_CASE("real NVRTC compiles") {
@@ -222,7 +225,7 @@ TEST_CASE("the fatbin has the headers that NVIDIA's tool writes") {
   SKIP_UNLESS(contains(version, "release 12.9") || contains(version, "release 13."),
               "other releases may pad the header differently");
   constexpr size_t headers = 96, outer_size = 8, inner_size = 24;
-  CHECK_CONTAINS(verdict_of(box, "cudart", standin(box, "cudart")), "passed ");
+  CHECK_RESULT(verdict_of(box, "cudart", standin(box, "cudart")), "passed");
   std::string ours = read_file(box / "registered.fatbin", 1 << 20).value();
   box.write("smoke.ptx", &ours.at(headers));
   Run made = box.run({tool, "--create=theirs.fatbin", "-64", "--compress=false",

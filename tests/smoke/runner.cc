@@ -41,10 +41,8 @@ TEST_CASE("a right result passes") {
 }
 
 TEST_CASE("one wrong element fails and is named") {
-  CHECK_CONTAINS(verdict("cublas", {"-DSTANDIN_WRONG"}),
-                 "failed cublasSgemm_v2 got 1 of 1536 values wrong: element 1535 is ");
-  CHECK_CONTAINS(verdict("cudnn", {"-DSTANDIN_WRONG"}),
-                 "failed cudnnConvolutionForward got 1 of 1920 values wrong: element 1919 is ");
+  CHECK_GOLDEN("cublas: one wrong element", verdict("cublas", {"-DSTANDIN_WRONG"}));
+  CHECK_GOLDEN("cudnn: one wrong element", verdict("cudnn", {"-DSTANDIN_WRONG"}));
 }
 
 TEST_CASE("a result that was never written fails") {
@@ -55,8 +53,8 @@ TEST_CASE("a result that was never written fails") {
 }
 
 TEST_CASE("a NaN or a partly written result fails") {
-  auto [value, complaint] = GENERATE(std::pair("__builtin_nanf(\"\")", "element 7 is nan"),
-                                     std::pair("before", "element 7 was not written"));
+  auto [value, fault] =
+      GENERATE(std::pair("__builtin_nanf(\"\")", "NaN"), std::pair("before", "unwritten"));
   Sandbox box;
   std::string spoiled = box.library("libcublas.so.1", cat(R"(
     #define cublasSgemm_v2 right
@@ -69,16 +67,15 @@ TEST_CASE("a NaN or a partly written result fails") {
       int status = right(h, p, q, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
       c[7] = )",
                                                           value, "; return status; }"));
-  CHECK_CONTAINS(smoke(box, {"--load", driver(box), "cublas", spoiled}),
-                 cat("failed cublasSgemm_v2 got 1 of 1536 values wrong: ", complaint));
+  CHECK_GOLDEN(cat("cublas: one element is ", fault),
+               smoke(box, {"--load", driver(box), "cublas", spoiled}));
 }
 
 TEST_CASE("an error fails with the call, the GPU and the driver") {
   CHECK(verdict("cublas", {"-DSTANDIN_ERROR"}, {"-DSTANDIN_CUDA=12040"}) ==
         "failed cublasSgemm_v2 returned 13 on CPU stand-in (sm_70, driver for CUDA 12.4)");
-  CHECK_CONTAINS(verdict("cublas", {"-DSTANDIN_NO_HANDLE"}), "failed cublasCreate_v2 returned 1");
-  CHECK_CONTAINS(verdict("cudnn", {"-DSTANDIN_ERROR"}),
-                 "failed cudnnConvolutionForward returned 8 (CUDNN_STATUS_EXECUTION_FAILED)");
+  CHECK_GOLDEN("cublas: no handle", verdict("cublas", {"-DSTANDIN_NO_HANDLE"}));
+  CHECK_GOLDEN("cudnn: an error", verdict("cudnn", {"-DSTANDIN_ERROR"}));
 }
 
 TEST_CASE("a crash or a hang leaves no verdict") {
@@ -98,9 +95,8 @@ TEST_CASE("a crash or a hang leaves no verdict") {
 }
 
 TEST_CASE("cuDNN may decline the first algorithm") {
-  CHECK_CONTAINS(verdict("cudnn", {"-DSTANDIN_ALGORITHM=1"}), "passed ");
-  CHECK_CONTAINS(verdict("cudnn", {"-DSTANDIN_ALGORITHM=7"}),
-                 "failed cudnnGetConvolutionForwardWorkspaceSize returned 9");
+  CHECK_RESULT(verdict("cudnn", {"-DSTANDIN_ALGORITHM=1"}), "passed");
+  CHECK_GOLDEN("cudnn: no algorithm", verdict("cudnn", {"-DSTANDIN_ALGORITHM=7"}));
 }
 
 TEST_CASE("a cuDNN with only the graph API is skipped, and a damaged one fails") {
@@ -115,24 +111,21 @@ TEST_CASE("a cuDNN with only the graph API is skipped, and a damaged one fails")
                                     {"-Wl,-rpath,$ORIGIN", "-ldl", fault});
     return smoke(box, {"--load", cuda, "cudnn", cudnn}, extra);
   };
-  const std::string skipped = "skipped this cuDNN has only the graph API";
-  const std::string failed = "failed cudnnCreateTensorDescriptor returned 3009";
-  CHECK_CONTAINS(with("graph"), failed);
-  CHECK_CONTAINS(with("engines_runtime_compiled"), skipped);
-  CHECK_CONTAINS(with("graph", {}, "-DSTANDIN_NO_HANDLE"), "failed cudnnCreate returned 1001");
-  CHECK_CONTAINS(with("engines_precompiled"), failed);
-  CHECK_CONTAINS(with("ops"), "passed ");
-  CHECK_CONTAINS(with("cnn", {{"CUDNN_LIB_CONFIG", "GRAPH_JIT_ONLY"}}), skipped);
+  CHECK_GOLDEN("cudnn: damaged", with("graph"));
+  CHECK_GOLDEN("cudnn: only the graph API", with("engines_runtime_compiled"));
+  CHECK_GOLDEN("cudnn: no handle", with("graph", {}, "-DSTANDIN_NO_HANDLE"));
+  CHECK_GOLDEN("cudnn: damaged", with("engines_precompiled"));
+  CHECK_RESULT(with("ops"), "passed");
+  CHECK_GOLDEN("cudnn: only the graph API", with("cnn", {{"CUDNN_LIB_CONFIG", "GRAPH_JIT_ONLY"}}));
 }
 
 TEST_CASE("a library that does not load or lacks a function fails") {
   Sandbox box;
   std::string cuda = driver(box), absent = box / "absent.so";
   std::string empty = box.library("libempty.so", "int unrelated;");
-  CHECK_CONTAINS(smoke(box, {"--load", cuda, "cublas", absent}),
-                 cat("failed cannot load ", absent, ": cannot open shared object file"));
-  CHECK_CONTAINS(smoke(box, {"--load", cuda, "--load", absent, "cublas", standin(box, "cublas")}),
-                 "failed cannot load " + absent);
+  CHECK_GOLDEN("load: an absent file", smoke(box, {"--load", cuda, "cublas", absent}));
+  CHECK_GOLDEN("load: an absent file",
+               smoke(box, {"--load", cuda, "--load", absent, "cublas", standin(box, "cublas")}));
   CHECK(smoke(box, {"--load", cuda, "cublas", empty}) ==
         cat("failed ", empty, " has no function cublasCreate_v2"));
 }
@@ -143,10 +136,10 @@ TEST_CASE("dependencies are loaded in order, before the target") {
   std::string low = box.library("a/liblow.so.1", "int low;");
   std::string high = box.library("b/libhigh.so.1", "int high;", {low});
   std::string cublas = standin(box, "cublas", {high});
-  CHECK_CONTAINS(smoke(box, {"--load", low, "--load", cuda, "--load", high, "cublas", cublas}),
-                 "passed ");
-  CHECK_CONTAINS(smoke(box, {"--load", cuda, "--load", high, "--load", low, "cublas", cublas}),
-                 cat("failed cannot load ", high, ": liblow.so.1"));
+  CHECK_RESULT(smoke(box, {"--load", low, "--load", cuda, "--load", high, "cublas", cublas}),
+               "passed");
+  CHECK_GOLDEN("load: the wrong order",
+               smoke(box, {"--load", cuda, "--load", high, "--load", low, "cublas", cublas}));
 }
 
 TEST_CASE("the verdict is one line of its own, whatever a library prints or is called") {
@@ -155,23 +148,19 @@ TEST_CASE("the verdict is one line of its own, whatever a library prints or is c
   std::string noisy = box.library("libnoisy.so", R"(
     #include <unistd.h>
     __attribute__((constructor)) static void start(void) { write(1, "no newline", 10); })");
-  CHECK_CONTAINS(smoke(box, {"--load", cuda, "--load", noisy, "cublas", standin(box, "cublas")}),
-                 "passed ");
-  CHECK_CONTAINS(smoke(box, {"--load", cuda, "cublas", "/two\nlines"}),
-                 "failed cannot load /two\\x0alines");
+  CHECK_RESULT(smoke(box, {"--load", cuda, "--load", noisy, "cublas", standin(box, "cublas")}),
+               "passed");
+  CHECK_GOLDEN("load: a newline in the name",
+               smoke(box, {"--load", cuda, "cublas", "/two\nlines"}));
 }
 
 TEST_CASE("a driver that does not start is skipped with the reason") {
-  auto [code, reason] =
-      GENERATE(std::pair(34, "libcuda.so.1 is the toolkit's stub"),
-               std::pair(100, "the driver finds no GPU"), std::pair(802, "the GPUs are not ready"),
-               std::pair(803, "libcuda.so.1 does not match the NVIDIA kernel module"),
-               std::pair(804, "libcuda.so.1 is a forward-compatibility driver"),
-               std::pair(999, "the driver does not start: cuInit returned 999"));
+  int code = GENERATE(34, 100, 802, 803, 804, 999);
   Sandbox box;
   std::string cuda = driver(box, {cat("-DSTANDIN_INIT=", code)});
-  CHECK_CONTAINS(smoke(box, {"--load", cuda, "cublas", "unused.so"}), cat("skipped ", reason));
-  CHECK_CONTAINS(smoke(box, {"--load", cuda, "driver"}), cat("skipped ", reason));
+  CHECK_GOLDEN(cat("driver: cuInit returns ", code),
+               smoke(box, {"--load", cuda, "cublas", "unused.so"}));
+  CHECK_GOLDEN(cat("driver: cuInit returns ", code), smoke(box, {"--load", cuda, "driver"}));
 }
 
 TEST_CASE("a driver that lacks a function is skipped") {
@@ -210,16 +199,16 @@ TEST_CASE("little free memory excuses an error but not a wrong number") {
   Strings tight{"-DSTANDIN_FREE_MIB=300"};
   CHECK(verdict("cublas", {"-DSTANDIN_NO_HANDLE"}, tight) ==
         "skipped CPU stand-in is nearly full: cublasCreate_v2 returned 1 with 300 MiB free");
-  CHECK_CONTAINS(verdict("cublas", {"-DSTANDIN_WRONG"}, tight), "failed ");
-  CHECK_CONTAINS(verdict("cublas", {}, tight), "passed ");
+  CHECK_RESULT(verdict("cublas", {"-DSTANDIN_WRONG"}, tight), "failed");
+  CHECK_RESULT(verdict("cublas", {}, tight), "passed");
 }
 
 TEST_CASE("the next GPU is tried only when one is not usable") {
   std::string two = "-DSTANDIN_DEVICES=2";
-  CHECK_CONTAINS(verdict("cublas", {}, {two}), "ran on CPU stand-in and");
-  CHECK_CONTAINS(verdict("cublas", {}, {two, "-DSTANDIN_FULL"}), "ran on CPU stand-in 1 and");
-  CHECK_CONTAINS(verdict("cublas", {"-DSTANDIN_NO_HANDLE"}, {two, "-DSTANDIN_FREE_MIB=300"}),
-                 "failed cublasCreate_v2 returned 1 on CPU stand-in 1 ");
+  CHECK_GOLDEN("gpu 0: passed", verdict("cublas", {}, {two}));
+  CHECK_GOLDEN("gpu 1: passed", verdict("cublas", {}, {two, "-DSTANDIN_FULL"}));
+  CHECK_GOLDEN("gpu 1: no handle",
+               verdict("cublas", {"-DSTANDIN_NO_HANDLE"}, {two, "-DSTANDIN_FREE_MIB=300"}));
 }
 
 TEST_CASE("in exclusive mode only the program's own GPU is opened") {
@@ -229,21 +218,21 @@ TEST_CASE("in exclusive mode only the program's own GPU is opened") {
   auto with = [&](const Environment& rank) {
     return smoke(box, {"--load", cuda, "cublas", cublas}, rank);
   };
-  CHECK_CONTAINS(with({}), "skipped CPU stand-in is busy");
-  CHECK_CONTAINS(with({{"LOCAL_RANK", "0"}, {"RANK", "3"}}), "skipped CPU stand-in is busy");
+  CHECK_GOLDEN("gpu 0: busy, among three", with({}));
+  CHECK_GOLDEN("gpu 0: busy, among three", with({{"LOCAL_RANK", "0"}, {"RANK", "3"}}));
   for (const char* name :
        {"LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"})
-    CHECK_CONTAINS(with({{name, "2"}}), "ran on CPU stand-in 2 and");
+    CHECK_GOLDEN("gpu 2: passed", with({{name, "2"}}));
   // Slurm starts one torchrun on each host, and that starts the ranks.
-  CHECK_CONTAINS(with({{"SLURM_LOCALID", "0"}, {"LOCAL_RANK", "2"}}), "ran on CPU stand-in 2 and");
+  CHECK_GOLDEN("gpu 2: passed", with({{"SLURM_LOCALID", "0"}, {"LOCAL_RANK", "2"}}));
 
   driver(box, {"-DSTANDIN_DEVICES=3", "-DSTANDIN_EXCLUSIVE"});
-  CHECK_CONTAINS(with({}), "ran on CPU stand-in and");
+  CHECK_GOLDEN("gpu 0: passed", with({}));
   for (const char* name : {"RANK", "LOCAL_RANK"})
     CHECK(with({{name, "3"}}) == "skipped none of 3 GPUs is usable; CPU stand-in is in exclusive "
                                  "mode, and another rank may need it");
   driver(box, {"-DSTANDIN_EXCLUSIVE"});
-  CHECK_CONTAINS(with({{"LOCAL_RANK", "3"}}), "ran on CPU stand-in and");
+  CHECK_GOLDEN("gpu 0: passed", with({{"LOCAL_RANK", "3"}}));
 }
 
 TEST_CASE("driver describes the first GPU, even a busy one") {
@@ -254,8 +243,8 @@ TEST_CASE("driver describes the first GPU, even a busy one") {
   driver(box, {"-DcuDeviceGetUuid=absent"});
   CHECK(smoke(box, {"driver"}, {{"LD_LIBRARY_PATH", box.root}}) ==
         "passed cuda=13000 capability=70 uuid=- gpu=CPU stand-in");
-  CHECK_CONTAINS(smoke(box, {"--load", box / "gone/libcuda.so.1", "driver"}),
-                 "skipped cannot load ");
+  CHECK_GOLDEN("driver: an absent file",
+               smoke(box, {"--load", box / "gone/libcuda.so.1", "driver"}));
 }
 
 TEST_CASE("bad usage exits 2 with no verdict") {
@@ -266,7 +255,8 @@ TEST_CASE("bad usage exits 2 with no verdict") {
   Run run = Sandbox().run(arguments);
   CHECK(run.status == 2);
   CHECK(run.out.empty());
-  CHECK_CONTAINS(run.err, "usage: cudashim-smoke");
+  // A line that names the mistake may come first.
+  CHECK_GOLDEN("usage", run.err.substr(std::min(run.err.find("usage:"), run.err.size())));
 }
 
 TEST_CASE("the runner needs only glibc and offers a library nothing") {
@@ -284,8 +274,7 @@ TEST_CASE("real libraries are skipped with no driver") {
   SKIP_UNLESS(!machine_has_driver(box), "this machine has a driver");
   for (const char* family : gpu_families)
     if (std::string path = toolkit_file(family); !path.empty())
-      CHECK_CONTAINS(smoke(box, {family, path}),
-                     "skipped no NVIDIA driver (cannot load libcuda.so.1: cannot open");
+      CHECK_GOLDEN("driver: none", smoke(box, {family, path}));
 }
 
 TEST_CASE("real libraries are skipped with the stub driver") {

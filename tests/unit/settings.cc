@@ -1,8 +1,7 @@
 // Rules and variables: every form, their precedence, and input as people write it.
 #include "config/settings.h"
 
-#include "tests/support/catch.h"
-#include "tests/support/sandbox.h"
+#include "tests/support/checks.h"
 
 #include <sys/stat.h>
 
@@ -157,97 +156,93 @@ TEST_CASE("a relative target in a rules file is beside that file") {
 }
 
 TEST_CASE("a bad rule is named with its position, and turns all rules off") {
-  const std::pair<const char*, const char*> cases[] = {
-      {"auot", "did you mean auto?"},
-      {"nevre:x", "did you mean never:?"},
-      {"auto exact", "put a comma between rules"},
-      {"auto;x=y", "put a comma between rules"},
-      {"x=y z=w", "put a comma between rules"},
-      {"x=/y;z=/w", "put a comma between rules"},
-      {"never:x auto", "put a comma between rules"},
-      {"never:", "needs a name or a glob"},
-      {"libnvidia\u2013ml.so=y", "typographic dash"},
-      {"x=/my\u00a0cuda/x", "no-break space"},
-      {"x=\033[32my", "control character"},
-      {"force:x", "needs NAME=TARGET"},
-      {"=x", "has no name"},
-      {"x=", "has no target"},
-      {"lib*=x", "has a glob for a name"},
-      {"x=\"y", "quote that is not closed"},
-      {"CUDASHIM_REDIRECT=auto", "write only the rules"},
-      {"x=~other/x", "only a shell expands"},
-      {"x=$HOME/x", "only a shell expands"},
-      {"x=C:\\cuda\\x", "Windows path"}};
-  for (auto [rule, why] : cases) {
+  Strings in_variable, in_file;
+  for (const char* rule : {"auot",
+                           "nevre:x",
+                           "auto exact",
+                           "auto;x=y",
+                           "x=y z=w",
+                           "x=/y;z=/w",
+                           "never:x auto",
+                           "never:",
+                           "libnvidia\u2013ml.so=y",
+                           "x=/my\u00a0cuda/x",
+                           "x=\033[32my",
+                           "force:x",
+                           "=x",
+                           "x=",
+                           "lib*=x",
+                           "x=\"y",
+                           "CUDASHIM_REDIRECT=auto",
+                           "x=~other/x",
+                           "x=$HOME/x",
+                           "x=C:\\cuda\\x"}) {
+    CAPTURE(rule);
     Settings variable = with_rules(cat("é=b, ", rule), "auto");
-    CHECK_CONTAINS(variable.problem, "CUDASHIM_REDIRECT, column 6: ");
-    CHECK_CONTAINS(variable.problem, why);
+    CHECK(variable.bad_variable == "CUDASHIM_REDIRECT");
     CHECK(variable.rules.empty());
+    in_variable.push_back(variable.problem);
 
     Settings file = with_rules("auto", cat("# é\r\n\r\n  ", rule, "\r\nexact\r\n"));
     CHECK(file.bad_variable == "CUDASHIM_RULES");
-    CHECK_CONTAINS(file.problem, "/rules, line 3, column 3: ");
-    CHECK_CONTAINS(file.problem, why);
     CHECK(file.rules.empty());
+    in_file.push_back(file.problem);
   }
+  CHECK_GOLDEN("bad rules in the variable", join(in_variable, "\n"));
+  CHECK_GOLDEN("bad rules in a file", join(in_file, "\n"));
 }
 
 TEST_CASE("a bad variable is named, and turns all rules off") {
-  struct {
-    const char *name, *value, *why;
-  } const cases[] = {{"CUDASHIM_LOG", "warning", "did you mean warn?"},
-                     {"CUDASHIM_LOG_FORMAT", "xml", "not one of text, json"},
-                     {"CUDASHIM_VERIFY", "required", "did you mean require?"},
-                     {"CUDASHIM_FOLLOW", "2", "not one of 0, 1"},
-                     {"CUDASHIM_SMOKE_TIMEOUT", "5m", "seconds from 1 to 86400"},
-                     {"CUDASHIM_HELPER_TIMEOUT", "0", "seconds from 1 to 86400"},
-                     {"CUDASHIM_SEARCH", "C:\\cuda", "Windows path"},
-                     {"CUDASHIM_SEARCH", "/a:$CONDA_PREFIX", "only a shell expands"},
-                     {"CUDASHIM_RULES", "/nowhere", "No such file"},
-                     {"CUDASHIM_RULES", "/", "is a folder"},
-                     {"CUDASHIM_RULES", "/dev/fd/63", "cannot be read twice"}};
-  for (auto [name, value, why] : cases) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"CUDASHIM_LOG", "warning"},      {"CUDASHIM_LOG_FORMAT", "xml"},
+      {"CUDASHIM_VERIFY", "required"},  {"CUDASHIM_FOLLOW", "2"},
+      {"CUDASHIM_SMOKE_TIMEOUT", "5m"}, {"CUDASHIM_HELPER_TIMEOUT", "0"},
+      {"CUDASHIM_SEARCH", "C:\\cuda"},  {"CUDASHIM_SEARCH", "/a:$CONDA_PREFIX"},
+      {"CUDASHIM_RULES", "/nowhere"},   {"CUDASHIM_RULES", "/"},
+      {"CUDASHIM_RULES", "/dev/fd/63"}};
+  Strings problems;
+  for (auto [name, value] : cases) {
     Settings settings = settings_from({{name, value}, {"CUDASHIM_REDIRECT", "auto"}});
     CHECK(settings.bad_variable == name);
-    CHECK_CONTAINS(settings.problem, name);
-    CHECK_CONTAINS(settings.problem, why);
     CHECK(settings.rules.empty());
+    problems.push_back(settings.problem);
   }
-  CHECK_CONTAINS(settings_from({{"CUDASHIM_CACHE", "~/c"}, {"HOME", ""}}).problem, "HOME is not");
+  CHECK_GOLDEN("bad variables", join(problems, "\n"));
+  CHECK_GOLDEN("no home", settings_from({{"CUDASHIM_CACHE", "~/c"}, {"HOME", ""}}).problem);
 }
 
 TEST_CASE("a rules file that is no text, or is beyond a limit, is refused") {
   Sandbox box;
   REQUIRE(mkfifo((box / "pipe").c_str(), 0600) == 0);
-  CHECK_CONTAINS(settings_from({{"CUDASHIM_RULES", box / "pipe"}}).problem, "is a pipe");
+  CHECK_GOLDEN("rules file: a pipe", settings_from({{"CUDASHIM_RULES", box / "pipe"}}).problem);
   CHECK(settings_from({{"CUDASHIM_RULES", "/dev/null"}}).problem.empty());
   CHECK_CONTAINS(with_rules("", "\xff\xfe\0\0a\0\0\0"s).problem, "is UTF-32");
   CHECK_CONTAINS(with_rules("", utf16(u"\ufeffauto\n", false) + "off").problem, "as UTF-16");
   CHECK_CONTAINS(with_rules("", "\xff\xfe\x3d\xd8x\0"s).problem, "broken UTF-16");
-  CHECK_CONTAINS(with_rules("", "auto\0"s).problem, "NUL byte");
+  CHECK_GOLDEN("rules file: a NUL byte", with_rules("", "auto\0"s).problem);
 
   CHECK(with_rules("", std::string(1 << 20, '\n')).problem.empty());
-  CHECK_CONTAINS(with_rules("", std::string((1 << 20) + 1, '\n')).problem, "larger than 1 MiB");
-  CHECK_CONTAINS(with_rules("", std::string(20000, 'x')).problem, "longer than 16 KiB");
+  CHECK_GOLDEN("rules file: too large", with_rules("", std::string((1 << 20) + 1, '\n')).problem);
+  CHECK_GOLDEN("rules file: a long line", with_rules("", std::string(20000, 'x')).problem);
   std::string most = join(Strings(10000, "x=y"), "\n");
   CHECK(decision(with_rules("", most + "\n# end\n"), "x") == "named y");
-  CHECK_CONTAINS(with_rules("", most + "\nauto").problem, "line 10001");
+  CHECK_GOLDEN("rules file: too many rules", with_rules("", most + "\nauto").problem);
 }
 
 TEST_CASE("a misspelt variable gets a suggestion, and leaves the rules on") {
-  const std::pair<const char*, const char*> cases[] = {
-      {"CUDASHIM_REDIRECTS", "REDIRECT"}, {"CUDASHIM_LOGFILE", "LOG_FILE"},
-      {"CUDASHIM_LOG_LEVEL", "LOG"},      {"CUDASHIM_SERACH", "SEARCH"},
-      {"CUDASHIM_SEARCH_PATH", "SEARCH"}, {"CUDA_SHIM_VERIFY", "VERIFY"},
-      {"cudashim_rules", "RULES"},        {"CUDASHIM_LOG ", "LOG"}};
-  for (auto [name, meant] : cases) {
+  Strings messages;
+  for (const char* name :
+       {"CUDASHIM_REDIRECTS", "CUDASHIM_LOGFILE", "CUDASHIM_LOG_LEVEL", "CUDASHIM_SERACH",
+        "CUDASHIM_SEARCH_PATH", "CUDA_SHIM_VERIFY", "cudashim_rules", "CUDASHIM_LOG "}) {
     Settings settings = settings_from({{name, "1"}, {"CUDASHIM_REDIRECT", "auto"}});
     REQUIRE(settings.misspelt.size() == 1);
     CHECK(settings.misspelt[0].variable == name);
-    CHECK_CONTAINS(settings.misspelt[0].message, cat("did you mean CUDASHIM_", meant, '?'));
     CHECK(decision(settings, "x") == "auto");
+    messages.push_back(settings.misspelt[0].message);
   }
-  CHECK_LACKS(settings_from({{"CUDASHIM_BANANA", "1"}}).misspelt.at(0).message, "did you mean");
+  CHECK_GOLDEN("misspelt variables", join(messages, "\n"));
+  CHECK_GOLDEN("unknown variable",
+               settings_from({{"CUDASHIM_BANANA", "1"}}).misspelt.at(0).message);
   for (const char* name : {"CUDASHIM_SESSION", "CUDASHIM_SESSION_PID", "CUDASHIM_TEST_SYSROOT",
                            "CUDASHIM_REAL", "CUDASHIM_CMAKE_FLAGS", "CUDA_HOME", "cudashim_ROOT"})
     CHECK(settings_from({{name, "1"}}).misspelt.empty());
