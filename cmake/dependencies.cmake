@@ -44,6 +44,16 @@ else()
     d69f9deb6a75e2580465c6c4c5111b89c4dc2fa94e3a85fcd2ffcd9a143d9273)
 endif()
 
+# Its CMake package has had several names and layouts, so the header is looked for.
+add_library(dep_utfcpp INTERFACE)
+find_path(CUDASHIM_UTFCPP_DIR utf8/cpp17.h PATH_SUFFIXES utf8cpp)
+if(CUDASHIM_UTFCPP_DIR)
+  target_include_directories(dep_utfcpp SYSTEM INTERFACE ${CUDASHIM_UTFCPP_DIR})
+else()
+  cudashim_download(utfcpp source https://github.com/nemtrif/utfcpp/archive/v4.09.tar.gz
+    0902218f606e942ccc10724df8a988fc993c12da4b3adeace28a7f0211970e08)
+endif()
+
 if(BUILD_TESTING)
   add_library(dep_catch2 INTERFACE)
   find_package(Catch2 QUIET)

@@ -22,6 +22,7 @@ cudashim_layer(commands health helper report)
 
 target_link_libraries(base_headers INTERFACE dep_spdlog) # It brings fmt.
 target_link_libraries(base_layer PRIVATE dep_json)
+target_link_libraries(config_layer PRIVATE dep_utfcpp)
 target_link_libraries(report_layer PRIVATE dep_json)
 target_link_libraries(commands_layer PRIVATE dep_cli11)
 # Each of these includes a large library, and seldom changes.

@@ -29,9 +29,10 @@ requirements:
     - cli11
     - nlohmann_json
     - spdlog
+    - utfcpp
   # Those libraries are used as headers, and the C++ runtime is linked statically.
   ignore_run_exports:
-    by_name: [cli11, fmt, libgcc, libstdcxx, spdlog]
+    by_name: [cli11, fmt, libgcc, libstdcxx, spdlog, utfcpp]
 
 tests:
   - script:

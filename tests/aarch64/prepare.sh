@@ -3,7 +3,7 @@ suites=(abi oracle redirect shim)
 downloads=${CUDASHIM_REAL:-${XDG_CACHE_HOME:-$HOME/.cache}/cudashim-real}
 
 scripts/install-packages g++-aarch64-linux-gnu qemu-user-static make cmake python3 \
-  libspdlog-dev libcli11-dev nlohmann-json3-dev catch2
+  libspdlog-dev libcli11-dev nlohmann-json3-dev libutfcpp-dev catch2
 
 # unpack ROOT PACKAGE...: the shim can be preloaded only into aarch64 programs, so the tests need
 # shells and tools of that kind. They are unpacked, with a package list of their own, and not installed.

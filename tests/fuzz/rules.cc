@@ -1,5 +1,4 @@
 #include "config/settings.h"
-#include "config/text_file.h"
 #include "targets.h"
 
 #include <algorithm>

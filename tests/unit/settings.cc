@@ -217,6 +217,8 @@ TEST_CASE("a rules file that is no text, or is beyond a limit, is refused") {
   CHECK_GOLDEN("rules file: a pipe", settings_from({{"CUDASHIM_RULES", box / "pipe"}}).problem);
   CHECK(settings_from({{"CUDASHIM_RULES", "/dev/null"}}).problem.empty());
   CHECK_CONTAINS(with_rules("", "\xff\xfe\0\0a\0\0\0"s).problem, "is UTF-32");
+  for (const std::string& file : {"\0\0\xfe\xff\0\0\0a"s, "a\0\0\0"s, "\0\0\0a"s})
+    CHECK_CONTAINS(with_rules("", file).problem, "is UTF-32");
   CHECK_CONTAINS(with_rules("", utf16(u"\ufeffauto\n", false) + "off").problem, "as UTF-16");
   CHECK_CONTAINS(with_rules("", "\xff\xfe\x3d\xd8x\0"s).problem, "broken UTF-16");
   CHECK_GOLDEN("rules file: a NUL byte", with_rules("", "auto\0"s).problem);

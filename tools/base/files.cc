@@ -2,17 +2,18 @@
 
 #include "shim/shared/characters.h"
 
-#include <algorithm>
-#include <climits>
 #include <cstring>
-#include <dirent.h>
 #include <fcntl.h>
+#include <filesystem>
 #include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 namespace cudashim {
 
+namespace fs = std::filesystem;
+
+// These two are on hot paths, where fs::path is too slow: it first splits the whole path.
 std::string base_name(std::string_view path) {
   return std::string(path.substr(path.rfind('/') + 1));
 }
@@ -32,18 +33,18 @@ std::string absolute_path(const std::string& path, const std::string& base) {
 }
 
 std::string real_path(const std::string& path) {
-  char resolved[PATH_MAX];
-  return realpath(path.c_str(), resolved) ? resolved : "";
+  std::error_code ignored;
+  return fs::canonical(path, ignored);
 }
 
 bool is_folder(const std::string& path) {
-  struct stat status;
-  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
 }
 
 bool is_file(const std::string& path) {
-  struct stat status;
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
 }
 
 bool is_executable(const std::string& path) {
@@ -51,15 +52,14 @@ bool is_executable(const std::string& path) {
 }
 
 bool is_dangling_link(const std::string& path) {
-  struct stat status;
-  return lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode) &&
-         stat(path.c_str(), &status) != 0 && errno != EACCES;
+  std::error_code error;
+  return fs::is_symlink(path, error) && !fs::exists(path, error) &&
+         error != std::errc::permission_denied;
 }
 
 bool same_file(const std::string& a, const std::string& b) {
-  struct stat first, second;
-  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+  std::error_code ignored;
+  return fs::equivalent(a, b, ignored);
 }
 
 std::string file_identity(const std::string& path) {
@@ -76,13 +76,9 @@ std::string file_identity(const std::string& path) {
 
 Strings list_folder(const std::string& path) {
   Strings names;
-  DIR* folder = opendir(path.c_str());
-  if (!folder)
-    return names;
-  while (const dirent* entry = readdir(folder))
-    if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-      names.emplace_back(entry->d_name);
-  closedir(folder);
+  std::error_code error;
+  for (fs::directory_iterator entry(path, error); entry != end(entry); entry.increment(error))
+    names.push_back(base_name(entry->path().native()));
   ranges::sort(names);
   return names;
 }
@@ -152,6 +148,7 @@ bool write_file_atomically(const std::string& path, std::string_view content, in
   return false;
 }
 
+// fs::create_directories takes no mode, and a private folder must be private from the start.
 bool make_folders(const std::string& path, int mode) {
   if (is_folder(path))
     return true;
@@ -161,6 +158,7 @@ bool make_folders(const std::string& path, int mode) {
   return mkdir(path.c_str(), mode) == 0 || (errno == EEXIST && is_folder(path));
 }
 
+// fs::remove_all would cross into other mounts, and stop at the first file that it cannot remove.
 void remove_tree(const std::string& path) {
   auto remove_one = [](const char* entry, const struct stat*, int, FTW*) {
     remove(entry);

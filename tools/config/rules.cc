@@ -171,10 +171,6 @@ std::vector<Rule> parse_list(std::string_view text, const RuleSource& source) {
   return rules;
 }
 
-bool has_kind(const std::vector<Rule>& rules, Kind kind) {
-  return ranges::any_of(rules, [kind](const Rule& rule) { return rule.kind == kind; });
-}
-
 } // namespace
 
 std::string user_path(const std::string& path, const std::string& folder, const std::string& home) {
@@ -225,10 +221,10 @@ std::vector<Rule> parse_rules(std::string_view text, const RuleSource& source) {
 
 Rules::Rules(const std::vector<Rule>& from_variable, const std::vector<Rule>& from_file) {
   for (const std::vector<Rule>* source : {&from_variable, &from_file}) {
-    if (has_kind(*source, Kind::off))
+    if (ranges::count(*source, Kind::off, &Rule::kind) > 0)
       return;
     // Within one source the later rule wins, and `auto` includes `exact`.
-    bool has_auto = has_kind(*source, Kind::automatic);
+    bool has_auto = ranges::count(*source, Kind::automatic, &Rule::kind) > 0;
     // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile libstdc++'s views
     for (auto rule = source->rbegin(); rule != source->rend(); ++rule)
       if (rule->kind != Kind::exact || !has_auto)

@@ -26,8 +26,12 @@ struct RuleSource {
   std::string folder, home;
 };
 
-// Throws BadSetting.
+// These throw BadSetting.
 std::vector<Rule> parse_rules(std::string_view text, const RuleSource& source);
+std::vector<Rule> read_rules_file(const std::string& path, const std::string& home);
+// Takes UTF-8 and UTF-16, each with or without a byte-order mark. Bytes in another encoding stay as
+// they are, since a path may hold any. An error begins with `label`.
+std::string decode_text(std::string_view bytes, const std::string& label);
 
 // "~/x" is below `home`, and a relative path below `folder`.
 std::string user_path(const std::string& path, const std::string& folder, const std::string& home);

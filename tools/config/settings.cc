@@ -2,18 +2,12 @@
 
 #include "base/files.h"
 #include "config/spelling.h"
-#include "config/text_file.h"
 #include "shim/shared/variables.h"
 
 #include <algorithm>
 
 namespace cudashim {
 namespace {
-
-std::vector<Rule> read_rules_file(const std::string& path, const std::string& home) {
-  std::string label = "CUDASHIM_RULES file " + path;
-  return parse_rules(read_text_file(path, label), {label, true, dir_name(path), home});
-}
 
 // A misspelt name, or a right one in the wrong case or with CUDA_SHIM_ before it.
 std::optional<Settings::Misspelt> check_spelling(const std::string& name) {
