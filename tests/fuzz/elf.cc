@@ -1,6 +1,5 @@
 #include "base/files.h"
 #include "elf/file.h"
-#include "elf/gpu_code.h"
 #include "targets.h"
 
 #include <cstring>

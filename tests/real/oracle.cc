@@ -3,7 +3,7 @@
 #include "tests/oracle/oracle.h"
 
 #include "compat/routes.h"
-#include "elf/gpu_code.h"
+#include "elf/file.h"
 #include "tests/real/real.h"
 #include "tests/redirect/world.h"
 

@@ -1,6 +1,6 @@
 // Which copy a redirect may take: the version that a name means, from whose environment, for which
 // toolkit, and for which driver.
-#include "compat/own_code.h"
+#include "compat/objections.h"
 #include "tests/oracle/oracle.h"
 #include "tests/redirect/world.h"
 
@@ -204,13 +204,41 @@ TEST_CASE_METHOD(OnDriver,
   CHECK(import("libcudart.so.12", gpu_code({{86, 87}, {86, 0}})).out == "129\n");
 }
 
+TEST_CASE("a judgement keeps its evidence as data, and has a summary of one line") {
+  World world;
+  Strings functions{"cudaFree", "cudaFuncGetAttributes", "cudaSetDevice"};
+  auto judged = [&](const Strings& offered) {
+    std::string path =
+        world.library(cat(offered.size(), "/libcudart.so.12"), returning(0, offered));
+    Library target{elf::read(path), "libcudart.so.12", family_of(path), nullptr,
+                   parse_span("12.4")};
+    RequiredSymbols required{"libcudart.so.11.0", target.family};
+    required.source = RequiredSymbols::Source::imports;
+    required.releases = parse_span("11.8");
+    for (const std::string& name : functions)
+      required.symbols.push_back({name});
+    return judge(required, target);
+  };
+  Judgement served = judged(functions);
+  CHECK(served.summary() == "CUDA 12.4 has all 3 functions used, 1 adapted (headers were "
+                            "compared); cudaSetDevice behaves differently");
+  CHECK(served.evidence.details["basis"] == "headers");
+  CHECK(served.evidence.details["judged_on"] == "imports");
+  CHECK(served.evidence.details["adapted"].starts_with("cudaFuncGetAttributes"));
+  CHECK(served.evidence.details["behaves_differently"].starts_with("cudaSetDevice"));
+
+  Judgement refused = judged({"cudaFree", "cudaFuncGetAttributes"});
+  CHECK(refused.summary() == "CUDA 12.4 lacks cudaSetDevice (headers were compared)");
+  CHECK(refused.evidence.details["lacking"] == "cudaSetDevice");
+}
+
 TEST_CASE("only the code that this GPU would run has to suit the driver") {
   Sandbox sandbox;
-  Use use{"libcudart.so.12", family_of("libcudart.so.12")};
+  RequiredSymbols use{"libcudart.so.12", family_of("libcudart.so.12")};
   use.toolkits = toolkits_of(use.wanted);
   use.consumers = {sandbox.library("ext.so", gpu_code({{80, 0}, {86, 87}}))};
   auto is_refused = [&use](int minor, int capability) {
-    return judge_own_code(use, {Release{12, minor}, capability}).has_value();
+    return judge_own_code(use, {Release{12, minor}, capability}).verdict == Verdict::unsafe;
   };
   CHECK_FALSE(is_refused(4, 89)); // The cubin serves.
   CHECK(is_refused(4, 90));

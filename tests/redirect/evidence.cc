@@ -212,8 +212,8 @@ TEST_CASE("cuBLAS and cuBLASLt come as a set, from one install") {
       dir_name(world.library("old/libcublasLt.so.11", returning(11, {"cublasLtMatmul"})));
   Run run = world.open({user, "?libcublas"}, rule("auto"));
   CHECK(run.out == not_found("libcublas.so.11") + "not mapped\n");
-  CHECK_CONTAINS(run.one("redirect-refused")["message"],
-                 "must be of one release with " + world / "old/libcublasLt.so.11");
+  CHECK_CONTAINS(run.one("redirect-refused")["message"], world / "old/libcublasLt.so.11");
+  CHECK_CONTAINS(run.one("redirect-refused")["message"], "they must match");
 }
 
 TEST_CASE("a missing library that another one needs too keeps its own rule and judgement") {
@@ -352,7 +352,7 @@ TEST_CASE("a newer copy for another major does not take the soname from another 
       world.consumer(site + "new/ext.so", "libcusparse.so.12", {"cusparseCreate"}, of_13);
   Run run = world.open({user, healthy, "+answer"}, rule("exact"));
   CHECK(run.out == not_found("libcusparse.so.12") + "12\n");
-  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], "which is built for another CUDA major");
+  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], ", another major");
 }
 
 TEST_CASE("a target's older C++ runtime does not displace the program's") {
@@ -485,7 +485,7 @@ TEST_CASE(
 
   run = world.open({ladder_library(world, "another/libcudnn.so.9"), "+answer"}, rule("auto"));
   CHECK(run.out == "-1\n");
-  CHECK_CONTAINS(run.one("redirect-refused")["message"], "must be of one release");
+  CHECK_CONTAINS(run.one("redirect-refused")["message"], "they must match");
 }
 
 TEST_CASE("a probe of two majors gets exactly one of them") {

@@ -67,7 +67,10 @@ FunctionFit Judge::judge_pairs(const std::string& name, const Releases& all_buil
           facts_.function(name, offered) &&
           (found.target != name || !is_plain(found.adapter) || found.adapter.reuses_refused_value);
       if (found.target.empty()) {
-        doubt = cat(offered > built ? "removed by " : "not yet in ", to_text(offered));
+        doubt = offered > built
+                    ? phrase("removed by {}", to_text(offered))
+                    : phrase("{} declares no function with this name and these argument types",
+                             to_text(offered));
         // A neighbour's lack of a function does not say when it came or went.
         if (covers(offered_span_, offered))
           return {name, Fit::changed, doubt, name};

@@ -1,3 +1,5 @@
+// Files appear by rename and are checked before each use, so that a damaged one is only written
+// again. A folder that fails is given up for the next candidate.
 #include "cache/cache.h"
 
 #include "base/files.h"
@@ -24,7 +26,7 @@ bool is_private_file(const std::string& path) {
   return lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && is_ours_alone(status);
 }
 
-// CUDASHIM_CACHE may name a folder that already has the user's own `results`.
+// Only files with such names are counted or removed, since the folder may hold the user's own too.
 bool has_our_name(std::string_view part, const std::string& file) {
   std::string name = base_name(file);
   size_t digits = std::min(name.find_first_not_of("0123456789abcdef"), name.size());
@@ -160,7 +162,7 @@ std::string Cache::store_guide(const std::string& content) {
   return path;
 }
 
-// A folder with a blank in its path still serves for all else, so only a copy gives up on it.
+// This works on a copy of the cache, since a folder with a blank in its path serves for all else.
 std::string Cache::make_link(const std::string& target, const std::string& name) const {
   for (Cache other = without_code(); !other.folder().empty(); other.give_up_on_folder("")) {
     std::string link = cat(other.folder(), "/aliases/", digest(target), '/', name);
@@ -215,7 +217,7 @@ bool Cache::clear() {
   return true;
 }
 
-// Every host and every boot leaves some. The mark lets only one process a day look for them.
+// Every host and every boot leaves results behind. One process a day looks for the old ones.
 void Cache::remove_old_results() {
   auto age = [](const std::string& file) {
     struct stat status;
@@ -243,15 +245,14 @@ std::string Cache::result(const std::string& plain_key, std::chrono::seconds pat
   // The kernel drops the lock of a process that dies. Where locks do not work, each computes.
   Fd lock(open((path + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
   Stopwatch stopwatch;
-  while (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
-         stopwatch.read() < patience) {
+  for (;; usleep(20000)) {
+    bool is_busy = flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     if (auto stored = decode(path, key))
       return *stored;
+    if (!is_busy || stopwatch.read() >= patience)
+      break;
     while_waiting();
-    usleep(20000);
   }
-  if (auto stored = decode(path, key))
-    return *stored;
   Result fresh = compute();
   remove_old_results();
   write_file_atomically(path, encode(key, fresh), 0600);

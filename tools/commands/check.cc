@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "commands/commands.h"
 #include "compat/candidates.h"
-#include "compat/own_code.h"
+#include "compat/objections.h"
 #include "helper/scene.h"
 
 #include <cstdio>
@@ -87,7 +87,7 @@ int check_command(const Arguments& arguments) {
 
   auto [map, opener] = map_for(scene, consumer);
   Inventory inventory = scene.inventory_for(map);
-  Use use = find_use(map, wanted, opener);
+  RequiredSymbols use = find_required(map, wanted, opener);
   Rule rule{target.empty() ? Rule::Kind::automatic : Rule::Kind::named, wanted, target};
   Limits limits = scene.gate().limits(map);
   std::optional<Checked> best;
@@ -96,7 +96,8 @@ int check_command(const Arguments& arguments) {
   put_exact_first(targets, use);
   for (const Library& library : targets) {
     Judgement judgement = judge(use, library);
-    judgement.worsen(judge_bare_name(map, {missing, rule, library, use}));
+    if (auto meant = target.empty() ? read_bare_name(map, missing) : std::nullopt)
+      judgement.worsen(judge_bare_name(wanted, *meant, library));
     judgement.worsen(judge_limits(use, library, limits));
     judgement.worsen(judge_own_code(use, limits));
     if (!best || judgement.verdict <= Verdict::adapted)

@@ -2,10 +2,10 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "commands/commands.h"
-#include "compat/sets.h"
-#include "compat/store.h"
+#include "compat/guides.h"
+#include "compat/matching_releases.h"
 #include "helper/scene.h"
-#include "smoke/jobs.h"
+#include "smoke/gate.h"
 
 #include <cstdio>
 #include <unistd.h>

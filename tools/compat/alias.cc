@@ -1,14 +1,11 @@
-// The file has two segments. The first holds the loader's tables and one stub per function, and the
-// second the dynamic section and the addresses that the stubs jump through. Everything is bound
-// when the alias is loaded, so a forwarded call costs one indirect jump.
+// Fills an alias's sections: its symbols with their versions, and one stub for each function. A
+// stub jumps through a slot that is filled at load time, so a forwarded call costs one jump.
 #include "compat/alias.h"
 
-#include "base/arch.h"
 #include "compat/alias_code.h"
+#include "compat/library_file.h"
 #include "shim/shared/adapt.h"
 
-#include <algorithm>
-#include <cstring>
 #include <elf.h>
 #include <map>
 #include <utility>
@@ -18,58 +15,7 @@ namespace {
 
 using Kind = AliasFunction::Kind;
 
-constexpr size_t page_size = arch::largest_page;
-constexpr size_t alignment = 32;
 constexpr uint16_t hidden_bit = 0x8000;
-
-enum Section {
-  none,
-  hash,
-  dynsym,
-  dynstr,
-  versym,
-  verdef,
-  verneed,
-  rela,
-  rodata,
-  text,
-  dynamic,
-  got,
-  names,
-  count
-};
-
-struct SectionKind {
-  const char* name;
-  uint32_t type;
-  uint64_t flags;
-  Section link;
-  uint64_t entry_size;
-};
-constexpr SectionKind section_kinds[count] = {
-    {"", SHT_NULL, 0, none, 0},
-    {".hash", SHT_HASH, SHF_ALLOC, dynsym, 4},
-    {".dynsym", SHT_DYNSYM, SHF_ALLOC, dynstr, sizeof(Elf64_Sym)},
-    {".dynstr", SHT_STRTAB, SHF_ALLOC, none, 0},
-    {".gnu.version", SHT_GNU_versym, SHF_ALLOC, dynsym, 2},
-    {".gnu.version_d", SHT_GNU_verdef, SHF_ALLOC, dynstr, 0},
-    {".gnu.version_r", SHT_GNU_verneed, SHF_ALLOC, dynstr, 0},
-    {".rela.dyn", SHT_RELA, SHF_ALLOC, dynsym, sizeof(Elf64_Rela)},
-    {".rodata", SHT_PROGBITS, SHF_ALLOC, none, 0},
-    {".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, none, 0},
-    {".dynamic", SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, dynstr, sizeof(Elf64_Dyn)},
-    {".got", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, none, 8},
-    {".shstrtab", SHT_STRTAB, 0, none, 0},
-};
-
-template <typename T>
-void put(std::string& bytes, const T& value) {
-  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
-}
-
-size_t round_up(size_t size, size_t unit) {
-  return (size + unit - 1) / unit * unit;
-}
 
 uint32_t sysv_hash(std::string_view name) {
   uint32_t code = 0;
@@ -84,10 +30,9 @@ uint16_t position_in(const Strings& list, const std::string& item) {
   return ranges::find(list, item) - list.begin();
 }
 
-class Writer {
+class Writer : LibraryFile {
 public:
-  // `links` has what the file needs, and its run path.
-  Writer(const Alias& alias, Guide links) : alias_(alias), links_(std::move(links)) {}
+  explicit Writer(const Alias& alias) : alias_(alias) {}
 
   // No size depends on an address. So the first pass finds the addresses, and the second uses them.
   std::string write() {
@@ -95,7 +40,10 @@ public:
     fill_sections();
     lay_out();
     fill_sections();
-    return assemble();
+    info_[dynsym] = first_import();
+    info_[verdef] = alias_.versions.size() + 1;
+    info_[verneed] = !target_versions_.empty();
+    return assemble(!alias_.target_path.empty());
   }
 
 private:
@@ -156,8 +104,8 @@ private:
   void fill_symbols() {
     put(bytes_[dynsym], Elf64_Sym{});
     put(bytes_[versym], uint16_t{VER_NDX_LOCAL});
-    // In an old loader, such as glibc 2.17's, a lookup ends in the file that should define the
-    // version, unless it meets the symbol there. A local one is met, and then passed over.
+    // A symbol that is passed on is listed as local. Without that, an old loader such as glibc
+    // 2.17's would end its lookup in this file, because this file defines the version.
     for (const auto& [name, version] : alias_.passed_on) {
       put(bytes_[dynsym],
           Elf64_Sym{string(name), ELF64_ST_INFO(STB_LOCAL, STT_FUNC), 0, text, at_[text], 0});
@@ -247,8 +195,8 @@ private:
         Elf64_Verneed{VER_NEED_CURRENT, static_cast<uint16_t>(target_versions_.size()),
                       string(alias_.target_path), sizeof(Elf64_Verneed), 0});
     for (const std::string& name : target_versions_) {
-      // Hidden, a need takes that very version only. Otherwise a profiler's unversioned wrapper
-      // could satisfy it, and the two would call each other for ever.
+      // The need is hidden, so that only this very version meets it. Otherwise a profiler's
+      // unversioned wrapper could, and the two would call each other for ever.
       Elf64_Vernaux entry{sysv_hash(name), 0, 0, string(name), 0};
       entry.vna_other = target_version_index(name) | hidden_bit;
       entry.vna_next = name != target_versions_.back() ? sizeof entry : 0;
@@ -260,10 +208,10 @@ private:
     auto entry = [this](int64_t tag, uint64_t value) {
       put(bytes_[dynamic], Elf64_Dyn{tag, {value}});
     };
-    for (const std::string& name : links_.needed)
+    for (const std::string& name : alias_.needed)
       entry(DT_NEEDED, string(name));
-    if (!links_.run_path.empty() || links_.is_runpath)
-      entry(links_.is_runpath ? DT_RUNPATH : DT_RPATH, string(links_.run_path));
+    if (!alias_.run_path.empty() || alias_.is_runpath)
+      entry(alias_.is_runpath ? DT_RUNPATH : DT_RPATH, string(alias_.run_path));
     if (needs_runtime_)
       entry(DT_NEEDED, string(alias_.runtime_path));
     entry(DT_SONAME, string(alias_.soname));
@@ -286,90 +234,17 @@ private:
     entry(DT_NULL, 0);
   }
 
-  void lay_out() {
-    for (const SectionKind& kind : section_kinds)
-      bytes_[names].append(kind.name, strlen(kind.name) + 1);
-    size_t end = sizeof(Elf64_Ehdr) + segment_count * sizeof(Elf64_Phdr);
-    for (int section = hash; section < count; ++section) {
-      at_[section] = round_up(end, section == dynamic || section == names ? page_size : alignment);
-      end = at_[section] + bytes_[section].size();
-    }
-  }
-
-  std::string assemble() const {
-    Elf64_Ehdr header{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-                      ET_DYN,
-                      arch::elf_machine,
-                      EV_CURRENT};
-    header.e_phoff = header.e_ehsize = sizeof header;
-    header.e_phentsize = sizeof(Elf64_Phdr);
-    header.e_phnum = segment_count;
-    header.e_shoff = round_up(at_[names] + bytes_[names].size(), 8);
-    header.e_shentsize = sizeof(Elf64_Shdr);
-    header.e_shnum = count;
-    header.e_shstrndx = names;
-    std::string file;
-    put(file, header);
-
-    auto segment = [&file](uint32_t type, uint32_t flags, uint64_t start, uint64_t end,
-                           uint64_t unit) {
-      put(file, Elf64_Phdr{type, flags, start, start, start, end - start, end - start, unit});
-    };
-    // A guide has no code, and so loads from a noexec mount too.
-    segment(PT_LOAD, alias_.target_path.empty() ? PF_R : PF_R | PF_X, 0,
-            at_[text] + bytes_[text].size(), page_size);
-    segment(PT_LOAD, PF_R | PF_W, at_[dynamic], at_[names], page_size);
-    segment(PT_DYNAMIC, PF_R | PF_W, at_[dynamic], at_[dynamic] + bytes_[dynamic].size(), 8);
-    segment(PT_GNU_RELRO, PF_R, at_[dynamic], at_[names], 1);
-    segment(PT_GNU_STACK, PF_R | PF_W, 0, 0, 16);
-
-    for (int section = hash; section < count; ++section) {
-      file.resize(at_[section]);
-      file += bytes_[section];
-    }
-    file.resize(header.e_shoff);
-    uint32_t name = 0;
-    for (int section = none; section < count; ++section) {
-      const SectionKind& kind = section_kinds[section];
-      uint32_t info = section == verdef    ? alias_.versions.size() + 1
-                      : section == verneed ? !target_versions_.empty()
-                      : section == dynsym  ? first_import()
-                                           : 0;
-      put(file, Elf64_Shdr{name, kind.type, kind.flags, kind.flags ? at_[section] : 0, at_[section],
-                           bytes_[section].size(), static_cast<uint32_t>(kind.link), info,
-                           section == none ? 0U : 8U, kind.entry_size});
-      name += strlen(kind.name) + 1;
-    }
-    return file;
-  }
-
-  static constexpr int segment_count = 5;
-
   const Alias& alias_;
-  Guide links_;
   std::map<Import, size_t> imports_; // To its slot in the GOT.
   Strings target_versions_;
   bool needs_runtime_ = false;
   std::map<std::string, uint32_t> strings_;
-  std::string bytes_[count];
-  uint64_t at_[count] = {}; // An offset in the file is also the address.
 };
 
 } // namespace
 
 std::string write_alias(const Alias& alias) {
-  return Writer(alias, {{alias.target_path}}).write();
-}
-
-std::string Guide::mark() const {
-  return "cudashim_guide_" +
-         digest(cat(join(needed, "\n"), '\n', run_path, is_runpath ? "1" : "0"));
-}
-
-std::string write_guide(const Guide& guide) {
-  Alias file{.soname = guide.mark(), .versions = {guide_mark}};
-  file.functions.push_back({Kind::mark, guide.mark(), guide_mark});
-  return Writer(file, guide).write();
+  return Writer(alias).write();
 }
 
 } // namespace cudashim

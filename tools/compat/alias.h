@@ -7,11 +7,6 @@
 
 namespace cudashim {
 
-// A symbol version that every alias defines, by which it is known for one.
-inline constexpr char alias_mark[] = "CUDASHIM_ALIAS";
-// The same for a guide.
-inline constexpr char guide_mark[] = "CUDASHIM_GUIDE";
-
 struct AliasFunction {
   enum class Kind {
     forward,
@@ -37,20 +32,13 @@ struct Alias {
   int not_supported = 1; // What a trap returns.
   // Names and versions that the loader is to find in the target, past the alias.
   std::vector<std::pair<std::string, std::string>> passed_on;
+  // An alias needs just its target. A guide is the same kind of file, with no target.
+  Strings needed;
+  std::string run_path;
+  bool is_runpath = false; // Otherwise it is an RPATH.
 };
 
 // The bytes of its ELF file.
 std::string write_alias(const Alias& alias);
-
-// A library without code, which defines just one symbol. compat/guides.cc says what it is for.
-struct Guide {
-  Strings needed;
-  std::string run_path;
-  bool is_runpath = false; // Otherwise it is an RPATH.
-
-  // That symbol, which no other guide has.
-  std::string mark() const;
-};
-std::string write_guide(const Guide& guide);
 
 } // namespace cudashim

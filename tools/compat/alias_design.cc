@@ -1,9 +1,12 @@
-#include "compat/alias_design.h"
-
+// Decides what each alias of a plan holds, and stores it. An alias covers the whole API, since
+// dlsym and later consumers reach it too. Each function is forwarded, adapted or trapped.
+#include "abi/abi.h"
 #include "base/files.h"
 #include "base/own_files.h"
+#include "compat/alias.h"
+#include "compat/guides.h"
 
-#include <algorithm>
+#include <set>
 
 namespace cudashim {
 namespace {
@@ -11,26 +14,24 @@ namespace {
 using Fit = Route::Fit;
 using Kind = AliasFunction::Kind;
 
+constexpr size_t largest_alias = 64 << 20;
+
 bool returns_text(const std::string& name) {
-  for (const char* ending : {"GetErrorString", "GetErrorName", "GetStatusString", "GetStatusName"})
-    if (name.ends_with(ending))
-      return true;
-  return false;
+  constexpr const char* endings[] = {"GetErrorString", "GetErrorName", "GetStatusString",
+                                     "GetStatusName"};
+  return ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); });
 }
 
-std::vector<Route> all_routes(const Use& use, const Library& target, const Exports& exports,
-                              Verdict verdict) {
-  Strings names = exports.functions();
-  if (verdict != Verdict::exact) {
-    for (std::string& name : whole_api(use, exports))
-      names.push_back(std::move(name));
-    for (std::string& name : exports.lacking(use.symbols))
-      names.push_back(std::move(name));
-  }
-  ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  if (verdict != Verdict::exact)
-    return find_routes(use, target, exports, names).functions;
+std::vector<Route> all_routes(const RequiredSymbols& required, const Library& target,
+                              const Exports& exports, Verdict verdict) {
+  bool is_exact = verdict == Verdict::exact;
+  std::set<std::string> names;
+  for (const Strings& more :
+       {exports.functions(), is_exact ? Strings{} : whole_api(required, exports),
+        is_exact ? Strings{} : exports.lacking(required.symbols)})
+    names.insert(more.begin(), more.end());
+  if (!is_exact)
+    return find_routes(required, target, exports, {names.begin(), names.end()}).functions;
   std::vector<Route> routes;
   routes.reserve(names.size());
   for (const std::string& name : names)
@@ -38,20 +39,26 @@ std::vector<Route> all_routes(const Use& use, const Library& target, const Expor
   return routes;
 }
 
-} // namespace
-
+// An alias that only gives `target` another name.
 Alias plain_alias(const std::string& name, const Library& target) {
-  return {name, target.path(), own_file("libexec/libcudashim-alias.so"), {alias_mark}};
+  return {.soname = name,
+          .target_path = target.path(),
+          .runtime_path = own_file("libexec/libcudashim-alias.so"),
+          .versions = {elf::alias_mark},
+          .needed = {target.path()}};
 }
 
-Alias design_alias(const Use& use, const Library& target, Verdict verdict) {
-  Alias alias = plain_alias(use.wanted, target);
-  // A consumer that comes later will ask for the soname, as NVIDIA's libraries have it.
-  std::string main_version = base_name(use.wanted);
+Alias design_alias(const RequiredSymbols& required, const Library& target, Verdict verdict) {
+  Alias alias = plain_alias(required.wanted, target);
+  // The soname is always a version, because a later consumer will ask for it.
+  std::string main_version = base_name(required.wanted);
   alias.versions.insert(alias.versions.begin(), main_version);
-  for (const std::string& version : use.versions)
+  for (const std::string& version : required.versions)
     add_unique(alias.versions, version);
-  alias.not_supported = not_supported(use);
+  if (required.family) {
+    int by_facts = abi::not_supported(required.family->id, required.releases); // 1 without facts.
+    alias.not_supported = by_facts != 1 ? by_facts : required.family->not_supported;
+  }
 
   Exports exports(target.path());
   // A rule that takes the target without evidence takes its unknown functions too.
@@ -81,15 +88,15 @@ Alias design_alias(const Use& use, const Library& target, Verdict verdict) {
   };
 
   std::multimap<std::string, std::string> other_versions;
-  for (const elf::Symbol& used : use.symbols)
+  for (const elf::Symbol& used : required.symbols)
     if (!used.version.empty() && used.version != main_version)
       other_versions.emplace(used.name, used.version);
-  for (const Route& route : all_routes(use, target, exports, verdict)) {
+  for (const Route& route : all_routes(required, target, exports, verdict)) {
     add(route, main_version);
     for (auto [entry, end] = other_versions.equal_range(route.name); entry != end; ++entry)
       add(route, entry->second);
   }
-  for (const elf::Symbol& used : use.symbols) {
+  for (const elf::Symbol& used : required.symbols) {
     const elf::Symbol* defined = exports.find(used.name, used.version);
     if (defined && !defined->is_function && has(alias.versions, used.version) &&
         verdict == Verdict::exact)
@@ -98,8 +105,48 @@ Alias design_alias(const Use& use, const Library& target, Verdict verdict) {
   return alias;
 }
 
-std::string target_behind(const elf::File& file) {
-  return has(file.versions, alias_mark) && !file.needed.empty() ? file.needed[0] : "";
+// All that an alias's bytes depend on. The tool's own file stands for its facts and its place.
+std::string key_of(const Step& step, const Decision* decision) {
+  std::string key = cat("alias\n", file_identity(own_file("bin/cudashim")), '\n', step.alias_name,
+                        '\n', step.library.path(), '\n', file_identity(step.library.path()), '\n',
+                        to_string(step.library.releases));
+  if (!decision)
+    return key;
+  const RequiredSymbols& required = decision->required;
+  std::string symbols;
+  for (const elf::Symbol& symbol : required.symbols)
+    symbols += cat(symbol.name, '@', symbol.version, symbol.weak ? "?" : " ");
+  return cat(key, '\n', to_string(decision->judgement.verdict), '\n', to_string(required.releases),
+             '\n', join(required.versions, " "), '\n', digest(symbols));
+}
+
+} // namespace
+
+bool store_aliases(Plan& plan, Cache& cache) {
+  for (Step& step : plan.steps) {
+    if (step.alias_name.empty())
+      continue;
+    const Decision* decision = step.decision >= 0 ? &plan.decisions[step.decision] : nullptr;
+    auto store = [&] {
+      return cache.store_alias(step.alias_name,
+                               write_alias(decision ? design_alias(decision->required, step.library,
+                                                                   decision->judgement.verdict)
+                                                    : plain_alias(step.alias_name, step.library)));
+    };
+    // Comparing a whole API takes most of a redirect's time, so the alias that came of it is noted.
+    std::string noted = cache.result(
+        key_of(step, decision), std::chrono::seconds(1), [] {},
+        [&] {
+          return Cache::Result{store(), std::chrono::hours(24 * 30)};
+        });
+    // The file is whole if its name has its digest. Storing it again checks that it is ours alone.
+    std::string bytes = read_file(noted, largest_alias).value_or("");
+    bool is_whole = base_name(noted).starts_with(digest(bytes));
+    step.alias_path = is_whole ? cache.store_alias(step.alias_name, bytes) : store();
+    if (step.alias_path.empty())
+      return false;
+  }
+  return true;
 }
 
 } // namespace cudashim

@@ -1,21 +1,19 @@
 #include "compat/candidates.h"
 
 #include "base/files.h"
-#include "compat/alias_design.h"
+#include "compat/judge.h"
 #include "inventory/builds.h"
-
-#include <algorithm>
 
 namespace cudashim {
 namespace {
 
-// A path names one file. Only of CUDA's own is it safe to assume that a copy elsewhere is the same.
+// A path is replaced only if it is to one of CUDA's files. Any other file of that name may differ.
 bool may_look_elsewhere(const std::string& name) {
   return !contains(name, "/") || family_of(name) || tool_of(name);
 }
 
-// Outside CUDA, what another environment has was not installed for this job, which may be looking
-// only to do without it. A toolkit's other programs and libraries count as CUDA's.
+// Only CUDA's files, and a toolkit's, are taken from another environment. Anything else there was
+// not installed for this job, which may only be testing whether it is there.
 bool is_for_others(const std::string& name, const Install* install) {
   return !family_of(name) && !tool_of(name) && install && install->foreign &&
          install->kind != "toolkit";
@@ -30,16 +28,16 @@ int distance(const Span& wanted, const Span& offered) {
 
 // A process has one library of each soname, so a copy that it holds hides the others.
 std::vector<Library> installed_versions(const loader::LinkMap& map, Inventory& inventory,
-                                        const std::string& name, const Strings& claimed) {
+                                        const std::string& name, const Strings& preferred) {
   std::vector<Library> found;
   for (const loader::Object& object : map.objects())
     if (!object.file.soname.empty() && stem_of(object.file.soname) == stem_of(name) &&
         target_behind(object.file).empty())
       found.push_back(inventory.library_at(object.file.path));
-  for (const std::string& path : claimed)
+  for (const std::string& path : preferred)
     found.push_back(inventory.library_at(path));
   for (const Library& library : inventory.versions_of(name))
-    if (map.find(library.soname) == loader::nobody && !has(claimed, library.path()))
+    if (map.find(library.soname) == loader::nobody && !has(preferred, library.path()))
       found.push_back(library);
   return found;
 }
@@ -48,7 +46,7 @@ std::vector<Library> installed_versions(const loader::LinkMap& map, Inventory& i
 
 std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& inventory,
                                         const loader::Missing& missing, const Rule& rule,
-                                        const Strings& claimed) {
+                                        const Strings& preferred) {
   if (contains(rule.target, "/"))
     return {with_toolkits(inventory, inventory.library_at(rule.target))};
   bool named = !rule.target.empty();
@@ -56,7 +54,7 @@ std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& i
     return {};
 
   const std::string& name = named ? rule.target : missing.name;
-  std::vector<Library> found = installed_versions(map, inventory, name, claimed);
+  std::vector<Library> found = installed_versions(map, inventory, name, preferred);
   // What the loader would find counts too, wherever it lies.
   if (auto visible = named ? map.search(name, missing.requester).found : missing.search.found;
       visible && map.find(visible->soname) == loader::nobody)
@@ -65,8 +63,7 @@ std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& i
   std::erase_if(found, [&](const Library& library) {
     bool fits =
         crosses || is_same_library(name, library) || (named && base_name(library.path()) == name);
-    // Outside CUDA, a name that a program opens is often an optional plug-in, whose absence is
-    // healthy.
+    // A library outside CUDA that is only opened is left missing: it is often an optional plug-in.
     bool asked_for = named || family_of(name) ||
                      (missing.is_needed && !is_for_others(name, library.install)) ||
                      (library.install && library.install->named);
@@ -84,9 +81,9 @@ std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& i
   return found;
 }
 
-void put_exact_first(std::vector<Library>& candidates, const Use& use) {
-  ranges::stable_partition(candidates, [&use](const Library& library) {
-    return is_same_library(use.wanted, library) && !is_for_another_major(use, library);
+void put_exact_first(std::vector<Library>& candidates, const RequiredSymbols& required) {
+  ranges::stable_partition(candidates, [&required](const Library& library) {
+    return is_same_library(required.wanted, library) && !is_for_another_major(required, library);
   });
 }
 
@@ -98,7 +95,7 @@ std::vector<Program> program_candidates(Inventory& inventory, const std::string&
     return {};
   std::vector<Program> found = inventory.copies_of(rule.target.empty() ? name : rule.target);
   Span wanted = rule.target.empty() ? toolkits_in_path(name) : Span{};
-  // What nvcc builds needs the runtime of its own major. The other tools only write GPU code.
+  // Only nvcc must be of the runtime's major, since only its output calls the runtime.
   if (rule.target.empty() && base_name(name) == "nvcc")
     wanted = wanted.narrowed(runtime);
   std::erase_if(found, [&](const Program& program) {

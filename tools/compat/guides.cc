@@ -14,7 +14,7 @@
 #include "compat/guides.h"
 
 #include "base/files.h"
-#include "compat/alias_design.h"
+#include "compat/alias.h"
 
 #include <set>
 
@@ -25,10 +25,16 @@ using loader::LinkMap;
 using loader::Load;
 using loader::nobody;
 
-// A file without a soname needs no alias, if a search for its name can be made to end at it.
-bool needs_only_a_name(const Plan& plan, const Step& step) {
-  return step.decision >= 0 && plan.decisions[step.decision].use.versions.empty() &&
-         step.library.file.soname.empty() && base_name(step.library.path()) == step.alias_name;
+// A guide's soname is also the one symbol that it defines, and no other guide has it.
+Alias make_guide(const Strings& needed, const std::string& run_path = "", bool is_runpath = false) {
+  std::string mark =
+      "cudashim_guide_" + digest(cat(join(needed, "\n"), '\n', run_path, is_runpath ? "1" : "0"));
+  return {.soname = mark,
+          .versions = {elf::guide_mark},
+          .functions = {{AliasFunction::Kind::mark, mark, elf::guide_mark}},
+          .needed = needed,
+          .run_path = run_path,
+          .is_runpath = is_runpath};
 }
 
 LinkMap::Steering steering_of(const Plan& plan) {
@@ -37,15 +43,15 @@ LinkMap::Steering steering_of(const Plan& plan) {
     Strings& files = steering[step.decision >= 0        ? plan.decisions[step.decision].missing.name
                               : step.alias_name.empty() ? step.library.soname
                                                         : step.alias_name];
-    // Left to its alias, the target would come one round too late.
+    // The target is listed too. As only the alias's need, it would be mapped a round too late.
     files = {step.library.path()};
-    if (!step.alias_name.empty() && !needs_only_a_name(plan, step))
+    if (!step.alias_name.empty())
       files.insert(files.begin(), step.alias_path);
   }
   return steering;
 }
 
-Strings companions_in(const Plan& plan) {
+Strings late_parts_in(const Plan& plan) {
   Strings paths;
   for (const Step& step : plan.steps)
     if (step.keep)
@@ -53,13 +59,13 @@ Strings companions_in(const Plan& plan) {
   return paths;
 }
 
-// The process after the load, and after the plan's companions. In the loader's order, a name may
-// first be needed by a file that has no way to it, though the plan has found it for another.
+// The process after the load and the late parts. This also steers each name that the plan found but
+// the loader would miss, because in its order the first file to need the name has no way to it.
 LinkMap follow_plan(const Load& load, const Plan& plan, LinkMap::Steering& steering) {
   for (;;) {
     auto [map, missing] = load.make(steering);
     map.steer(steering);
-    for (const std::string& path : companions_in(plan))
+    for (const std::string& path : late_parts_in(plan))
       for (loader::Missing& one : map.open(path, LinkMap::program))
         missing.push_back(std::move(one));
     size_t known = steering.size();
@@ -82,7 +88,7 @@ class GuideWriter {
 public:
   GuideWriter(const Load& load, const Plan& plan, Cache& cache)
       : steering_(steering_of(plan)), map_(follow_plan(load, plan, steering_)), load_(load),
-        companions_(companions_in(plan)), cache_(cache) {}
+        late_parts_(late_parts_in(plan)), cache_(cache) {}
 
   // The loader maps the preloads, and then the needs of the program and of each preload in turn.
   Guidance for_start() {
@@ -99,7 +105,7 @@ public:
     Directions directions;
     for (const std::string& path : nameless)
       directions.library_path.push_back(checked(cache_.folder_with_link(path)));
-    for (const std::string& file : append(files, way_to_companions()))
+    for (const std::string& file : append(files, way_to_late_parts()))
       add_unique(directions.preloads, plain(file));
     return conclude(directions);
   }
@@ -109,12 +115,12 @@ public:
     int root = map_.provider(load_.name, load_.caller);
     if (root == nobody)
       return {.obstacle = phrase("cudashim cannot read {}", load_.name)};
-    Directions directions{.keep = companions_};
+    Directions directions{.keep = late_parts_};
     bool is_steered = map_.steered_for(load_.name) != nobody;
     if (is_steered)
       directions.use = map_.file(root).path;
     Needs needs = needs_of(root);
-    if (append(needs.files, way_to_companions()).empty())
+    if (append(needs.files, way_to_late_parts()).empty())
       return conclude(directions);
     if (is_in_a_cycle(root))
       return {.obstacle = phrase("{} is needed by one of its own dependencies, so their "
@@ -124,9 +130,9 @@ public:
     bool is_path = !is_steered && contains(load_.given, "/") && !contains(load_.given, "$");
     Strings files = searches_for(needs.nameless);
     files.push_back(is_path ? load_.given : map_.file(root).path);
-    Guide guide = guide_of(root, append(files, needs.files));
+    Alias guide = guide_of(root, append(files, needs.files));
     directions.guide = store(guide);
-    directions.mark = guide.mark();
+    directions.mark = guide.soname;
     return conclude(directions);
   }
 
@@ -167,7 +173,7 @@ private:
   Strings searches_for(const Strings& paths) {
     Strings guides;
     for (const std::string& path : paths)
-      guides.push_back(store({{base_name(path)}, without_colon(dir_name(path))}));
+      guides.push_back(store(make_guide({base_name(path)}, without_colon(dir_name(path)))));
     return guides;
   }
 
@@ -179,11 +185,11 @@ private:
     return !needs.files.empty();
   }
 
-  // A constructor may already open a companion, so they are part of the load. They come at the end
-  // of a chain of guides that is longer than any of its own, and so take no other file's turn.
-  Strings way_to_companions() {
+  // Late parts come with the load, because a constructor may already open one. They must be mapped
+  // last, so they hang on a chain of guides that is longer than any chain of the load itself.
+  Strings way_to_late_parts() {
     Strings files;
-    for (const std::string& path : companions_) {
+    for (const std::string& path : late_parts_) {
       if (int object = map_.find_file(path); is_brought_by(LinkMap::program, object))
         add_guides_of(object, files);
       files.push_back(path);
@@ -193,7 +199,7 @@ private:
          ++object)
       depth = std::max(depth, map_.chain(object).size());
     for (size_t link = 0; link < depth && !files.empty(); ++link)
-      files = {store({files})};
+      files = {store(make_guide(files))};
     return files;
   }
 
@@ -213,19 +219,19 @@ private:
     return false;
   }
 
-  Guide guide_of(int object, const Strings& needs) {
+  Alias guide_of(int object, const Strings& needs) {
     const elf::File& file = map_.file(object);
     Strings folders = map_.run_path(file);
     for (std::string& folder : folders)
       folder = without_colon(folder);
-    return {needs, join(folders, ":"), file.runpath.has_value()};
+    return make_guide(needs, join(folders, ":"), file.runpath.has_value());
   }
 
   std::string without_colon(const std::string& folder) {
     return contains(folder, ":") ? plain(folder) : folder;
   }
   std::string plain(const std::string& path) { return checked(cache_.plain_path_to(path)); }
-  std::string store(const Guide& guide) { return checked(cache_.store_guide(write_guide(guide))); }
+  std::string store(const Alias& guide) { return checked(cache_.store_guide(write_alias(guide))); }
   std::string checked(const std::string& path) {
     failed_ = failed_ || path.empty();
     return path;
@@ -239,7 +245,7 @@ private:
   LinkMap::Steering steering_;
   LinkMap map_;
   const Load& load_;
-  Strings companions_;
+  Strings late_parts_;
   Cache& cache_;
   std::set<int> seen_;
   bool failed_ = false;

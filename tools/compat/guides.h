@@ -3,7 +3,6 @@
 
 #include "cache/cache.h"
 #include "compat/plan.h"
-#include "loader/load.h"
 
 namespace cudashim {
 
@@ -21,6 +20,8 @@ struct Guidance {
   std::string obstacle; // Why the plan cannot be loaded so, or "".
 };
 
+// Writes the plan's aliases into the cache, and sets their paths. False if no folder takes them.
+bool store_aliases(Plan& plan, Cache& cache);
 // Writes the guides into the cache. The plan's aliases must be there already.
 Guidance write_guides(const loader::Load& load, const Plan& plan, Cache& cache);
 

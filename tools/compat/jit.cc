@@ -1,6 +1,6 @@
-#include "compat/jit.h"
-
-#include "compat/alias_design.h"
+// NVRTC and nvJitLink make GPU code at run time. Another release of one has the same functions, but
+// takes other architectures, and an older nvJitLink cannot read a newer NVRTC's output.
+#include "compat/objections.h"
 
 #include <algorithm>
 #include <span>
@@ -27,20 +27,20 @@ int value_at(std::span<const Capability> table, Release release) {
   return 0;
 }
 
-bool is_other_release(const Use& use, const Library& target) {
+bool is_other_release(const RequiredSymbols& required, const Library& target) {
   std::string stem = stem_of(target.soname);
-  return (stem == compiler_stem || stem == linker_stem) && use.releases.known() &&
-         target.releases.known() && !is_same_library(use.wanted, target);
+  return (stem == compiler_stem || stem == linker_stem) && required.releases.known() &&
+         target.releases.known() && !is_same_library(required.wanted, target);
 }
 
-bool is_too_old(int capability, const Use& use, const Library& target) {
-  return value_at(oldest, use.releases.first) <= capability &&
+bool is_too_old(int capability, const RequiredSymbols& required, const Library& target) {
+  return value_at(oldest, required.releases.first) <= capability &&
          capability < value_at(oldest, target.releases.last);
 }
 
-bool is_too_new(int capability, const Use& use, const Library& target) {
+bool is_too_new(int capability, const RequiredSymbols& required, const Library& target) {
   return value_at(newest, target.releases.first) < capability &&
-         capability <= value_at(newest, use.releases.last);
+         capability <= value_at(newest, required.releases.last);
 }
 
 // 90 for "sm_90a", and 0 for a word that is no architecture.
@@ -58,8 +58,9 @@ struct Partner {
 
 // The libraries with that stem which the process has. With `looks_ahead`, also those that a
 // consumer names and would find.
-std::vector<Partner> find_partners(const loader::LinkMap& map, Inventory& inventory, const Use& use,
-                                   const std::string& stem, bool looks_ahead) {
+std::vector<Partner> find_partners(const loader::LinkMap& map, Inventory& inventory,
+                                   const RequiredSymbols& required, const std::string& stem,
+                                   bool looks_ahead) {
   std::vector<Partner> partners;
   auto add = [&](const elf::File& file, const Strings& names) {
     std::string behind = target_behind(file);
@@ -72,7 +73,7 @@ std::vector<Partner> find_partners(const loader::LinkMap& map, Inventory& invent
   for (const loader::Object& object : map.objects())
     if (stem_of(object.file.soname) == stem)
       add(object.file, object.names);
-  for (const std::string& consumer : looks_ahead ? use.consumers : Strings{})
+  for (const std::string& consumer : looks_ahead ? required.consumers : Strings{})
     for (const std::string& name : elf::words_in_constants(consumer, {stem + ".so"}))
       if (map.find(name) == loader::nobody)
         if (std::optional<elf::File> found = map.search(name, elf::read(consumer)).found)
@@ -86,49 +87,51 @@ int oldest_capability(Release release) {
   return value_at(oldest, release);
 }
 
-std::optional<Judgement> judge_architectures_named(const Use& use, const Library& target) {
-  if (!is_other_release(use, target))
-    return std::nullopt;
+Judgement judge_architectures_named(const RequiredSymbols& required, const Library& target) {
+  if (!is_other_release(required, target))
+    return {};
   Strings rejected;
-  for (const std::string& consumer : use.consumers)
+  for (const std::string& consumer : required.consumers)
     for (const std::string& word : elf::words_in_constants(consumer, {"compute_", "sm_", "lto_"}))
       if (int capability = capability_in(word);
           capability > 0 &&
-          (is_too_old(capability, use, target) || is_too_new(capability, use, target)))
+          (is_too_old(capability, required, target) || is_too_new(capability, required, target)))
         add_unique(rejected, word);
   if (rejected.empty())
-    return std::nullopt;
-  return Judgement{Verdict::unsafe,
-                   phrase("the program names {}, which {} of {} rejects", join_some(rejected, 3),
-                          target.family->title, target.version())};
+    return {};
+  return {Verdict::unsafe,
+          {"the program names {architectures}, which {} of {target_release} rejects",
+           join_some(rejected, 3), target.family->title, target.version()}};
 }
 
-std::optional<Judgement> judge_gpu_too_new(const Use& use, const Library& target, int capability) {
-  if (!is_other_release(use, target) || !is_too_new(capability, use, target))
-    return std::nullopt;
-  return Judgement{
-      Verdict::unsafe,
-      phrase("{} of {} cannot make code for this GPU, which has compute capability {}.{}",
-             target.family->title, target.version(), capability / 10, capability % 10)};
+Judgement judge_gpu_too_new(const RequiredSymbols& required, const Library& target,
+                            int capability) {
+  if (!is_other_release(required, target) || !is_too_new(capability, required, target))
+    return {};
+  return {Verdict::unsafe,
+          {"{} of {target_release} cannot make code for this GPU, of capability {capability}",
+           target.family->title, target.version(), capability_text(capability)}};
 }
 
-std::optional<Judgement> judge_compiler_and_linker(const loader::LinkMap& map, Inventory& inventory,
-                                                   const Use& use, const Library& target) {
+Judgement judge_compiler_and_linker(const loader::LinkMap& map, Inventory& inventory,
+                                    const RequiredSymbols& required, const Library& target) {
   bool is_compiler = stem_of(target.soname) == compiler_stem;
   if (!is_compiler && stem_of(target.soname) != linker_stem)
-    return std::nullopt;
-  bool stands_in = is_other_release(use, target);
-  for (const Partner& partner :
-       find_partners(map, inventory, use, is_compiler ? linker_stem : compiler_stem, stands_in)) {
+    return {};
+  bool stands_in = is_other_release(required, target);
+  for (const Partner& partner : find_partners(
+           map, inventory, required, is_compiler ? linker_stem : compiler_stem, stands_in)) {
     const Library& compiler = is_compiler ? target : partner.library;
     const Library& linker = is_compiler ? partner.library : target;
+    Message clash(
+        "nvJitLink of {linker_release} cannot link what NVRTC of {compiler_release} makes",
+        linker.version(), compiler.version());
     if ((stands_in || partner.stands_in) && linker.releases.last < compiler.releases.first)
-      return Judgement{
-          Verdict::unsafe,
-          phrase("nvJitLink of {} cannot link what NVRTC of {} makes, and this process takes {}",
-                 linker.version(), compiler.version(), partner.library.path())};
+      return {Verdict::unsafe,
+              {"{}, and this process takes {conflicts_with}", clash, partner.library.path()},
+              clash.text};
   }
-  return std::nullopt;
+  return {};
 }
 
 } // namespace cudashim

@@ -1,129 +1,170 @@
+// Judges a target by what the program requires of it. The same library only has to have the
+// symbols. Another version is compared function by function, and the worst fit gives the verdict.
 #include "compat/judge.h"
 
+#include "abi/abi.h"
 #include "base/files.h"
-#include "compat/jit.h"
-#include "compat/lookups.h"
+#include "compat/objections.h"
 #include "inventory/machine.h"
-
-#include <algorithm>
 
 namespace cudashim {
 namespace {
 
 using Fit = Route::Fit;
+using Source = RequiredSymbols::Source;
 
-Strings having(const std::vector<Route>& functions, Fit fit, bool with_reasons) {
+Strings having(const std::vector<Route>& functions, Fit fit, bool with_reasons = false) {
   Strings names;
   for (const Route& route : functions)
     if (route.fit == fit)
-      names.push_back(with_reasons ? cat(route.name, " (", route.reason, ")") : route.name);
+      names.push_back(with_reasons ? phrase("{} ({})", route.name, route.reason) : route.name);
   return names;
 }
 
-// Functions that share a change, such as the ways to launch a kernel, are named once.
+// A change that several functions share, such as the ways to launch a kernel, is listed once.
 Strings behaviour_changes(const std::vector<Route>& functions) {
-  Strings seen, changes;
-  for (const Route& route : functions) {
-    if (route.behaviour.empty() || has(seen, route.behaviour))
-      continue;
-    seen.push_back(route.behaviour);
-    changes.push_back(cat(route.name, " (", route.behaviour, ")"));
-  }
+  Strings changes;
+  for (const Route& route : functions)
+    if (!route.behaviour.empty() &&
+        &route == &*ranges::find(functions, route.behaviour, &Route::behaviour))
+      changes.push_back(phrase("{} ({})", route.name, route.behaviour));
   return changes;
 }
 
-std::string scope(const Use& use, size_t count) {
-  return cat(count == 1 ? "the " : "all ", counted(count, "function"),
-             use.source == Use::Source::imports   ? " used"
-             : use.source == Use::Source::strings ? " named in the program"
-                                                  : " of the API, as the program names none");
-}
-
-Judgement judge_same_library(const Use& use, const Library& target) {
-  Strings lacking =
-      use.source == Use::Source::imports ? Exports(target.path()).lacking(use.symbols) : Strings{};
-  if (!lacking.empty())
-    return {Verdict::unsafe, phrase("it lacks {}, which the program uses", join_some(lacking, 8))};
-  for (const std::string& version : use.versions)
+Judgement judge_same_library(const RequiredSymbols& required, const Library& target) {
+  if (required.source == Source::imports)
+    if (Strings lacking = Exports(target.path()).lacking(required.symbols); !lacking.empty())
+      return {Verdict::unsafe,
+              {"it lacks {lacking}, which the program uses", join_some(lacking, 8)},
+              phrase("it lacks {}, which the program uses", join_some(lacking, 2))};
+  for (const std::string& version : required.versions)
     if (!target.file.versions.empty() && !has(target.file.versions, version) &&
-        target.soname == use.wanted)
-      return {Verdict::unsafe, "it lacks the symbol version " + version};
+        target.soname == required.wanted)
+      return {Verdict::unsafe, {"it lacks the symbol version {lacking_version}", version}};
   return {Verdict::exact, "it is the same library"};
 }
 
-std::string describe_fit(const Use& use, const Library& target, const Routes& routes, Fit worst) {
-  const std::vector<Route>& functions = routes.functions;
-  Strings parts;
-  if (Strings missing = having(functions, Fit::missing, false); !missing.empty())
-    parts.push_back(phrase("{} lacks {}", target.version(), join_some(missing, 8)));
-  if (Strings changed = having(functions, Fit::changed, true); !changed.empty())
-    parts.push_back("changed: " + join_some(changed, 4));
-  if (worst >= Fit::changed)
-    parts.push_back("judged on " + scope(use, functions.size()));
-  else
-    parts.push_back(phrase("{} has {}", target.version(), scope(use, functions.size())));
-  if (Strings adapted = having(functions, Fit::adapted, true); !adapted.empty())
-    parts.push_back("adapted: " + join_some(adapted, 4));
-  if (Strings changes = behaviour_changes(functions);
-      !changes.empty() && (worst < Fit::changed || use.source != Use::Source::whole_api))
-    parts.push_back("behaves differently: " + join(changes, ", "));
-
-  bool some_layouts = ranges::any_of(functions, [](const Route& route) {
-    return route.fit == Fit::same || route.fit == Fit::adapted;
-  });
-  std::string symbols_only = some_layouts
-                                 ? "beyond published struct layouts, only symbols were compared"
-                                 : "only symbols were compared";
+Message what_was_compared(const RequiredSymbols& required, const Routes& routes, Fit worst) {
   if (routes.from_headers && worst == Fit::unknown)
-    parts.push_back("not in the headers: " + join_some(having(functions, Fit::unknown, false), 4));
-  else if (routes.from_headers)
-    parts.push_back("compared " + routes.basis);
-  else if (worst == Fit::unknown)
-    parts.push_back(
-        cat(use.family ? "it is not a newer minor of the same major, and " : "", symbols_only));
-  else if (worst < Fit::unknown)
-    parts.push_back("a newer minor with no known change; " + symbols_only);
-  return join(parts, "; ");
+    return {"not in the headers: {not_in_headers}",
+            join_some(having(routes.functions, Fit::unknown), 4)};
+  if (routes.from_headers)
+    return {"compared {compared}", routes.basis};
+  if (worst > Fit::unknown)
+    return {};
+  bool some_layouts = !having(routes.functions, Fit::same).empty() ||
+                      !having(routes.functions, Fit::adapted).empty();
+  std::string symbols = some_layouts ? "beyond published struct layouts, only symbols were compared"
+                                     : "only symbols were compared";
+  if (worst < Fit::unknown)
+    return "a newer minor with no known change; " + symbols;
+  return required.family ? "it is not a newer minor of the same major, and " + symbols : symbols;
 }
 
-Judgement judge_functions(Use& use, const Library& target) {
-  Exports exports(target.path());
-  UsedFunctions used = functions_used(use, exports);
-  Routes routes = find_routes(use, target, exports, used.all);
-  if (routes.functions.empty())
-    return {Verdict::unknown, "there is no function to judge it by"};
-  Fit worst = ranges::max_element(routes.functions, [](const Route& a, const Route& b) {
-                return a.fit < b.fit;
-              })->fit;
+Judgement describe_fit(const RequiredSymbols& required, const Library& target,
+                       const Routes& routes) {
+  const std::vector<Route>& functions = routes.functions;
+  Fit worst = ranges::max_element(functions, {}, &Route::fit)->fit;
+  Strings worst_ones = having(functions, worst);
+  std::string release = target.version();
+  auto [judged_on, which] = required.source == Source::imports ? std::pair("imports", "used")
+                            : required.source == Source::strings
+                                ? std::pair("strings", "named in the program")
+                                : std::pair("whole_api", "of the API, as the program names none");
+  std::string scope = phrase("{} {} {}", functions.size() == 1 ? "the" : "all",
+                             counted(functions.size(), "function"), which);
+
+  Message evidence;
+  if (worst == Fit::missing)
+    evidence = {"{target_release} lacks {lacking}", release, join_some(worst_ones, 8)};
+  if (Strings changed = having(functions, Fit::changed, true); !changed.empty())
+    evidence.add({"changed: {changed}", join_some(changed, 4)});
+  evidence.add(worst >= Fit::changed ? Message("judged on {}", scope)
+                                     : Message("{target_release} has {}", release, scope));
+  Strings adapted = having(functions, Fit::adapted, true);
+  if (!adapted.empty())
+    evidence.add({"adapted: {adapted}", join_some(adapted, 4)});
+  if (Strings changes = behaviour_changes(functions);
+      !changes.empty() && (worst < Fit::changed || required.source != Source::whole_api))
+    evidence.add({"behaves differently: {behaves_differently}", join(changes, ", ")});
+  evidence.add(what_was_compared(required, routes, worst));
+  const char* basis = routes.from_headers ? "headers" : "symbols";
+  evidence.details.insert(
+      {{"judged_on", judged_on}, {"function_count", cat(functions.size())}, {"basis", basis}});
+
+  std::string point =
+      worst == Fit::missing   ? phrase("{} lacks {}", release, join_some(worst_ones, 2))
+      : worst == Fit::changed ? phrase("{} changed in {}", join_some(worst_ones, 2), release)
+      : worst == Fit::unknown && routes.from_headers
+          ? phrase("nothing is known about {}", join_some(worst_ones, 2))
+          : phrase("{} has {}{}", release, scope,
+                   adapted.empty() ? "" : phrase(", {} adapted", adapted.size()));
   Verdict verdict = worst >= Fit::changed   ? Verdict::unsafe
                     : worst == Fit::unknown ? Verdict::unknown
                     : worst == Fit::adapted ? Verdict::adapted
                                             : Verdict::compatible;
-  Judgement judgement{verdict, describe_fit(use, target, routes, worst), routes.functions};
-  if (std::string doubt = why_form_is_unclear(used, routes.functions); !doubt.empty())
-    judgement.worsen(Judgement{Verdict::unknown, Message(doubt).add(judgement.evidence)});
+  return {verdict, evidence,
+          phrase("{} ({}{} were compared)", point, routes.from_headers ? "" : "only ", basis),
+          functions};
+}
+
+// An adapter expects the wanted release's form of a call. A program that can see the target's
+// release, by a version query or by a function that only the target has, may use the new form.
+Judgement judge_form_of_calls(const Strings& looked_up, const Judgement& fit) {
+  Strings signs, unclear;
+  for (const Route& route : fit.functions) {
+    if (route.is_new || abi::is_version_query(route.name))
+      signs.push_back(route.name);
+    if (route.fit == Fit::adapted && route.has_two_meanings && has(looked_up, route.name))
+      unclear.push_back(route.name);
+  }
+  if (signs.empty() || unclear.empty())
+    return {};
+  Message doubt("it may call {unclear_calls} in the old way or in the new way",
+                join_some(unclear, 3));
+  Message evidence("the program can tell the release by {tells_release}, so {}", signs[0], doubt);
+  return {Verdict::unknown, evidence.add(fit.evidence),
+          "the program can tell the release, so " + doubt.text};
+}
+
+Judgement judge_functions(RequiredSymbols& required, const Library& target) {
+  Exports exports(target.path());
+  UsedFunctions used = functions_used(required, exports);
+  Routes routes = find_routes(required, target, exports, used.all);
+  if (routes.functions.empty())
+    return {Verdict::unknown, "there is no function to judge it by"};
+  Judgement judgement = describe_fit(required, target, routes);
+  judgement.worsen(judge_form_of_calls(used.looked_up, judgement));
   return judgement;
 }
 
-// Frameworks check this rule themselves, and a version query is never falsified.
-std::optional<Judgement> judge_cudnn_rule(const Use& use, const Library& target) {
-  if (use.family->id != "cudnn" || !use.releases.known() ||
-      (target.releases.first.major == use.releases.first.major &&
-       target.releases.last >= use.releases.first))
-    return std::nullopt;
-  return Judgement{
-      Verdict::unsafe,
-      phrase("cuDNN serves only the same major with an equal or older minor, and this is {} for {}",
-             to_string(target.releases), to_string(use.releases))};
+// cuDNN must have the same major and no older minor, because frameworks check its version.
+Judgement judge_cudnn_rule(const RequiredSymbols& required, const Library& target) {
+  if (required.family->id != "cudnn" || !required.releases.known() ||
+      (target.releases.first.major == required.releases.first.major &&
+       target.releases.last >= required.releases.first))
+    return {};
+  return {Verdict::unsafe,
+          {"cuDNN {wanted_release} needs the same major and no older minor, not {target_release}",
+           to_string(required.releases), to_string(target.releases)}};
 }
 
 } // namespace
 
-void Judgement::worsen(const std::optional<Judgement>& other) {
-  if (other && other->verdict > verdict) {
-    verdict = other->verdict;
-    evidence = other->evidence;
-  }
+std::string Judgement::summary() const {
+  Strings differing;
+  for (const Route& route : functions)
+    if (!route.behaviour.empty())
+      differing.push_back(route.name);
+  std::string line = main_point.empty() ? evidence.text : main_point;
+  if (differing.size() > 1)
+    return phrase("{}; {} functions behave differently", line, differing.size());
+  return differing.empty() ? line : phrase("{}; {} behaves differently", line, differing[0]);
+}
+
+void Judgement::worsen(const Judgement& objection) {
+  if (objection.verdict > verdict)
+    *this = {objection.verdict, objection.evidence, objection.main_point, std::move(functions)};
 }
 
 bool is_same_library(const std::string& wanted, const Library& target) {
@@ -133,63 +174,64 @@ bool is_same_library(const std::string& wanted, const Library& target) {
          (name.starts_with(target.soname + ".") && name == base_name(real_path(target.path())));
 }
 
-bool is_for_another_major(const Use& use, const Library& target) {
-  return use.toolkits.known() && !use.toolkits.whole_majors().overlaps(target.toolkits);
+bool is_for_another_major(const RequiredSymbols& required, const Library& target) {
+  return required.toolkits.known() && !required.toolkits.whole_majors().overlaps(target.toolkits);
 }
 
-Judgement judge(Use& use, const Library& target) {
+Judgement judge(RequiredSymbols& required, const Library& target) {
   if (!target.file.ok())
-    return {Verdict::unsafe, target.file.problem};
-  if (use.family && target.family && stem_of(use.wanted) != stem_of(target.soname))
-    return {Verdict::unsafe, phrase("it is another library, {}", target.soname)};
-  bool same = is_same_library(use.wanted, target);
-  if (same && !is_for_another_major(use, target))
-    return judge_same_library(use, target);
-  if (!use.family)
-    return judge_functions(use, target);
-  if (use.family->versioning == Versioning::driver)
+    return {Verdict::unsafe, {"{problem}", target.file.problem}};
+  if (required.family && target.family && stem_of(required.wanted) != stem_of(target.soname))
+    return {Verdict::unsafe, {"it is another library, {other_library}", target.soname}};
+  bool same = is_same_library(required.wanted, target);
+  if (same && !is_for_another_major(required, target))
+    return judge_same_library(required, target);
+  if (!required.family)
+    return judge_functions(required, target);
+  if (required.family->versioning == Versioning::driver)
     return {Verdict::unsafe, "no other version can stand in for the driver"};
 
-  std::string majors =
-      phrase("it has the same soname, but is built for CUDA {} and the program for {}",
-             to_string(target.toolkits.whole_majors()), to_string(use.toolkits.whole_majors()));
-  if (same && (use.family->versioning == Versioning::own || !use.releases.known())) {
-    Judgement judgement = judge_same_library(use, target);
-    judgement.worsen(Judgement{Verdict::unknown, majors});
+  Message majors("it is built for CUDA {target_cuda} and the program for {program_cuda}",
+                 to_string(target.toolkits.whole_majors()),
+                 to_string(required.toolkits.whole_majors()));
+  if (same && (required.family->versioning == Versioning::own || !required.releases.known())) {
+    Judgement judgement = judge_same_library(required, target);
+    judgement.worsen({Verdict::unknown, majors});
     return judgement;
   }
   if (same) {
-    // The major that rules out `exact` is also the one to compare with.
-    Use of_its_major = use;
-    of_its_major.releases = use.releases.narrowed(use.toolkits);
+    // One soname spans several majors. Only the releases of the program's own are compared.
+    RequiredSymbols of_its_major = required;
+    of_its_major.releases = required.releases.narrowed(required.toolkits);
     Judgement judgement = judge_functions(of_its_major, target);
-    judgement.evidence = Message(majors).add(judgement.evidence);
+    judgement.evidence = majors.add(judgement.evidence);
     return judgement;
   }
-  Judgement judgement = judge_functions(use, target);
-  if (std::optional<Judgement> broken = judge_cudnn_rule(use, target))
-    judgement = {broken->verdict, broken->evidence, judgement.functions};
-  judgement.worsen(judge_architectures_named(use, target));
+  Judgement judgement = judge_functions(required, target);
+  if (Judgement broken = judge_cudnn_rule(required, target); broken.verdict == Verdict::unsafe)
+    judgement = {broken.verdict, broken.evidence, "", judgement.functions};
+  judgement.worsen(judge_architectures_named(required, target));
   return judgement;
 }
 
-std::optional<Judgement> judge_limits(const Use& use, const Library& target, const Limits& limits) {
+Judgement judge_limits(const RequiredSymbols& required, const Library& target,
+                       const Limits& limits) {
   if (!target.family || !target.toolkits.known())
-    return std::nullopt;
+    return {};
   Release needed = target.toolkits.first;
-  // The PTX of a newer compiler is beyond a driver's own, minor compatibility or not.
-  bool other_compiler = target.family->id == "nvrtc" && !is_same_library(use.wanted, target);
+  // Another NVRTC must not be newer than the driver at all, since a driver rejects newer PTX.
+  bool other_compiler = target.family->id == "nvrtc" && !is_same_library(required.wanted, target);
   if (limits.driver &&
       (other_compiler ? needed > *limits.driver : !driver_runs(*limits.driver, needed)))
-    return Judgement{Verdict::unsafe,
-                     phrase("it is from CUDA {}, and the driver supports CUDA up to {}",
-                            to_string(target.toolkits), to_string(*limits.driver))};
+    return {
+        Verdict::unsafe,
+        Message("it is from CUDA {target_cuda}, and the driver supports CUDA up to {driver_cuda}",
+                to_string(target.toolkits), to_string(*limits.driver))};
   if (int oldest = oldest_capability(needed); limits.capability > 0 && limits.capability < oldest)
-    return Judgement{Verdict::unsafe,
-                     phrase("CUDA {} needs compute capability {}.{}, and the GPU has {}.{}",
-                            needed.major, oldest / 10, oldest % 10, limits.capability / 10,
-                            limits.capability % 10)};
-  return judge_gpu_too_new(use, target, limits.capability);
+    return {Verdict::unsafe,
+            {"CUDA {} needs compute capability {needs_capability}, and the GPU has {capability}",
+             needed.major, capability_text(oldest), capability_text(limits.capability)}};
+  return judge_gpu_too_new(required, target, limits.capability);
 }
 
 } // namespace cudashim

@@ -6,32 +6,32 @@
 
 namespace cudashim {
 
+// An empty one means that there is no objection.
 struct Judgement {
-  Verdict verdict;
+  Verdict verdict = Verdict::exact;
   Message evidence;
+  std::string main_point;       // A short form of the evidence, or "" if that is short itself.
   std::vector<Route> functions; // Those judged. Empty for the same library.
 
-  // The main point of the evidence, in one short line.
-  std::string summary() const { return evidence.text.substr(0, evidence.text.find(';')); }
-  // Takes `other`'s verdict and evidence if they are worse.
-  void worsen(const std::optional<Judgement>& other);
+  // One short line: the main point, and whether any function behaves differently.
+  std::string summary() const;
+  // Takes the objection's verdict and evidence if that verdict is worse.
+  void worsen(const Judgement& objection);
 };
 
 // Whether `target` is the very library that `wanted` names.
 bool is_same_library(const std::string& wanted, const Library& target);
-
 // Whether `target` is known to be built for another CUDA major than the program.
-bool is_for_another_major(const Use& use, const Library& target);
+bool is_for_another_major(const RequiredSymbols& required, const Library& target);
 
-Judgement judge(Use& use, const Library& target);
+Judgement judge(RequiredSymbols& required, const Library& target);
 
 // What the machine can run.
 struct Limits {
   std::optional<Release> driver; // The newest CUDA that the driver supports.
   int capability = 0;            // The GPU's, such as 86. 0 if it is not known.
 };
-
-// Nothing if `target` is within them.
-std::optional<Judgement> judge_limits(const Use& use, const Library& target, const Limits& limits);
+Judgement judge_limits(const RequiredSymbols& required, const Library& target,
+                       const Limits& limits);
 
 } // namespace cudashim

@@ -1,11 +1,11 @@
 // What a program passes to dlsym is not recorded anywhere, so every function name among its strings
 // counts. A name is a function if the wanted release or the target has it. One that neither has is
 // absent with the redirect as without it.
-#include "compat/lookups.h"
+#include "compat/routes.h"
 
 #include "abi/abi.h"
 
-#include <algorithm>
+#include <set>
 
 namespace cudashim {
 namespace {
@@ -20,58 +20,34 @@ bool may_be_function(const std::string& name) {
          ranges::all_of(name, is_identifier_char);
 }
 
-bool has_sorted(const Strings& names, const std::string& name) {
-  return ranges::binary_search(names, name);
+using Names = std::set<std::string>;
+
+// The functions among the strings of the file at `path`. With `may_guess`, and without headers, a
+// word that only looks like a function counts too.
+Names functions_named(const std::string& path, const RequiredSymbols& required,
+                      const Exports& exports, bool may_guess) {
+  const Family& family = *required.family;
+  Strings declared = abi::api(family.id, required.releases);
+  Strings undeclared = abi::undeclared_exports(family.id, required.releases);
+  auto is_wanted = [&](const std::string& name) {
+    return declared.empty()
+               ? exports.find(name) != nullptr
+               : ranges::binary_search(declared, name) || ranges::binary_search(undeclared, name);
+  };
+  Names names;
+  for (const std::string& word : elf::words_in_constants(path, family.function_prefixes)) {
+    if (family_of_function(word) != &family)
+      continue;
+    // A string may be the name in the header, where the library exports that name with _v2.
+    bool has_v2 = is_wanted(word + "_v2");
+    if (has_v2)
+      names.insert(word + "_v2");
+    if (is_wanted(word) || exports.find(word) ||
+        (may_guess && !has_v2 && declared.empty() && may_be_function(word)))
+      names.insert(word);
+  }
+  return names;
 }
-
-void sort_unique(Strings& names) {
-  ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-}
-
-class NameReader {
-public:
-  NameReader(const Use& use, const Exports& exports)
-      : use_(use), exports_(exports), declared_(abi::api(use.family->id, use.releases)),
-        undeclared_(abi::undeclared_exports(use.family->id, use.releases)) {}
-
-  // `may_guess` also takes words that only look like functions, where there are no headers.
-  Strings names_in(const std::string& path, bool may_guess) const {
-    Strings names;
-    for (const std::string& word : elf::words_in_constants(path, use_.family->function_prefixes)) {
-      if (family_of_function(word) != use_.family)
-        continue;
-      // A string may be the name in the header, where the library exports that name with _v2.
-      bool has_v2 = is_wanted(word + "_v2");
-      if (has_v2)
-        names.push_back(word + "_v2");
-      if (is_wanted(word) || exports_.find(word) ||
-          (may_guess && !has_v2 && declared_.empty() && may_be_function(word)))
-        names.push_back(word);
-    }
-    sort_unique(names);
-    return names;
-  }
-
-  // A tracer has a table with the name of each function that it may see, and looks none of them up.
-  bool is_tracers_table(const std::string& path, const Strings& names) const {
-    Strings api = whole_api(use_, exports_);
-    size_t named = ranges::count_if(
-        api, [&names](const std::string& name) { return has_sorted(names, name); });
-    return named > api.size() / 2 &&
-           elf::words_in_constants(path, {stem_of(use_.wanted) + ".so"}).empty();
-  }
-
-private:
-  bool is_wanted(const std::string& name) const {
-    return declared_.empty() ? exports_.find(name) != nullptr
-                             : has_sorted(declared_, name) || has_sorted(undeclared_, name);
-  }
-
-  const Use& use_;
-  const Exports& exports_;
-  Strings declared_, undeclared_;
-};
 
 bool looks_things_up(const elf::Symbols& imports) {
   return ranges::any_of(imports, [](const elf::Symbol& symbol) {
@@ -79,7 +55,7 @@ bool looks_things_up(const elf::Symbols& imports) {
   });
 }
 
-// Error messages name what a file imports, often without the suffix that a macro adds.
+// A name with a suffix counts too: error messages name an import without the _v2 that a macro adds.
 bool is_imported(const std::string& name, const elf::Symbols& imports) {
   std::string stem = name + "_";
   return ranges::any_of(imports, [&](const elf::Symbol& symbol) {
@@ -87,72 +63,48 @@ bool is_imported(const std::string& name, const elf::Symbols& imports) {
   });
 }
 
-UsedFunctions used_by_linked(const Use& use, const Exports& exports) {
-  UsedFunctions used;
-  for (const elf::Symbol& symbol : use.symbols)
+UsedFunctions used_by_linked(const RequiredSymbols& required, const Exports& exports) {
+  Names all;
+  Strings looked_up;
+  for (const elf::Symbol& symbol : required.symbols)
     if (!symbol.weak || exports.find(symbol.name))
-      used.all.push_back(symbol.name);
-  for (const std::string& consumer : use.family ? use.consumers : Strings{}) {
+      all.insert(symbol.name);
+  for (const std::string& consumer : required.family ? required.consumers : Strings{}) {
     elf::Symbols imports = elf::imports(consumer).value_or(elf::Symbols{});
     if (!looks_things_up(imports))
       continue;
-    NameReader reader(use, exports);
-    Strings names = reader.names_in(consumer, false);
-    if (reader.is_tracers_table(consumer, names))
+    Names names = functions_named(consumer, required, exports, false);
+    // A tracer looks nothing up. It is known by naming most of the API, but never the library.
+    Strings api = whole_api(required, exports);
+    size_t named = ranges::count_if(api, [&](auto& name) { return names.contains(name); });
+    if (named > api.size() / 2 &&
+        elf::words_in_constants(consumer, {stem_of(required.wanted) + ".so"}).empty())
       continue;
-    for (const std::string& name : names) {
-      used.all.push_back(name);
+    for (const std::string& name : names)
       if (!is_imported(name, imports))
-        used.looked_up.push_back(name);
-    }
+        looked_up.push_back(name);
+    all.merge(names);
   }
-  sort_unique(used.all);
-  return used;
-}
-
-Strings named_by_openers(const Use& use, const Exports& exports) {
-  Strings names;
-  if (!use.family)
-    return names;
-  NameReader reader(use, exports);
-  for (const std::string& consumer : use.consumers)
-    for (std::string& name : reader.names_in(consumer, true))
-      names.push_back(std::move(name));
-  sort_unique(names);
-  return names;
+  return {{all.begin(), all.end()}, looked_up};
 }
 
 } // namespace
 
-UsedFunctions functions_used(Use& use, const Exports& exports) {
-  if (use.source == Use::Source::imports)
-    return used_by_linked(use, exports);
+UsedFunctions functions_used(RequiredSymbols& required, const Exports& exports) {
+  using Source = RequiredSymbols::Source;
+  if (required.source == Source::imports)
+    return used_by_linked(required, exports);
   // Which strings are functions depends on the target, so an earlier target's answer is not kept.
-  Strings names = named_by_openers(use, exports);
-  use.symbols.clear();
-  for (const std::string& name : names)
-    use.symbols.push_back({.name = name, .is_function = true});
-  use.source = names.empty() ? Use::Source::whole_api : Use::Source::strings;
-  if (names.empty())
-    names = whole_api(use, exports);
+  Names named;
+  for (const std::string& consumer : required.family ? required.consumers : Strings{})
+    named.merge(functions_named(consumer, required, exports, true));
+  required.symbols.clear();
+  for (const std::string& name : named)
+    required.symbols.push_back({.name = name, .is_function = true});
+  required.source = named.empty() ? Source::whole_api : Source::strings;
+  Strings names =
+      named.empty() ? whole_api(required, exports) : Strings(named.begin(), named.end());
   return {names, names};
-}
-
-// The alias has every function of the wanted release, so only a new one can give the target away.
-std::string why_form_is_unclear(const UsedFunctions& used, const std::vector<Route>& routes) {
-  Strings signs, unclear;
-  for (const Route& route : routes) {
-    if (route.is_new || abi::is_version_query(route.name))
-      signs.push_back(route.name);
-    if (route.fit == Route::Fit::adapted && route.has_two_meanings &&
-        has(used.looked_up, route.name))
-      unclear.push_back(route.name);
-  }
-  if (signs.empty() || unclear.empty())
-    return "";
-  return phrase(
-      "the program can tell the release by {}, so it may call {} in the old way or in the new way",
-      signs[0], join_some(unclear, 3));
 }
 
 } // namespace cudashim

@@ -1,4 +1,4 @@
-#include "compat/one_toolkit.h"
+#include "compat/plan.h"
 
 #include "inventory/builds.h"
 
@@ -8,13 +8,14 @@ namespace {
 using loader::LinkMap;
 
 // The names for which the loader has found a copy that does not go with the plan.
-LinkMap::Steering find_strays(const LinkMap& map, const Plan& plan, const Planning& planning) {
+LinkMap::Steering names_of_other_majors(const LinkMap& map, const Plan& plan,
+                                        const Planning& planning) {
   Span program, targets;
   for (const Decision& decision : plan.decisions) {
-    program = program.narrowed(decision.use.toolkits.whole_majors());
+    program = program.narrowed(decision.required.toolkits.whole_majors());
     targets = targets.narrowed(decision.target.toolkits.whole_majors());
   }
-  LinkMap::Steering strays;
+  LinkMap::Steering names;
   for (const loader::Object& object : map.objects()) {
     const std::string& name = object.file.soname;
     const Family* family = family_of(name);
@@ -26,13 +27,13 @@ LinkMap::Steering find_strays(const LinkMap& map, const Plan& plan, const Planni
     wanted = wanted.first.major == wanted.last.major ? wanted : wanted.narrowed(program);
     Span built_for =
         with_toolkits(planning.inventory, planning.inventory.library_at(object.file.path)).toolkits;
-    // The functions of cuDNN and NCCL are the same in each build. So theirs may follow the targets.
+    // cuDNN and NCCL may be for the targets' major too, since each build has the same functions.
     bool follows_targets =
         family->versioning == Versioning::own && targets.known() && targets.overlaps(built_for);
     if (!wanted.overlaps(built_for) && !follows_targets)
-      strays[name] = {};
+      names[name] = {};
   }
-  return strays;
+  return names;
 }
 
 } // namespace
@@ -41,10 +42,10 @@ Plan plan_on_one_toolkit(const loader::Load& load, const loader::Loaded& loaded,
                          const Planning& planning) {
   Plan plan = make_plan(loaded.map, loaded.missing, planning);
   LinkMap::Steering hidden =
-      plan.works() ? find_strays(loaded.map, plan, planning) : LinkMap::Steering{};
+      plan.works() ? names_of_other_majors(loaded.map, plan, planning) : LinkMap::Steering{};
   if (hidden.empty())
     return plan;
-  // A name that was missing stays so, for the reason that is known already.
+  // The load is made again without those copies. A name that was missing keeps its first search.
   for (const loader::Missing& missing : loaded.missing)
     hidden[missing.name] = {};
   loader::Loaded again = load.make(hidden);

@@ -1,17 +1,17 @@
+// The packages' folders are scanned for files that need a CUDA library, and the list is cached
+// until a package changes. The loader's model then tells which copy each of those files would load.
 #include "compat/other_packages.h"
 
 #include "base/files.h"
 #include "inventory/builds.h"
 
-#include <algorithm>
-#include <dirent.h>
-#include <sys/stat.h>
+#include <filesystem>
 
 namespace cudashim {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
+namespace fs = std::filesystem;
 
 // Deep enough for pkg/backends/nvidia/lib. The time limit is for slow network mounts.
 constexpr int deepest_folder = 4;
@@ -21,51 +21,50 @@ bool is_packages_folder(const std::string& folder) {
   return folder.ends_with("/site-packages") || folder.ends_with("/dist-packages");
 }
 
-bool needs_cuda(const elf::File& file) {
-  return ranges::any_of(file.needed, [](const std::string& name) { return family_of(name); });
-}
-
 struct Scan {
-  void visit(const std::string& path, int levels_left) {
-    DIR* folder = Clock::now() < deadline ? opendir(path.c_str()) : nullptr;
-    if (!folder)
+  void visit(const fs::path& folder, int levels_left) {
+    std::error_code error;
+    if (watch.read() >= longest_scan)
       return;
-    while (const dirent* entry = readdir(folder)) {
-      std::string_view name = entry->d_name;
-      if (entry->d_type != DT_DIR && (name.ends_with(".so") || contains(name, ".so."))) {
-        if (std::string file = cat(path, '/', name); needs_cuda(elf::read(file)))
-          found.append(file.c_str(), file.size() + 1);
-      } else if (levels_left > 0 && (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
-                 name[0] != '.' && name != "__pycache__" && name != "include" && name != "tests" &&
-                 !name.ends_with("-info")) {
-        visit(cat(path, '/', name), levels_left - 1);
+    for (fs::directory_iterator entry(folder, error); entry != end(entry); entry.increment(error)) {
+      std::string name = entry->path().filename();
+      if (entry->is_symlink(error) || !entry->is_directory(error)) {
+        if ((name.ends_with(".so") || contains(name, ".so.")) &&
+            ranges::any_of(elf::read(entry->path()).needed, family_of))
+          found += entry->path().native() + '\0';
+      } else if (levels_left > 0 && name[0] != '.' && name != "__pycache__" && name != "include" &&
+                 name != "tests" && !name.ends_with("-info")) {
+        visit(entry->path(), levels_left - 1);
+      }
+      if (watch.read() > last_beat + 1s) {
+        last_beat = watch.read();
+        while_waiting();
       }
     }
-    closedir(folder);
-    while_waiting();
   }
 
-  std::function<void()> while_waiting;
-  Clock::time_point deadline = Clock::now() + longest_scan;
-  std::string found;
+  const std::function<void()>& while_waiting;
+  Stopwatch watch;
+  std::chrono::milliseconds last_beat{0};
+  std::string found; // Paths, each ended by a NUL.
 };
 
 // Installing or removing a package changes the folder, or one of those in it.
 std::string state_of(const std::string& root) {
   std::string state = file_identity(root);
+  std::error_code ignored;
   for (const std::string& name : is_packages_folder(root) ? list_folder(root) : Strings{})
-    if (struct stat status;
-        !name.ends_with("-info") && stat(cat(root, '/', name).c_str(), &status) == 0)
-      state += cat(' ', status.st_mtim.tv_sec, '.', status.st_mtim.tv_nsec);
+    if (!name.ends_with("-info"))
+      state +=
+          cat(' ', fs::last_write_time(cat(root, '/', name), ignored).time_since_epoch().count());
   return state;
 }
 
 bool is_same_build(const std::string& a, const std::string& b) {
-  struct stat first, second;
   constexpr size_t sample = 64 << 10; // It holds the build id.
-  return same_file(a, b) ||
-         (stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
-          first.st_size == second.st_size && read_file(a, sample) == read_file(b, sample));
+  std::error_code error;
+  return same_file(a, b) || (fs::file_size(a, error) == fs::file_size(b, error) && !error &&
+                             read_file(a, sample) == read_file(b, sample));
 }
 
 // By the full versions in the files' names, or else by having every function of the other and more.
@@ -92,19 +91,13 @@ const std::vector<elf::File>& OtherPackages::cuda_consumers() {
   consumers_.emplace();
   for (const std::string& root : roots_) {
     auto scan = [&] {
-      Scan walk{[this, beat = Clock::now()]() mutable {
-        if (Clock::now() > beat + 1s) {
-          beat = Clock::now();
-          while_waiting_();
-        }
-      }};
+      Scan walk{while_waiting_};
       walk.visit(root, is_packages_folder(root) ? deepest_folder : 0);
-      return Cache::Result{walk.found, Clock::now() < walk.deadline ? 24h : 60s};
+      return Cache::Result{walk.found, walk.watch.read() < longest_scan ? 24h : 60s};
     };
-    std::string paths = cache_
-                            ? cache_->result(cat("packages\n", root, '\n', digest(state_of(root))),
-                                             longest_scan, while_waiting_, scan)
-                            : scan().text;
+    std::string key = cat("packages\n", root, '\n', cache_ ? digest(state_of(root)) : "");
+    std::string paths =
+        cache_ ? cache_->result(key, longest_scan, while_waiting_, scan) : scan().text;
     for (const std::string& path : split(paths, '\0'))
       if (!path.empty())
         consumers_->push_back(elf::read(path));
@@ -112,48 +105,52 @@ const std::vector<elf::File>& OtherPackages::cuda_consumers() {
   return *consumers_;
 }
 
-std::vector<OtherPackages::Claim> OtherPackages::on(const loader::LinkMap& map,
-                                                    const std::string& stem) {
-  std::vector<Claim> claims;
+std::vector<OtherPackages::OwnCopy> OtherPackages::own_copies(const loader::LinkMap& map,
+                                                              const std::string& stem) {
+  std::vector<OwnCopy> copies;
   for (const elf::File& consumer : cuda_consumers())
     for (const std::string& name : consumer.needed)
       if (stem_of(name) == stem && map.find(name) == loader::nobody)
         if (std::optional<elf::File> copy = map.search(name, consumer).found)
-          claims.push_back({consumer.path, copy->path});
-  return claims;
+          copies.push_back({consumer.path, copy->path});
+  return copies;
 }
 
-std::optional<Judgement> OtherPackages::judge(const loader::LinkMap& map, const Library& library,
-                                              const std::string& alias, const Strings& strays) {
+Judgement OtherPackages::judge(const loader::LinkMap& map, const Library& library,
+                               const std::string& alias, const Strings& passed_over) {
+  Judgement worst;
   if (!library.family)
-    return std::nullopt;
-  Judgement worst{Verdict::exact};
-  for (const Claim& claim : on(map, stem_of(library.soname))) {
-    std::string soname = elf::read(claim.copy).soname;
+    return worst;
+  for (const auto& [consumer, copy] : own_copies(map, stem_of(library.soname))) {
+    std::string soname = elf::read(copy).soname;
     if ((soname != library.soname && (alias.empty() || soname != alias)) ||
-        is_same_build(claim.copy, library.path()))
+        is_same_build(copy, library.path()))
       continue;
-    Span majors = linked_toolkits(elf::read(claim.package_file));
-    if (has(strays, claim.copy) && majors.known() && majors.overlaps(library.toolkits))
-      continue; // That package is better off too.
-    Exports ours(library.path()), theirs(claim.copy);
-    elf::Symbols imports = imports_from(claim.package_file, soname);
+    Span majors = linked_toolkits(elf::read(consumer));
+    if (has(passed_over, copy) && majors.known() && majors.overlaps(library.toolkits))
+      continue; // That copy is wrong for the other package too, and `library` is right.
+    Exports ours(library.path()), theirs(copy);
+    elf::Symbols imports = imports_from(consumer, soname);
     if (!theirs.lacking(imports).empty())
-      continue; // That load would have failed anyway.
-    std::string conflict = phrase("{} would load {}, and get {} instead", claim.package_file,
-                                  claim.copy, library.path());
+      continue; // That package cannot be loaded with its own copy either.
+    Message conflict("{other_consumer} would load {conflicts_with}, and get {gets_instead} instead",
+                     consumer, copy, library.path());
+    std::string point =
+        phrase("it could break {}, which expects its own {}", base_name(consumer), soname);
+    auto object = [&](Verdict verdict, const Message& harm) {
+      worst.worsen({verdict, {"{}, {harm}", conflict, harm}, point});
+    };
     if (Strings lacking = ours.lacking(imports); !lacking.empty())
-      worst.worsen(Judgement{Verdict::unsafe,
-                             phrase("{}, which lacks {}", conflict, join_some(lacking, 3))});
+      object(Verdict::unsafe, {"which lacks {lacking}", join_some(lacking, 3)});
     else if (soname != library.soname)
-      worst.worsen(Judgement{Verdict::unknown, conflict + ", through the alias"});
+      object(Verdict::unknown, "through the alias");
     else if (!majors.overlaps(library.toolkits))
-      worst.worsen(
-          Judgement{Verdict::unknown, conflict + ", which is built for another CUDA major"});
-    else if (!is_newer(library.path(), ours, claim.copy, theirs))
-      worst.worsen(Judgement{Verdict::unknown, conflict + ", which is not known to be newer"});
+      object(Verdict::unknown, {"which is built for CUDA {target_cuda}, another major",
+                                to_string(library.toolkits.whole_majors())});
+    else if (!is_newer(library.path(), ours, copy, theirs))
+      object(Verdict::unknown, "which is not known to be newer");
   }
-  return worst.verdict == Verdict::exact ? std::nullopt : std::optional(worst);
+  return worst;
 }
 
 Strings package_roots(const loader::LinkMap& map, Inventory& inventory, int requester) {

@@ -13,16 +13,16 @@ public:
   OtherPackages(Strings roots, Cache* cache, std::function<void()> while_waiting)
       : roots_(std::move(roots)), cache_(cache), while_waiting_(std::move(while_waiting)) {}
 
-  struct Claim {
-    std::string package_file, copy;
+  struct OwnCopy {
+    std::string consumer, path; // A file of a package, and the library that it would load.
   };
   // The copies of the CUDA libraries with this stem that those packages would load.
-  std::vector<Claim> on(const loader::LinkMap& map, const std::string& stem);
+  std::vector<OwnCopy> own_copies(const loader::LinkMap& map, const std::string& stem);
 
-  // Whether loading `library` could break one of them. Nothing if not. `alias` may be "".
-  // The `strays` are copies for another CUDA major than that of `library`.
-  std::optional<Judgement> judge(const loader::LinkMap& map, const Library& library,
-                                 const std::string& alias, const Strings& strays);
+  // Whether loading `library` could break one of the packages. `alias` may be "".
+  // `passed_over` are copies that the loader found, and that this load must not take.
+  Judgement judge(const loader::LinkMap& map, const Library& library, const std::string& alias,
+                  const Strings& passed_over);
 
 private:
   const std::vector<elf::File>& cuda_consumers();

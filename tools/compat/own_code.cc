@@ -1,7 +1,7 @@
-#include "compat/own_code.h"
+// A redirect replaces a library, and never the GPU code that the program has brought itself.
+#include "compat/objections.h"
 
 #include "base/files.h"
-#include "elf/gpu_code.h"
 #include "inventory/machine.h"
 
 namespace cudashim {
@@ -19,7 +19,7 @@ Release cuda_of_ptx(Release ptx) {
   return {ptx.major + 4, ptx.minor + (ptx.major == 8 && ptx.minor >= 6)};
 }
 
-// Any code may be for a GPU that is not known.
+// If the GPU is not known, all code counts.
 bool is_for(const GpuCode& code, int capability) {
   if (capability == 0 || capability == code.architecture)
     return true;
@@ -30,35 +30,35 @@ bool is_for(const GpuCode& code, int capability) {
 
 // What makes the code too new for the driver, or "". A driver loads the cubins of any release of
 // its major, but no PTX that is newer than itself.
-std::string why_too_new(const std::set<GpuCode>& codes, const Span& built_for, Release driver,
-                        int capability) {
+Message why_too_new(const std::set<GpuCode>& codes, const Span& built_for, Release driver,
+                    int capability) {
   if (!codes.empty() && built_for.known() && !driver_runs(driver, built_for.first))
-    return "GPU code from CUDA " + to_string(built_for);
-  std::string why;
+    return {"GPU code from CUDA {code_cuda}", to_string(built_for)};
+  Message why;
   for (const GpuCode& code : codes) {
     if (!is_for(code, capability))
       continue;
     Release needed = cuda_of_ptx(code.ptx_version);
     if (!code.is_ptx || needed <= driver)
       return "";
-    why = "only PTX for this GPU, from CUDA " + to_string(needed);
+    why = {"only PTX for this GPU, from CUDA {ptx_cuda}", to_string(needed)};
   }
   return why;
 }
 
 } // namespace
 
-std::optional<Judgement> judge_own_code(const Use& use, const Limits& limits) {
-  if (!use.family || !limits.driver || use.toolkits.last <= *limits.driver)
-    return std::nullopt;
-  for (const std::string& consumer : use.consumers)
-    if (std::string why = why_too_new(elf::gpu_code_in(consumer), use.toolkits, *limits.driver,
-                                      limits.capability);
+Judgement judge_own_code(const RequiredSymbols& required, const Limits& limits) {
+  if (!required.family || !limits.driver || required.toolkits.last <= *limits.driver)
+    return {};
+  for (const std::string& consumer : required.consumers)
+    if (Message why = why_too_new(elf::gpu_code_in(consumer), required.toolkits, *limits.driver,
+                                  limits.capability);
         !why.empty())
-      return Judgement{Verdict::unsafe,
-                       phrase("{} has {}, and the driver supports CUDA up to {}",
-                              base_name(consumer), why, to_string(*limits.driver))};
-  return std::nullopt;
+      return {Verdict::unsafe,
+              Message("{consumer} has {}, and the driver supports CUDA up to {driver_cuda}",
+                      base_name(consumer), why, to_string(*limits.driver))};
+  return {};
 }
 
 } // namespace cudashim

@@ -4,6 +4,7 @@
 
 #include "compat/other_packages.h"
 #include "config/rules.h"
+#include "loader/load.h"
 
 namespace cudashim {
 
@@ -11,7 +12,7 @@ struct Decision {
   loader::Missing missing;
   Rule rule;
   Library target;
-  Use use;
+  RequiredSymbols required;
   Judgement judgement{Verdict::unknown};
   Message refusal; // Empty if the target is taken.
 };
@@ -37,14 +38,11 @@ struct Plan {
   const Decision* decision_for(const std::string& name) const;
 };
 
-// Whether the target is the version that the program means by a name without one. Nothing if so.
-std::optional<Judgement> judge_bare_name(const loader::LinkMap& map, const Decision& decision);
-
 struct Planning {
   Inventory& inventory;
   const Rules& rules;
-  OtherPackages* claims = nullptr;  // Null to ignore the environment's other packages.
-  bool takes_claimed_copies = true; // Even from folders that the inventory does not cover.
+  OtherPackages* other_packages = nullptr; // Null to ignore them.
+  bool takes_their_copies = true;          // Even from folders that the inventory does not cover.
   // What the machine can run, for a process that has `map`. May be empty.
   std::function<Limits(const loader::LinkMap& map)> limits;
   Strings excluded; // Files that are not to be considered.
@@ -52,6 +50,11 @@ struct Planning {
 
 Plan make_plan(const loader::LinkMap& map, const std::vector<loader::Missing>& missing,
                const Planning& planning);
+
+// The plan for what `loaded` misses. Some sonames span CUDA majors, so the loader may have found
+// another major's copy for the same load. The plan then treats that name as missing too.
+Plan plan_on_one_toolkit(const loader::Load& load, const loader::Loaded& loaded,
+                         const Planning& planning);
 
 // The plan that loads just `library`, with what it needs from its own install.
 Plan plan_to_load(const loader::LinkMap& map, Inventory& inventory, const Library& library);

@@ -1,10 +1,8 @@
-// How each function of the wanted library would be served by the target.
+// Which functions of the wanted library a program uses, and how the target would serve each.
 #pragma once
 
-#include "compat/use.h"
+#include "compat/required_symbols.h"
 #include "inventory/inventory.h"
-
-#include <map>
 
 namespace cudashim {
 
@@ -28,33 +26,23 @@ struct Route {
 };
 const char* to_string(Route::Fit fit);
 
-// A library's exported symbols.
-class Exports {
-public:
-  explicit Exports(const std::string& path);
-  // The definition of that version, or else the default one. Null if there is none.
-  const elf::Symbol* find(const std::string& name, const std::string& version = "") const;
-  Strings functions() const;
-  // Those of `symbols` that are neither here nor weak.
-  Strings lacking(const elf::Symbols& symbols) const;
-
-private:
-  std::multimap<std::string, elf::Symbol, std::less<>> symbols_;
-};
-
 struct Routes {
   std::vector<Route> functions;
   bool from_headers = false;
   std::string basis; // What was compared.
 };
 
-Routes find_routes(const Use& use, const Library& target, const Exports& exports,
+Routes find_routes(const RequiredSymbols& required, const Library& target, const Exports& exports,
                    const Strings& names);
 
 // The functions that the wanted library has, as far as can be told.
-Strings whole_api(const Use& use, const Exports& exports);
+Strings whole_api(const RequiredSymbols& required, const Exports& exports);
 
-// What a function of the wanted library returns for "not supported".
-int not_supported(const Use& use);
+struct UsedFunctions {
+  Strings all;       // Sorted.
+  Strings looked_up; // Those not imported. The program decides at run time how to call them.
+};
+// For a program that imports nothing from the library, this also settles `required.source`.
+UsedFunctions functions_used(RequiredSymbols& required, const Exports& exports);
 
 } // namespace cudashim

@@ -11,17 +11,13 @@ namespace {
 constexpr size_t chunk_size = 256 << 10;
 constexpr size_t longest_word = 128;
 
-struct Range {
-  uint64_t offset, size;
-};
-
 // The .rodata sections, which leave out a framework's hundreds of megabytes of GPU code. A file
 // without section headers is searched in all its read-only segments.
-std::vector<Range> constants_of(Image& image) {
-  std::vector<Range> ranges;
+std::vector<Section> constants_of(Image& image) {
+  std::vector<Section> ranges;
   uint64_t room = image.file.size();
   auto add = [&](uint64_t offset, uint64_t size) {
-    ranges.push_back({offset, std::min(size, room)});
+    ranges.push_back({"", offset, std::min(size, room)});
     room -= ranges.back().size;
   };
   for (const Section& section : sections_of(image))
@@ -54,7 +50,7 @@ Strings words_in_constants(const std::string& path, const Strings& prefixes) {
     Reader reader(path);
     Image image(reader);
     std::string chunk;
-    for (auto [offset, size] : constants_of(image)) {
+    for (const auto& [name, offset, size] : constants_of(image)) {
       for (uint64_t done = 0; done < size; done += chunk_size) {
         chunk.resize(std::min<uint64_t>(size - done, chunk_size + longest_word));
         reader.read(offset + done, chunk.data(), chunk.size());

@@ -1,7 +1,9 @@
 // What an ELF file says about itself. Files are only read, never loaded.
 #pragma once
 
-#include "base/strings.h"
+#include "base/release.h"
+
+#include <set>
 
 namespace cudashim::elf {
 
@@ -32,6 +34,16 @@ struct File {
 
 File read(const std::string& path);
 
+// The symbol versions that mark the aliases and the guides that cudashim writes.
+inline constexpr char alias_mark[] = "CUDASHIM_ALIAS", guide_mark[] = "CUDASHIM_GUIDE";
+inline bool is_alias_or_guide(const File& file) {
+  return has(file.versions, alias_mark) || has(file.versions, guide_mark);
+}
+// The path of the library behind `file`, if that is an alias. Otherwise "".
+inline std::string target_behind(const File& file) {
+  return has(file.versions, alias_mark) && !file.needed.empty() ? file.needed[0] : "";
+}
+
 struct Symbol {
   std::string name;
   std::string version; // "" if it has none.
@@ -48,5 +60,19 @@ std::optional<Symbols> exports(const std::string& path);
 
 // The whole strings among the file's constants that are one word and begin with one of `prefixes`.
 Strings words_in_constants(const std::string& path, const Strings& prefixes);
+
+// The GPU code in a file, as the headers of its containers describe it.
+struct GpuCode {
+  enum class Reach { usual, own_family, own_architecture }; // sm_100, sm_100f and sm_100a.
+  bool is_ptx;                                              // Otherwise it is a cubin.
+  int architecture;                                         // 86 for compute capability 8.6.
+  Reach reach;
+  Release ptx_version; // 0.0 for a cubin.
+
+  auto operator<=>(const GpuCode&) const = default; // NOLINT(modernize-use-nullptr): a false alarm
+};
+
+// Each kind of code once. Empty if there is none, or if the headers are damaged.
+std::set<GpuCode> gpu_code_in(const std::string& path);
 
 } // namespace cudashim::elf

@@ -1,8 +1,7 @@
 // nvcc puts a run of containers into the section .nv_fatbin, one for each source file. A container
 // is a header and a run of entries, and an entry a header and its code. Only the code is ever
 // compressed, and it is not read.
-#include "elf/gpu_code.h"
-
+#include "elf/file.h"
 #include "elf/reader.h"
 
 namespace cudashim::elf {

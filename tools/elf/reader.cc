@@ -17,6 +17,20 @@ constexpr size_t most_versions = 4096;
 constexpr size_t longest_string = 256 << 10;
 constexpr size_t most_text = 256 << 20;
 
+// Version tables are chains in which each entry gives the distance to the next.
+template <typename Entry, typename Visit>
+void walk_chain(Image& image, uint64_t at, Elf64_Word Entry::*next, size_t& seen, Visit visit) {
+  for (;;) {
+    if (++seen > most_versions)
+      throw Damaged{"it has more than 4096 symbol versions"};
+    auto entry = image.file.at<Entry>(at);
+    visit(entry, at);
+    if (entry.*next == 0)
+      return;
+    at += entry.*next;
+  }
+}
+
 } // namespace
 
 Reader::Reader(const std::string& path)
@@ -132,24 +146,6 @@ std::optional<uint64_t> Image::value(int64_t tag) const {
 std::string Image::string(uint64_t index) {
   return file.string_at(strings_offset + index);
 }
-
-namespace {
-
-// Version tables are chains in which each entry gives the distance to the next.
-template <typename Entry, typename Visit>
-void walk_chain(Image& image, uint64_t at, Elf64_Word Entry::*next, size_t& seen, Visit visit) {
-  for (;;) {
-    if (++seen > most_versions)
-      throw Damaged{"it has more than 4096 symbol versions"};
-    auto entry = image.file.at<Entry>(at);
-    visit(entry, at);
-    if (entry.*next == 0)
-      return;
-    at += entry.*next;
-  }
-}
-
-} // namespace
 
 std::vector<Section> sections_of(Image& image) {
   const Elf64_Ehdr& header = image.header;

@@ -1,5 +1,5 @@
 // The library that is asked for is not installed, though another version of it may be.
-#include "elf/gpu_code.h"
+#include "elf/file.h"
 #include "explain/driver.h"
 #include "explain/missing.h"
 

@@ -7,7 +7,7 @@
 #include "explain/optional.h"
 #include "helper/answer.h"
 #include "helper/redirect.h"
-#include "smoke/jobs.h"
+#include "smoke/gate.h"
 
 #include <cstdlib>
 #include <utility>

@@ -1,10 +1,10 @@
-#include "compat/one_toolkit.h"
-#include "compat/store.h"
+#include "compat/guides.h"
+#include "compat/plan.h"
 #include "explain/load.h"
 #include "explain/shadow.h"
 #include "helper/redirect.h"
 #include "inventory/machine.h"
-#include "smoke/jobs.h"
+#include "smoke/gate.h"
 
 namespace cudashim {
 namespace {

@@ -69,8 +69,10 @@ public:
   void add_name(int object, const std::string& name);
 
   Search search(const std::string& name, int requester) const;
-  // The same for an object that is not in the map. It would inherit the RPATH of `heir_of`.
-  Search search(const std::string& name, const elf::File& requester, int heir_of = nobody) const;
+  // The same for an object that is not in the map.
+  Search search(const std::string& name, const elf::File& file) const {
+    return search(name, file, nobody);
+  }
   Strings run_path(const elf::File& file) const;
 
   int find(const std::string& name) const;
@@ -88,6 +90,8 @@ public:
   const System& system() const { return *system_; }
 
 private:
+  // `requester` inherits the RPATH of `parent`, and of those that needed `parent`.
+  Search search(const std::string& name, const elf::File& requester, int parent) const;
   std::string expand(std::string text, const elf::File& holder) const;
   int add(Object object);
   int add_found(elf::File file, int requester, bool is_needed);

@@ -80,7 +80,7 @@ Search LinkMap::search(const std::string& name, int requester) const {
   return search(name, object.file, object.is_needed ? object.parent : nobody);
 }
 
-Search LinkMap::search(const std::string& name, const elf::File& requester, int heir_of) const {
+Search LinkMap::search(const std::string& name, const elf::File& requester, int parent) const {
   Search result;
   if (contains(name, "/")) {
     try_path(expand(name, requester), name, requester, result);
@@ -113,7 +113,7 @@ Search LinkMap::search(const std::string& name, const elf::File& requester, int 
   if (!requester.runpath) {
     if (try_rpath(requester))
       return result;
-    for (int at = heir_of; at != nobody; at = objects_[at].is_needed ? objects_[at].parent : nobody)
+    for (int at = parent; at != nobody; at = objects_[at].is_needed ? objects_[at].parent : nobody)
       if (try_rpath(file(at)))
         return result;
     if (try_rpath(file(program)))

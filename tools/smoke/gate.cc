@@ -1,3 +1,6 @@
+// The runner ends with one line: a result and a reason. The gate reads that, or says itself how the
+// runner died. Results go into the cache, keyed by the files, the driver and the GPU, so that a
+// job's ranks and later jobs share one run.
 #include "smoke/gate.h"
 
 #include "base/files.h"
@@ -15,80 +18,84 @@ using namespace std::chrono_literals;
 using Result = Smoke::Result;
 
 constexpr const char* runner_file = "libexec/cudashim-smoke";
-// A failure or a skip may pass, so it is kept only long enough for the ranks of one job to share
-// it.
+// A failure or a skip may be temporary, so it is kept just long enough for the ranks of one job.
 constexpr std::chrono::seconds short_lifetime = 60s;
 constexpr std::chrono::seconds long_lifetime = 24h * 30;
 
 constexpr std::string_view too_old = "too-old ";
 
-std::string as_line(const Smoke& smoke) {
-  return smoke.too_old ? cat(too_old, smoke.reason.text)
-                       : cat(to_string(smoke.result), ' ', smoke.reason.text);
+// The cache holds the runner's form of a result, and after it each detail behind a NUL.
+std::string to_stored(const Smoke& smoke) {
+  std::string stored = cat(smoke.too_old ? std::string(too_old) : cat(to_string(smoke.result), ' '),
+                           smoke.reason.text);
+  for (const auto& [name, value] : smoke.reason.details)
+    stored += cat('\0', name, '=', value);
+  return stored;
 }
 
-std::optional<Smoke> parse_result(std::string_view line) {
-  if (line.starts_with(too_old))
-    return Smoke{Result::skipped, std::string(line.substr(too_old.size())), true};
+std::optional<Smoke> parse_result(std::string_view stored) {
+  Strings fields = split(stored, '\0');
+  if (fields.empty())
+    return std::nullopt;
+  Message reason(fields[0].substr(fields[0].find(' ') + 1));
+  for (const auto& detail : parse_environment({fields.begin() + 1, fields.end()}))
+    reason.details.insert(detail);
+  if (stored.starts_with(too_old))
+    return Smoke{Result::skipped, reason, true};
   for (Result result : {Result::passed, Result::failed, Result::skipped})
-    if (std::string word = cat(to_string(result), ' '); line.starts_with(word))
-      return Smoke{result, std::string(line.substr(word.size()))};
+    if (stored.starts_with(cat(to_string(result), ' ')))
+      return Smoke{result, reason};
   return std::nullopt;
 }
 
 // Follows the runner's lines about the driver's PTX compiler.
-class Compiling {
-public:
+struct Compiling {
   void read(const std::string& output) {
-    std::chrono::milliseconds now = watch_.read();
-    for (size_t at = 0; (at = output.find(smoke::compiling_line, read_)) != std::string::npos;) {
-      read_ = at + smoke::compiling_line.size();
-      last_line_ = now;
-      ++lines_;
+    std::chrono::milliseconds now = watch.read();
+    for (size_t at = 0; (at = output.find(smoke::compiling_line, done)) != std::string::npos;) {
+      done = at + smoke::compiling_line.size();
+      last_line = now;
+      ++lines;
     }
-    // The end may be the start of a line.
-    read_ = std::max(read_, output.size() - std::min(output.size(), smoke::compiling_line.size()));
   }
-
   // About a second, which is more than a few small kernels need.
-  bool is_long() const { return lines_ >= 5; }
-  // A hang is the library's only if the compiler left it half of the time.
-  bool used_up(std::chrono::milliseconds limit) const { return last_line_ > limit / 2; }
+  bool is_long() const { return lines >= 5; }
 
-private:
-  Stopwatch watch_;
-  std::chrono::milliseconds last_line_{0};
-  size_t read_ = 0;
-  long lines_ = 0;
+  Stopwatch watch;
+  std::chrono::milliseconds last_line{0};
+  size_t done = 0, lines = 0;
 };
 
 Smoke interpret(const Outcome& outcome, std::chrono::seconds limit, const Compiling& compiling) {
   if (outcome.start_error)
-    return {Result::failed, phrase("{} cannot be started: {}", own_file(runner_file),
-                                   error_text(outcome.start_error))};
-  if (outcome.timed_out && compiling.used_up(limit))
+    return {Result::failed, Message("{runner} cannot be started: {problem}", own_file(runner_file),
+                                    error_text(outcome.start_error))};
+  // A time-out is no failure of the library if compiling took more than half of the time.
+  if (outcome.timed_out && compiling.last_line > limit / 2)
     return {Result::skipped,
-            phrase("the driver's compiling of PTX for this GPU used up the {} s, so no result was "
-                   "checked; raise CUDASHIM_SMOKE_TIMEOUT to wait for it",
-                   limit.count())};
+            Message("the driver's compiling of PTX for this GPU used up the {compiling_seconds} s, "
+                    "so no result was checked; raise CUDASHIM_SMOKE_TIMEOUT to wait for it",
+                    limit.count())};
   if (outcome.timed_out)
-    return {Result::failed,
-            phrase("it timed out after {} s (CUDASHIM_SMOKE_TIMEOUT)", limit.count())};
+    return {
+        Result::failed,
+        Message("it timed out after {timeout_seconds} s (CUDASHIM_SMOKE_TIMEOUT)", limit.count())};
   if (outcome.signal && !is_crash(outcome.signal))
-    return {Result::skipped, phrase("it was ended from outside, by signal {} ({})", outcome.signal,
-                                    strsignal(outcome.signal))};
+    return {Result::skipped, Message("it was ended from outside, by signal {ended_by_signal} ({})",
+                                     outcome.signal, strsignal(outcome.signal))};
   Strings complaints = split(trim(outcome.err), '\n');
-  std::string last_words = complaints.empty() ? "" : ": " + complaints.back().substr(0, 300);
+  Message last_words =
+      complaints.empty() ? "" : Message(": {last_output}", complaints.back().substr(0, 300));
   if (outcome.signal)
-    return {Result::failed, phrase("it crashed with signal {} ({}){}", outcome.signal,
-                                   strsignal(outcome.signal), last_words)};
+    return {Result::failed, Message("it crashed with signal {crash_signal} ({}){}", outcome.signal,
+                                    strsignal(outcome.signal), last_words)};
   constexpr std::string_view mark = "\ncudashim-smoke: ";
   size_t at = outcome.out.rfind(mark);
   if (outcome.status == 0 && at != std::string::npos)
     if (auto smoke = parse_result(split(outcome.out.substr(at + mark.size()) + "\n", '\n')[0]))
       return *smoke;
-  return {Result::failed,
-          phrase("it exited with status {} and no result{}", outcome.status, last_words)};
+  return {Result::failed, Message("it exited with status {exit_status} and no result{}",
+                                  outcome.status, last_words)};
 }
 
 } // namespace
@@ -124,21 +131,21 @@ Smoke Gate::execute(const SmokeJob& job) {
   return interpret(outcome, settings_.smoke_timeout, compiling);
 }
 
-Smoke Gate::shared(const std::string& key, const SmokeJob& job,
-                   std::chrono::seconds pass_lifetime) {
+// Returns the stored result. Of the processes that want it, one runs the job.
+std::string Gate::run_once(const std::string& key, const SmokeJob& job,
+                           std::chrono::seconds pass_lifetime) {
   std::string whole_key =
       cat(key, '\n', file_identity(job.driver), '\n', file_identity(own_file(runner_file)), '\n',
           settings_.smoke_timeout.count());
-  std::string line = cache_->result(whole_key, settings_.smoke_timeout + 5s, while_waiting_, [&] {
+  return cache_->result(whole_key, settings_.smoke_timeout + 5s, while_waiting_, [&] {
     Smoke smoke = execute(job);
-    return Cache::Result{as_line(smoke),
+    return Cache::Result{to_stored(smoke),
                          smoke.result == Result::passed ? pass_lifetime : short_lifetime};
   });
-  return parse_result(line).value_or(Smoke{Result::failed, "its stored result cannot be read"});
 }
 
 // Starting a driver is slow, so its answer is shared by the processes that see the same GPUs.
-Smoke Gate::ask_driver(const std::string& driver) {
+const Gate::DriverAnswer& Gate::ask_driver(const std::string& driver) {
   if (auto known = drivers_.find(driver); known != drivers_.end())
     return known->second;
 
@@ -147,33 +154,36 @@ Smoke Gate::ask_driver(const std::string& driver) {
                join(expand_pattern("/dev", "nvidia*"), " ")};
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LD_PRELOAD"})
     view.push_back(environment_.contains(name) ? "=" + environment_[name] : "");
-  return drivers_[driver] = shared(join(view, "\n"), {"driver", "", driver}, short_lifetime);
+  // The runner says "passed cuda=12040 capability=86 uuid=... gpu=...".
+  DriverAnswer answer{{}, run_once(join(view, "\n"), {"driver", "", driver}, short_lifetime)};
+  Environment facts = parse_environment(split(answer.identity, ' '));
+  if (int version = static_cast<int>(parse_number(value_of(facts, "cuda")).value_or(0)))
+    answer.limits.driver = Release{version / 1000, version % 1000 / 10};
+  answer.limits.capability =
+      static_cast<int>(parse_number(value_of(facts, "capability")).value_or(0));
+  return drivers_[driver] = answer;
 }
 
 Limits Gate::limits(const loader::LinkMap& map) {
-  Limits limits{newest_cuda(map)};
   std::optional<elf::File> driver = driver_in(map);
-  if (!driver || !cache_ || settings_.verify == Verify::off)
-    return limits;
-  Environment facts = parse_environment(split(ask_driver(driver->path).reason.text, ' '));
-  if (int version = static_cast<int>(parse_number(value_of(facts, "cuda")).value_or(0)))
-    limits.driver = Release{version / 1000, version % 1000 / 10};
-  limits.capability = static_cast<int>(parse_number(value_of(facts, "capability")).value_or(0));
-  return limits;
+  Limits limits = driver && cache_ && settings_.verify != Verify::off
+                      ? ask_driver(driver->path).limits
+                      : Limits{};
+  return {limits.driver ? limits.driver : newest_cuda(map), limits.capability};
 }
 
 Smoke Gate::run(const SmokeJob& job) {
   if (!cache_)
     return execute(job);
-  Smoke driver = ask_driver(job.driver);
-  Strings key{job.family, file_identity(job.path), driver.reason.text};
+  Strings key{job.family, file_identity(job.path), ask_driver(job.driver).identity};
   for (const Strings& files : {job.loads, job.parts})
     for (const std::string& path : files)
       key.push_back(file_identity(path));
   // These decide which of the library's code runs.
   for (const char* name : {"CUDNN_LIB_CONFIG", "CUDA_FORCE_PTX_JIT", "CUDA_DISABLE_PTX_JIT"})
     key.push_back(value_of(environment_, name));
-  return shared(join(key, "\n"), job, long_lifetime);
+  return parse_result(run_once(join(key, "\n"), job, long_lifetime))
+      .value_or(Smoke{Result::failed, "its stored result cannot be read"});
 }
 
 Smoke Gate::check(const SmokeJob& job) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cache/cache.h"
-#include "compat/judge.h"
+#include "compat/plan.h"
 #include "config/settings.h"
 
 namespace cudashim {
@@ -17,6 +17,13 @@ struct SmokeJob {
   Strings loads;      // What `path` needs, each after its own needs.
   Strings parts;      // Files that it may open by itself.
 };
+
+// The job that runs the kernel of a step's library, through its alias if it has one, with the very
+// files that the program will have after `plan`. Its family is "" if there is no kernel for it.
+SmokeJob smoke_job(const Plan& plan, Inventory& inventory, const Step& step);
+// The job for a tool.
+SmokeJob smoke_job(const loader::LinkMap& map, const std::string& wanted,
+                   const std::string& program);
 
 // Called with the job's family while the user is still waiting for the driver to compile PTX.
 using Announce = std::function<void(const std::string&)>;
@@ -37,16 +44,22 @@ public:
   std::string refusal(const Smoke& smoke) const;
 
 private:
+  struct DriverAnswer {
+    Limits limits;
+    std::string identity; // Differs for another driver or GPU.
+  };
+
   Smoke execute(const SmokeJob& job);
-  Smoke shared(const std::string& key, const SmokeJob& job, std::chrono::seconds pass_lifetime);
-  Smoke ask_driver(const std::string& driver);
+  std::string run_once(const std::string& key, const SmokeJob& job,
+                       std::chrono::seconds pass_lifetime);
+  const DriverAnswer& ask_driver(const std::string& driver);
 
   const Settings& settings_;
   Environment environment_;
   Cache* cache_;
   std::function<void()> while_waiting_;
   Announce announce_;
-  std::map<std::string, Smoke> drivers_;
+  std::map<std::string, DriverAnswer> drivers_;
 };
 
 } // namespace cudashim

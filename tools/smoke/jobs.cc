@@ -1,4 +1,4 @@
-#include "smoke/jobs.h"
+#include "smoke/gate.h"
 
 #include "base/files.h"
 #include "inventory/machine.h"

@@ -4,13 +4,14 @@
 #include "catalog/families.h"
 #include "loader/link_map.h"
 
+#include <map>
+
 namespace cudashim {
 
-struct Use {
+struct RequiredSymbols {
   enum class Source {
     imports,    // The consumers are linked to it.
-    unexamined, // It imports nothing. Reading its strings is left until a version is really
-                // crossed.
+    unexamined, // They import nothing. Their strings are read only if a version is crossed.
     strings,    // These names are among its strings.
     whole_api,  // There is no telling which functions it will look up.
   };
@@ -25,8 +26,23 @@ struct Use {
   Span toolkits;
 };
 
+// A library's exported symbols.
+class Exports {
+public:
+  explicit Exports(const std::string& path);
+  // The definition of that version, or else the default one. Null if there is none.
+  const elf::Symbol* find(const std::string& name, const std::string& version = "") const;
+  bool defines(const std::string& name) const { return symbols_.contains(name); }
+  Strings functions() const;
+  // Those of `symbols` that are neither here nor weak.
+  Strings lacking(const elf::Symbols& symbols) const;
+
+private:
+  std::multimap<std::string, elf::Symbol, std::less<>> symbols_;
+};
+
 // For the objects in `map` that need `wanted`, or else for `opener`.
-Use find_use(const loader::LinkMap& map, const std::string& wanted, int opener);
+RequiredSymbols find_required(const loader::LinkMap& map, const std::string& wanted, int opener);
 
 // The versioned imports that the file at `path` takes from `library`.
 elf::Symbols imports_from(const std::string& path, const std::string& library);

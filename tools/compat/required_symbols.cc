@@ -1,0 +1,123 @@
+#include "compat/required_symbols.h"
+
+#include "base/files.h"
+#include "inventory/builds.h"
+
+namespace cudashim {
+namespace {
+
+// An import without a version does not say which library it is from. For a CUDA library it counts
+// if it has the family's prefix. For any other it counts if nothing else in the map defines it.
+void add_unversioned(const loader::LinkMap& map, elf::Symbols imports, RequiredSymbols& required) {
+  std::erase_if(imports, [&required](const elf::Symbol& symbol) {
+    return !symbol.version.empty() ||
+           (required.family && family_of_function(symbol.name) != required.family);
+  });
+  for (const loader::Object& object : map.objects()) {
+    if (required.family || imports.empty())
+      break;
+    Exports exports(object.file.path);
+    std::erase_if(imports, [&](const elf::Symbol& symbol) { return exports.defines(symbol.name); });
+  }
+  required.symbols.insert(required.symbols.end(), imports.begin(), imports.end());
+}
+
+void add_consumer(const loader::LinkMap& map, const elf::File& consumer,
+                  RequiredSymbols& required) {
+  required.consumers.push_back(consumer.path);
+  for (const std::string& name : consumer.needed)
+    required.toolkits = required.toolkits.narrowed(toolkits_of(name).whole_majors());
+  if (!has(consumer.needed, required.wanted))
+    return;
+  elf::Symbols imports = imports_from(consumer.path, required.wanted);
+  required.symbols.insert(required.symbols.end(), imports.begin(), imports.end());
+  if (imports.empty())
+    add_unversioned(map, elf::imports(consumer.path).value_or(elf::Symbols{}), required);
+  for (const elf::VersionNeed& need : consumer.version_needs)
+    if (need.file == required.wanted)
+      add_unique(required.versions, need.version);
+}
+
+// PyTorch first loads a library that is linked to all of CUDA's and imports nothing. What is really
+// used shows in the libraries beside it.
+void add_neighbours(const loader::LinkMap& map, RequiredSymbols& required) {
+  std::string folder = dir_name(required.consumers.front());
+  for (const std::string& name : list_folder(folder)) {
+    std::string path = cat(folder, '/', name);
+    if (!contains(name, ".so") || has(required.consumers, path))
+      continue;
+    if (elf::File file = elf::read(path); has(file.needed, required.wanted))
+      add_consumer(map, file, required);
+  }
+}
+
+} // namespace
+
+Exports::Exports(const std::string& path) {
+  for (elf::Symbol& symbol : elf::exports(path).value_or(elf::Symbols{}))
+    symbols_.emplace(std::string(symbol.name), std::move(symbol));
+}
+
+const elf::Symbol* Exports::find(const std::string& name, const std::string& version) const {
+  const elf::Symbol* found = nullptr;
+  for (auto [entry, end] = symbols_.equal_range(name); entry != end; ++entry)
+    if (entry->second.version == version || (!found && !entry->second.hidden))
+      found = &entry->second;
+  return found;
+}
+
+Strings Exports::functions() const {
+  Strings names;
+  for (const auto& [name, symbol] : symbols_)
+    if (symbol.is_function && !symbol.hidden)
+      names.push_back(name);
+  return names;
+}
+
+Strings Exports::lacking(const elf::Symbols& symbols) const {
+  Strings names;
+  for (const elf::Symbol& symbol : symbols)
+    if (!symbol.weak && !find(symbol.name, symbol.version))
+      names.push_back(symbol.name);
+  return names;
+}
+
+RequiredSymbols find_required(const loader::LinkMap& map, const std::string& wanted, int opener) {
+  RequiredSymbols required{wanted, family_of(wanted)};
+  required.toolkits = toolkits_of(wanted);
+  for (const loader::Object& object : map.objects())
+    if (has(object.file.needed, wanted))
+      add_consumer(map, object.file, required);
+  if (!required.consumers.empty() && required.symbols.empty())
+    add_neighbours(map, required);
+  if (required.consumers.empty() && opener != loader::nobody)
+    add_consumer(map, map.file(opener), required);
+
+  // Of equal symbols one is kept. A strong one sorts first, so that it is the one.
+  elf::Symbols& symbols = required.symbols;
+  ranges::sort(symbols, {}, [](auto& one) { return std::tie(one.name, one.version, one.weak); });
+  auto is_same = [](auto& a, auto& b) { return a.name == b.name && a.version == b.version; };
+  symbols.erase(std::unique(symbols.begin(), symbols.end(), is_same), symbols.end());
+  if (!symbols.empty())
+    required.source = RequiredSymbols::Source::imports;
+  bool is_toolkit = required.family && required.family->versioning == Versioning::toolkit;
+  required.releases =
+      is_toolkit && toolkits_of(wanted).known() ? required.toolkits : releases_of(wanted);
+  // A path and a file's strings only hint at the CUDA major, so they leave `releases` as it is.
+  Span& toolkits = required.toolkits;
+  if (depends_on_major(required.family, toolkits))
+    toolkits = toolkits.narrowed(toolkits_in_path(wanted));
+  if (depends_on_major(required.family, toolkits) && !required.consumers.empty()) {
+    int consumer = std::max(map.find_file(required.consumers.front()), loader::LinkMap::program);
+    toolkits = toolkits.narrowed(likely_toolkits(map, consumer).whole_majors());
+  }
+  return required;
+}
+
+elf::Symbols imports_from(const std::string& path, const std::string& library) {
+  elf::Symbols imports = elf::imports(path).value_or(elf::Symbols{});
+  std::erase_if(imports, [&library](const elf::Symbol& symbol) { return symbol.file != library; });
+  return imports;
+}
+
+} // namespace cudashim
