@@ -39,6 +39,18 @@ endforeach()
 
 target_compile_definitions(redirect-tests PRIVATE CUDASHIM_CMAKE="${CMAKE_COMMAND}")
 
+# The layers suite reads each target's include paths from this file: "TARGET;PATH;PATH...".
+get_directory_property(layers DIRECTORY ${PROJECT_SOURCE_DIR}/tools BUILDSYSTEM_TARGETS)
+list(FILTER layers INCLUDE REGEX "_layer$")
+set(include_paths "")
+foreach(target ${layers} shim cudashim-smoke unit-tests)
+  string(APPEND include_paths "${target};$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>\n")
+endforeach()
+file(GENERATE OUTPUT include-paths.txt CONTENT "${include_paths}"
+  CONDITION $<COMPILE_LANGUAGE:CXX>)
+cudashim_suite(layers)
+target_compile_definitions(layers-tests PRIVATE CUDASHIM_CXX_COMPILER="${CMAKE_CXX_COMPILER}")
+
 # These need gigabytes of downloads, so CTest does not know them: tests/real/run starts them.
 file(GLOB real_sources CONFIGURE_DEPENDS real/*.cc)
 if(real_sources)
