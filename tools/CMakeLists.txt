@@ -15,15 +15,14 @@ cudashim_layer(finding base)
 cudashim_layer(explain finding inventory)
 cudashim_layer(compat abi cache config finding inventory)
 cudashim_layer(smoke compat)
-cudashim_layer(helper explain smoke)
-cudashim_layer(health helper)
+cudashim_layer(diagnose compat explain)
+cudashim_layer(helper diagnose smoke)
+cudashim_layer(health diagnose)
 cudashim_layer(report catalog config finding)
 cudashim_layer(commands health helper report)
 
 target_link_libraries(base_headers INTERFACE dep_spdlog) # It brings fmt.
 target_link_libraries(base_layer PRIVATE dep_json)
-target_link_libraries(config_layer PRIVATE dep_utfcpp)
-target_link_libraries(report_layer PRIVATE dep_json)
 target_link_libraries(commands_layer PRIVATE dep_cli11)
 # Each of these includes a large library, and seldom changes.
 set_source_files_properties(base/json.cc commands/main.cc finding/log.cc
@@ -40,7 +39,8 @@ target_link_libraries(cudashim_base PUBLIC catalog_headers PRIVATE base_layer ca
 find_package(Threads REQUIRED) # Before glibc 2.34, threads are a library of their own.
 add_library(cudashim_core STATIC)
 target_link_libraries(cudashim_core PUBLIC cudashim_base Threads::Threads)
-foreach(folder abi config cache elf loader inventory finding explain compat smoke helper health report)
+foreach(folder abi config cache elf loader inventory finding explain compat smoke diagnose helper
+    health report)
   target_link_libraries(cudashim_core PUBLIC ${folder}_headers PRIVATE ${folder}_layer)
 endforeach()
 

@@ -188,7 +188,7 @@ TEST_CASE("the cache gives the best copy that the processor can use, in both for
 }
 
 TEST_CASE("the shim reads the answer that the tool wrote") {
-  Answer answer{{{Level::warn, "load-failed", "x", std::string("a=\0b\n", 5)}},
+  Answer answer{{{Event::load_failed, "x", std::string("a=\0b\n", 5)}},
                 {.preloads = {"/a=b/libx.so"}, .use = "/new\nline"}};
   fuzz::Fields fields = fuzz::read_as_shim(encode(answer, {Level::info, false, 7}));
   std::map<std::string, std::string> by_key(fields.begin(), fields.end());

@@ -1,8 +1,10 @@
-// Writes JSON. It keeps nlohmann/json, which is slow to compile, within one file.
+// Reads and writes JSON. It keeps nlohmann/json, which is slow to compile, within one file.
 #pragma once
 
 #include "base/strings.h"
 
+#include <functional>
+#include <map>
 #include <memory>
 
 namespace cudashim {
@@ -11,6 +13,9 @@ namespace cudashim {
 class JsonObject {
 public:
   JsonObject();
+  explicit JsonObject(const std::map<std::string, std::string>& members);
+  // An empty text adds no member.
+  JsonObject& add_if_any(const std::string& key, const std::string& value);
   JsonObject& add(const std::string& key, const std::string& value);
   JsonObject& add(const std::string& key, long value);
   JsonObject& add(const std::string& key, const Strings& value);
@@ -24,5 +29,13 @@ private:
   struct Value;
   std::shared_ptr<Value> value_;
 };
+
+enum class JsonType { text, number, object };
+using JsonReader = std::function<void(std::string_view name, JsonType, std::string_view value)>;
+
+// Calls `take` for each text and whole number, and at the start of each object, without building a
+// document. The name is that of the members around the value, such as "package.name"; a list adds
+// nothing to it. Returns whether all of `text` is JSON.
+bool read_json(std::string_view text, const JsonReader& take);
 
 } // namespace cudashim

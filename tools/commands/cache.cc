@@ -5,7 +5,6 @@
 #include "base/json.h"
 #include "commands/commands.h"
 #include "config/settings.h"
-#include "finding/record.h"
 
 #include <cstdio>
 
@@ -16,11 +15,9 @@ int cache_command(const Arguments& arguments) {
   Environment environment = current_environment();
   Settings settings = read_settings(environment, "");
   std::string action = arguments.words.empty() ? "show" : arguments.words[0];
-  if (!settings.problem.empty() || (action != "show" && action != "clear")) {
-    print_error(settings.problem.empty() ? phrase("\"{}\" is neither show nor clear", action)
+  if (!settings.problem.empty() || (action != "show" && action != "clear"))
+    return fail(settings.problem.empty() ? phrase("\"{}\" is neither show nor clear", action)
                                          : settings.problem);
-    return exit_usage;
-  }
   Cache cache(settings.cache, environment);
   Cache::Contents before = cache.contents();
   std::string problem = cache.complaint();

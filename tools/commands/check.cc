@@ -1,68 +1,72 @@
-// `cudashim check`.
+// `cudashim check`. It diagnoses a load in which the wanted library is missing, so it names the
+// target that a run would take, and refuses what a run would refuse.
 #include "base/files.h"
 #include "base/json.h"
 #include "commands/commands.h"
-#include "compat/candidates.h"
-#include "compat/objections.h"
-#include "helper/scene.h"
+#include "diagnose/diagnose.h"
+#include "finding/text.h"
+#include "smoke/gate.h"
 
-#include <cstdio>
+#include <unistd.h>
 
 namespace cudashim {
 namespace {
 
-using loader::LinkMap;
-
-struct Checked {
-  Library target;
-  Judgement judgement;
-};
-
-// The map of a process that is loading `consumer`, and the object that stands for it there.
-std::pair<LinkMap, int> map_for(const Scene& scene, const elf::File& consumer) {
+// The consumer's own load, or else the one in which it opens `wanted` later.
+subject::Load load_without(const std::string& wanted, const elf::File& consumer,
+                           const Context& context) {
   bool is_program = !consumer.interpreter.empty() && consumer.is_program;
-  LinkMap map(is_program ? consumer.path : "/bin/sh",
-              value_of(scene.environment, "LD_LIBRARY_PATH"));
-  if (is_program)
-    map.start({});
-  else if (consumer.ok())
-    map.open(consumer.path, LinkMap::program);
-  return {map, consumer.ok() ? map.find_file(consumer.path) : loader::nobody};
+  loader::Load load{context.map_of(is_program ? consumer.path : "/bin/sh"),
+                    is_program ? "" : consumer.path};
+  loader::Loaded loaded = consumer.ok() ? load.make({{wanted, {}}}) : loader::Loaded{load.before};
+  if (ranges::count(loaded.missing, wanted, &loader::Missing::name) > 0)
+    return {load, loaded};
+  load = {loaded.map, wanted,
+          std::max(loaded.map.find_file(consumer.path), loader::LinkMap::program)};
+  return {load,
+          {load.before, {{wanted, load.caller, false, load.before.search(wanted, load.caller)}}}};
 }
 
-void print_text(const std::string& wanted, const Checked& checked) {
-  auto say = [](const std::string& line) { puts(printable(line).c_str()); };
-  say(cat(wanted, " -> ", checked.target.path()));
-  say(phrase("  verdict    {}: {}", to_string(checked.judgement.verdict),
-             checked.judgement.evidence.text));
-  std::vector<Route> functions = checked.judgement.functions;
-  ranges::stable_sort(functions, [](const Route& a, const Route& b) { return a.fit > b.fit; });
+Section describe_check(const Decision& decision) {
+  const Judgement& judgement = decision.judgement;
+  Section section{
+      phrase("{} -> {}", decision.missing.name, decision.target.path()),
+      {{"verdict", phrase("{}: {}", to_string(judgement.verdict), judgement.evidence.text)}}};
+  if (!decision.refusal.empty() && decision.refusal.text != judgement.evidence.text)
+    section.rows.emplace_back("refused", decision.refusal.text);
+  std::vector<Route> functions = judgement.functions;
+  ranges::stable_sort(functions, ranges::greater{}, &Route::fit);
   for (const Route& function : functions) {
-    std::string fit = to_string(function.fit);
     bool has_news = !function.reason.empty() && function.fit != Route::Fit::presumed;
-    say(cat("  ", fit, std::string(11 - fit.size(), ' '), function.name,
-            has_news ? ": " + function.reason : ""));
+    section.rows.emplace_back(to_string(function.fit),
+                              has_news ? phrase("{}: {}", function.name, function.reason)
+                                       : function.name);
   }
+  return section;
 }
 
-void print_json(const std::string& wanted, const Checked& checked, const Strings& consumers) {
+JsonObject check_json(const Decision& decision, const Strings& consumers) {
+  const Judgement& judgement = decision.judgement;
   std::vector<JsonObject> functions;
-  functions.reserve(checked.judgement.functions.size());
-  for (const Route& function : checked.judgement.functions)
-    functions.push_back(JsonObject()
-                            .add("name", function.name)
-                            .add("fit", to_string(function.fit))
-                            .add("reason", function.reason));
+  for (const Route& function : judgement.functions)
+    functions.emplace_back()
+        .add("name", function.name)
+        .add("fit", to_string(function.fit))
+        .add("reason", function.reason);
   JsonObject result;
-  result.add("schema", record_schema).add("name", wanted).add("target", checked.target.path());
-  result.add("consumers", consumers).add("verdict", to_string(checked.judgement.verdict));
-  result.add("evidence", checked.judgement.evidence.text).add("functions", functions);
-  puts(result.text(2).c_str());
+  result.add("schema", record_schema)
+      .add("name", decision.missing.name)
+      .add("target", decision.target.path());
+  result.add("consumers", consumers)
+      .add("verdict", to_string(judgement.verdict))
+      .add("evidence", judgement.evidence.text);
+  result.add_if_any("refusal", decision.refusal.text)
+      .object("details", JsonObject(Message(decision.refusal).add(judgement.evidence).details));
+  return result.add("functions", functions);
 }
 
 int check_command(const Arguments& arguments) {
-  Question question = own_question("check", current_environment());
-  Scene scene(question, current_environment(), [] {});
+  Context context(current_environment());
   std::string wanted = arguments.words[0];
   if (elf::File file = contains(wanted, "/") ? elf::read(wanted) : elf::File{};
       !file.soname.empty())
@@ -73,52 +77,42 @@ int check_command(const Arguments& arguments) {
   elf::File consumer =
       arguments.has("--for") ? elf::read(absolute_path(arguments.get("--for"))) : elf::File{};
 
-  std::string problem = scene.settings.problem;
+  std::string problem = context.settings.problem;
   if (!contains(wanted, ".so"))
     problem = phrase("\"{}\" is not a library's name, such as libcublas.so.11", wanted);
   else if (arguments.has("--for") && !consumer.ok())
     problem = phrase("{} cannot be examined: {}", consumer.path, consumer.problem);
   else if (contains(target, "/") && !is_file(target))
     problem = target + " is not a file";
-  if (!problem.empty()) {
-    print_error(problem);
-    return exit_usage;
-  }
+  if (!problem.empty())
+    return fail(problem);
 
-  auto [map, opener] = map_for(scene, consumer);
-  Inventory inventory = scene.inventory_for(map);
-  RequiredSymbols use = find_required(map, wanted, opener);
-  Rule rule{target.empty() ? Rule::Kind::automatic : Rule::Kind::named, wanted, target};
-  Limits limits = scene.gate().limits(map);
-  std::optional<Checked> best;
-  loader::Missing missing{wanted, std::max(opener, LinkMap::program)};
-  std::vector<Library> targets = library_candidates(map, inventory, missing, rule, {});
-  put_exact_first(targets, use);
-  for (const Library& library : targets) {
-    Judgement judgement = judge(use, library);
-    if (auto meant = target.empty() ? read_bare_name(map, missing) : std::nullopt)
-      judgement.worsen(judge_bare_name(wanted, *meant, library));
-    judgement.worsen(judge_limits(use, library, limits));
-    judgement.worsen(judge_own_code(use, limits));
-    if (!best || judgement.verdict <= Verdict::adapted)
-      best = {library, judgement};
-    if (judgement.verdict <= Verdict::adapted)
-      break;
+  std::vector<Rule> rules{{Rule::Kind::automatic}};
+  if (!target.empty())
+    rules.push_back({Rule::Kind::named, wanted, target});
+  context.settings.rules = Rules(rules, {});
+  Cache cache(context.settings.cache, context.environment);
+  Gate gate(context.settings, context.environment, &cache, [] {});
+  context.limits = [&gate](const loader::LinkMap& map) { return gate.limits(map); };
+  Diagnosis diagnosis = diagnose(context, load_without(wanted, consumer, context));
+
+  const Decision* found = diagnosis.plan ? diagnosis.plan->decision_for(wanted) : nullptr;
+  Decision decision =
+      found && found->target.file.state != elf::State::absent ? *found : Decision{{wanted}};
+  if (decision.target.path().empty()) {
+    decision.judgement.evidence = phrase("no usable {} was found; name its root in CUDASHIM_SEARCH",
+                                         target.empty() ? "version of " + stem_of(wanted) : target);
+    if (!arguments.has("--json"))
+      return fail(decision.judgement.evidence.text, exit_finding);
   }
-  if (!best) {
-    std::string absent = phrase("no usable {} was found; name its root in CUDASHIM_SEARCH",
-                                target.empty() ? "version of " + stem_of(wanted) : target);
-    if (!arguments.has("--json")) {
-      print_error(absent);
-      return exit_finding;
-    }
-    best = {{}, {Verdict::unknown, absent}};
-  }
-  if (arguments.has("--json"))
-    print_json(wanted, *best, use.consumers);
-  else
-    print_text(wanted, *best);
-  return best->judgement.verdict <= Verdict::adapted ? 0 : exit_finding;
+  write_all(
+      STDOUT_FILENO,
+      arguments.has("--json")
+          ? check_json(decision, consumer.ok() ? decision.required.consumers : Strings{}).text(2) +
+                '\n'
+          : as_text(describe_check(decision)));
+  return decision.refusal.empty() && decision.judgement.verdict <= Verdict::adapted ? 0
+                                                                                    : exit_finding;
 }
 
 const Registration check_registration(

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/process.h"
+#include "finding/log.h"
 
 namespace cudashim {
 
@@ -9,12 +10,25 @@ constexpr int exit_finding = 1;
 constexpr int exit_usage = 2;
 constexpr int exit_run_error = 125;
 
+// Prints the error, and returns `status`.
+inline int fail(const std::string& error, int status = exit_usage) {
+  print_error(error);
+  return status;
+}
+
 struct OptionSpec {
   std::string flag;  // "--json"
   std::string value; // "FILE", or "" for a flag that takes none.
   std::string help;
 };
 inline const OptionSpec json_option{"--json", "", "Print JSON"};
+
+// Each option of `cudashim run` sets a variable.
+struct RunOption {
+  OptionSpec option;
+  const char* variable;
+};
+std::vector<RunOption> run_options();
 
 struct Arguments {
   Strings words;

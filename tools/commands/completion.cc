@@ -1,6 +1,5 @@
 // `cudashim completion`: shell completion, written from the table of commands.
 #include "commands/commands.h"
-#include "finding/record.h"
 #include "shim/shared/logging.h"
 
 #include <cstdio>
@@ -104,10 +103,8 @@ std::string zsh_script() {
 
 int completion_command(const Arguments& arguments) {
   const std::string& shell = arguments.words[0];
-  if (shell != "bash" && shell != "zsh") {
-    print_error(phrase("there is no completion for {}; there is for bash and zsh", shell));
-    return exit_usage;
-  }
+  if (shell != "bash" && shell != "zsh")
+    return fail(phrase("there is no completion for {}; there is for bash and zsh", shell));
   fputs((shell == "bash" ? bash_script() : zsh_script()).c_str(), stdout);
   return 0;
 }

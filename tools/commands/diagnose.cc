@@ -1,9 +1,8 @@
 // `cudashim list`, `why` and `doctor`.
 #include "base/files.h"
 #include "commands/commands.h"
-#include "health/doctor.h"
-#include "health/installed.h"
-#include "health/why.h"
+#include "finding/log.h"
+#include "health/health.h"
 
 #include <unistd.h>
 
@@ -22,7 +21,7 @@ int print_output(const Arguments& arguments) {
                   arguments.has("--json") ? output.json.text(2) + '\n' : output.text))
       return output.has_finding ? exit_finding : 0;
     print_error("the output cannot be written: " + error_text(errno));
-  } catch (const Refusal& refusal) {
+  } catch (const BadRequest& refusal) {
     print_error(refusal.what());
   }
   return exit_usage;
@@ -35,7 +34,7 @@ Output list_command(const Arguments& arguments) {
 
 Output why_command(const Arguments& arguments) {
   if (arguments.has("--alone") && arguments.has("--python"))
-    throw Refusal("--alone and --python exclude each other");
+    throw BadRequest("--alone and --python exclude each other");
   return why(arguments.words[0], arguments.get("--python"), arguments.has("--alone"));
 }
 

@@ -5,7 +5,7 @@
 #include "base/own_files.h"
 #include "commands/commands.h"
 #include "config/settings.h"
-#include "finding/record.h"
+#include "inventory/python.h"
 #include "shim/shared/protocol.h"
 
 #include <cstdio>
@@ -13,22 +13,13 @@
 namespace cudashim {
 namespace {
 
-// Each option is passed on to `cudashim run`.
-struct KernelOption {
-  OptionSpec option;
-  const char* variable;
-};
-const KernelOption passed_options[] = {
-    {{"--redirect", "RULES", "Rules, such as auto, exact or NAME=TARGET"}, "CUDASHIM_REDIRECT"},
-    {{"--rules", "FILE", "A file of rules"}, "CUDASHIM_RULES"},
-    {{"--search", "ROOTS", "More places to look, separated by colons"}, "CUDASHIM_SEARCH"},
-    {{"--log", "LEVEL", "off, error, warn, info, debug or trace"}, "CUDASHIM_LOG"},
-    {{"--log-file", "FILE", "Append here instead of stderr"}, "CUDASHIM_LOG_FILE"},
-};
-
-int refuse(const std::string& why) {
-  print_error(why);
-  return exit_usage;
+// The options of `cudashim run` that a kernel takes too.
+std::vector<RunOption> passed_options() {
+  std::vector<RunOption> options = run_options();
+  std::erase_if(options, [](const RunOption& row) {
+    return row.option.flag == "--verify" || row.option.flag == "--log-format";
+  });
+  return options;
 }
 
 std::string jupyter_folder(const Environment& environment) {
@@ -38,15 +29,6 @@ std::string jupyter_folder(const Environment& environment) {
     return absolute_path(data + "/jupyter");
   std::string home = value_of(environment, "HOME");
   return home.empty() ? "" : home + "/.local/share/jupyter";
-}
-
-// Links stay as they are: a virtual environment's python is one.
-std::string find_python(const Strings& names, const Environment& environment) {
-  for (const std::string& folder : split(value_of(environment, "PATH"), ':'))
-    for (const std::string& name : names)
-      if (std::string path = cat(folder.empty() ? "." : folder, '/', name); is_executable(path))
-        return absolute_path(path);
-  return "";
 }
 
 std::string why_no_kernel(const std::string& python, const Environment& environment) {
@@ -66,20 +48,20 @@ int kernel_command(const Arguments& arguments) {
   std::string name = arguments.has("--name") ? lower(arguments.get("--name")) : "cudashim";
   if (name.empty() || name.starts_with('.') ||
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") != std::string::npos)
-    return refuse("a kernel's name has only ASCII letters, digits and . _ -, and no . first");
+    return fail("a kernel's name has only ASCII letters, digits and . _ -, and no . first");
   std::string folder = arguments.has("--prefix")
                            ? absolute_path(arguments.get("--prefix") + "/share/jupyter")
                            : jupyter_folder(environment);
   if (folder.empty())
-    return refuse("HOME is not set; name a place with --prefix");
+    return fail("HOME is not set; name a place with --prefix");
 
   Environment chosen{{"HOME", value_of(environment, "HOME")}};
-  for (const auto& [option, variable] : passed_options)
+  for (const auto& [option, variable] : passed_options())
     if (arguments.has(option.flag))
       chosen[variable] = arguments.get(option.flag);
   Settings settings = read_settings(chosen, "");
   if (!settings.problem.empty())
-    return refuse(settings.problem);
+    return fail(settings.problem);
   // The kernel starts in its notebook's folder.
   chosen["CUDASHIM_SEARCH"] = join(settings.search, ":");
   chosen["CUDASHIM_LOG_FILE"] = settings.log_file;
@@ -87,18 +69,19 @@ int kernel_command(const Arguments& arguments) {
     chosen["CUDASHIM_RULES"] = user_path(chosen["CUDASHIM_RULES"], "", chosen["HOME"]);
 
   std::string given = arguments.get("--python");
-  Strings names = given.empty() ? Strings{"python3", "python"} : Strings{given};
-  std::string python =
-      contains(given, "/") ? absolute_path(given) : find_python(names, environment);
+  std::string python = contains(given, "/") && !is_folder(given)
+                           ? absolute_path(given)
+                           : find_python(given, environment).path;
   if (python.empty())
-    return refuse(names[0] + " is not on PATH; give its path with --python");
+    return fail(phrase("{} is not on PATH; give its path with --python",
+                       given.empty() ? "python3" : given));
   if (contains(python, "="))
-    return refuse(phrase("env would take {} for a variable; give a path without =", python));
+    return fail(phrase("env would take {} for a variable; give a path without =", python));
   if (std::string why = why_no_kernel(python, environment); !why.empty())
-    return refuse(why);
+    return fail(why);
 
   Strings command{own_file("bin/cudashim"), "run"};
-  for (const auto& [option, variable] : passed_options)
+  for (const auto& [option, variable] : passed_options())
     if (arguments.has(option.flag))
       command.insert(command.end(), {option.flag, chosen[variable]});
   // Out of the session, records go to the kernel's own stderr, which is the cell, and not to the
@@ -111,10 +94,10 @@ int kernel_command(const Arguments& arguments) {
 
   std::string path = cat(folder, "/kernels/", name, "/kernel.json");
   if (auto old = read_file(path, 1 << 20); old && !contains(*old, "/bin/cudashim\""))
-    return refuse(path + " is another kernel's; choose another --name");
+    return fail(path + " is another kernel's; choose another --name");
   if (!make_folders(dir_name(path), 0755) ||
       !write_file_atomically(path, spec.text(2) + '\n', 0644))
-    return refuse(phrase("{} cannot be written: {}", path, error_text(errno)));
+    return fail(phrase("{} cannot be written: {}", path, error_text(errno)));
   printf("Wrote %s\nReload Jupyter's page, and change the notebook's kernel to \"%s\".\n",
          printable(path).c_str(), title.c_str());
   return 0;
@@ -128,7 +111,7 @@ CommandSpec describe_kernel() {
                      {{"--name", "NAME", "The kernel's name; by default cudashim"},
                       {"--python", "FILE", "Its Python; by default the first on PATH"},
                       {"--prefix", "FOLDER", "Register it in this environment, not for the user"}}};
-  for (const KernelOption& row : passed_options)
+  for (const RunOption& row : passed_options())
     kernel.options.push_back(row.option);
   return kernel;
 }

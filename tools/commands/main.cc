@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "helper/answer.h"
+#include "helper/helper.h"
 #include "shim/shared/protocol.h"
 
 #include <CLI/CLI.hpp>

@@ -4,7 +4,7 @@
 #include "cache/cache.h"
 #include "commands/commands.h"
 #include "config/settings.h"
-#include "explain/finding.h"
+#include "finding/finding.h"
 
 #include <cstdio>
 
@@ -14,10 +14,8 @@ namespace {
 // Prints `text`, unless the loader could not use `path` in `variable`.
 int print_if_usable(const std::string& text, const std::string& path, std::string_view variable,
                     std::string_view separators) {
-  if (!is_file(path)) {
-    print_error(path + " is missing; install cudashim again");
-    return exit_finding;
-  }
+  if (!is_file(path))
+    return fail(path + " is missing; install cudashim again", exit_finding);
   puts(text.c_str());
   if (path.find_first_of(separators) == std::string::npos)
     return 0;
@@ -43,8 +41,8 @@ int env_command(const Arguments&) {
     if (std::string folder = is_file(shim) ? cache.folder_with_link(shim) : ""; !folder.empty())
       shim = folder + "/libcudashim.so";
   }
-  return print_if_usable(export_first("LD_LIBRARY_PATH", dir_name(shim)), shim, "LD_LIBRARY_PATH",
-                         ":;");
+  return print_if_usable(put_first("LD_LIBRARY_PATH", dir_name(shim)).command(), shim,
+                         "LD_LIBRARY_PATH", ":;");
 }
 
 const Registration path_registration({"path", "Print the path of libcudashim.so",

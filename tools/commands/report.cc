@@ -3,7 +3,6 @@
 
 #include "base/files.h"
 #include "commands/commands.h"
-#include "finding/record.h"
 
 #include <unistd.h>
 
@@ -22,18 +21,14 @@ std::string user_name(const Environment& environment) {
 }
 
 int finish(const report::Report& folded, bool has_finding) {
-  if (fflush(stdout) != 0 || ferror(stdout)) {
-    print_error("the output cannot be written: " + error_text(errno));
-    return exit_usage;
-  }
+  if (fflush(stdout) != 0 || ferror(stdout))
+    return fail("the output cannot be written: " + error_text(errno));
   return folded.reading.failed ? exit_usage : has_finding ? exit_finding : 0;
 }
 
 int report_command(const Arguments& arguments) {
-  if (arguments.options.size() > 1) {
-    print_error("choose one of --json, --markdown and --html");
-    return exit_usage;
-  }
+  if (arguments.options.size() > 1)
+    return fail("choose one of --json, --markdown and --html");
   report::Report folded(arguments.words);
   if (folded.reading.failed && folded.reading.records == 0)
     return exit_usage;

@@ -1,13 +1,11 @@
-// `cudashim run`. No shim is loaded yet when the command itself is started, so this asks the
-// questions that the shim would.
+// `cudashim run` becomes the command, with the shim preloaded. No shim is there yet when the
+// command itself is started, so this calls the helper as the shim would.
 #include "base/files.h"
 #include "base/own_files.h"
 #include "commands/collector.h"
 #include "commands/commands.h"
-#include "explain/launch.h"
-#include "explain/unobservable.h"
-#include "helper/answer.h"
-#include "helper/notes.h"
+#include "helper/helper.h"
+#include "inventory/programs.h"
 #include "shim/shared/protocol.h"
 
 #include <csignal>
@@ -16,21 +14,6 @@
 
 namespace cudashim {
 namespace {
-
-// Each option sets a variable.
-struct RunOption {
-  OptionSpec option;
-  const char* variable;
-};
-const RunOption run_options[] = {
-    {{"--redirect", "RULES", "Rules, such as auto, exact or NAME=TARGET"}, "CUDASHIM_REDIRECT"},
-    {{"--rules", "FILE", "A file of rules"}, "CUDASHIM_RULES"},
-    {{"--search", "ROOTS", "More places to look, separated by colons"}, "CUDASHIM_SEARCH"},
-    {{"--verify", "MODE", "auto, require or off"}, "CUDASHIM_VERIFY"},
-    {{"--log", "LEVEL", "off, error, warn, info, debug or trace"}, "CUDASHIM_LOG"},
-    {{"--log-file", "FILE", "Append here instead of stderr"}, "CUDASHIM_LOG_FILE"},
-    {{"--log-format", "FORMAT", "text or json"}, "CUDASHIM_LOG_FORMAT"},
-};
 
 // The collector, which is another process, logs in the job's name.
 const pid_t job = getpid();
@@ -61,8 +44,7 @@ std::string log_path(const Settings& settings, const Environment& environment) {
   return path;
 }
 
-void log(const Settings& settings, const Environment& environment, const Record& record) {
-  std::string text = render(record, {settings.level, settings.json, job, rank_in(environment)});
+void log(const Settings& settings, const Environment& environment, const std::string& text) {
   if (text.empty())
     return;
   QuietWrites quiet;
@@ -72,18 +54,20 @@ void log(const Settings& settings, const Environment& environment, const Record&
     write_all(STDERR_FILENO, text);
 }
 
-Answer ask(const Question& question, const Environment& environment) {
+// Has the helper do `work`, and logs what it finds.
+Directions with_helper(const Environment& environment, const std::function<void(Helper&)>& work) {
   // The smoke runner's end must be seen even if the job is to ignore SIGCHLD.
   SignalAction children(SIGCHLD, SIG_DFL);
   QuietWrites quiet;
-  Scene scene(question, environment, [] {});
-  scene.announce = [&](const std::string& family) {
-    log(scene.settings, environment, waiting_record(family, scene.settings.smoke_timeout));
+  Helper helper(Context(environment), job);
+  helper.log_now = [&](const std::string& entry) {
+    log(helper.context.settings, environment, entry);
   };
-  answer_question(scene);
-  for (const Record& record : scene.answer.records)
-    log(scene.settings, environment, record);
-  return scene.answer;
+  work(helper);
+  helper.finish();
+  for (const Finding& finding : helper.answer.findings)
+    helper.log_now(render(finding, helper.log_style()));
+  return helper.answer.directions;
 }
 
 // LD_PRELOAD cannot hold a blank or a colon, so such a path is reached through a link. "" on
@@ -129,10 +113,11 @@ int become(const std::string& path, const Strings& command, Environment environm
     std::string& preloads = environment["LD_PRELOAD"];
     preloads.erase(std::min(preloads.rfind(':') + 1, preloads.size()));
   }
-  Question question = own_question("start", environment);
-  question.add("name", path).add("preloads", value_of(environment, "LD_PRELOAD"));
-  question.add("library-path", value_of(environment, "LD_LIBRARY_PATH"));
-  Directions repairs = ask(question, environment).directions;
+  Directions repairs = with_helper(environment, [&](Helper& helper) {
+    helper.asked_for = path;
+    helper.context.started_as = absolute_path(path);
+    check_start(helper, {path, value_of(environment, "LD_PRELOAD")});
+  });
   if (!repairs.preloads.empty())
     environment["LD_PRELOAD"] += protocol::own_preloads_mark + join(repairs.preloads, ":");
   if (!repairs.library_path.empty()) {
@@ -147,14 +132,12 @@ int become(const std::string& path, const Strings& command, Environment environm
 int run_command(const Arguments& given) {
   const Strings& command = given.words;
   Environment environment = current_environment();
-  for (const RunOption& row : run_options)
+  for (const RunOption& row : run_options())
     if (given.has(row.option.flag))
       environment[row.variable] = given.get(row.option.flag);
   Settings settings = read_settings(environment, "");
-  if (!settings.problem.empty()) {
-    print_error(settings.problem);
-    return exit_run_error;
-  }
+  if (!settings.problem.empty())
+    return fail(settings.problem, exit_run_error);
   std::string shim = preloadable_shim(settings, environment);
   if (shim.empty())
     return exit_run_error;
@@ -163,17 +146,20 @@ int run_command(const Arguments& given) {
   environment.emplace("CUDASHIM_FOLLOW", "1");
   environment[protocol::job_variable] = cat(job);
   environment.erase(protocol::session_variable);
-  auto sum_up = [&environment](const std::string& session) {
-    environment[protocol::session_variable] = session;
-    ask(own_question("summary", environment), environment);
-  };
-  if (std::string session = start_collector(environment, sum_up); !session.empty())
+  std::string self = own_file("bin/cudashim");
+  std::string session = start_collector(environment, [&](const std::string& folder) {
+    environment[protocol::session_variable] = folder;
+    with_helper(environment, [&self](Helper& helper) { sum_up(helper, self); });
+  });
+  if (!session.empty())
     environment[protocol::session_variable] = session;
   else
-    log(settings, environment,
-        {Level::error, "error", "run",
-         phrase("no folder or process to gather records with ({}); each process logs by itself",
-                error_text(errno))});
+    with_helper(environment, [why = error_text(errno)](Helper& helper) {
+      helper.report({notice(
+          Level::error, Event::error, "run",
+          phrase("no folder or process to gather records with ({}); each process logs by itself",
+                 why))});
+    });
 
   const std::string& name = command[0];
   std::optional<std::string> search_path;
@@ -190,11 +176,13 @@ int run_command(const Arguments& given) {
       break;
   }
 
-  Question question = own_question("launch", environment);
-  question.add("name", name).add("errno", cat(error));
-  if (search_path)
-    question.add("search-path", *search_path);
-  if (std::string target = ask(question, environment).directions.use; !target.empty()) {
+  Directions repairs = with_helper(environment, [&](Helper& helper) {
+    for (const auto& [variable, message] : settings.misspelt)
+      helper.report({notice(Level::warn, Event::bad_setting, variable, message)});
+    repair(helper,
+           subject::Launch{helper.context.map_of(self), {name, error, search_path, {self}}});
+  });
+  if (const std::string& target = repairs.use; !target.empty()) {
     Strings arguments = command;
     arguments[0] = target;
     print_error(cat(target, ": ", error_text(become(target, arguments, environment))));
@@ -202,8 +190,7 @@ int run_command(const Arguments& given) {
     print_error(cat(name, ": ", error_text(error)));
   }
   // A command that never started has nothing to sum up.
-  Question summary = own_question("summary", environment);
-  claim_summary(Scene(summary, environment, [] {}));
+  RunState(environment, job).claim_summary();
   return error == ENOENT ? 127 : 126;
 }
 
@@ -218,7 +205,7 @@ CommandSpec describe_run() {
                   1,
                   CommandSpec::many,
                   true};
-  for (const auto& [option, variable] : run_options)
+  for (const auto& [option, variable] : run_options())
     run.options.push_back({option.flag, option.value, cat(option.help, " (", variable, ")")});
   return run;
 }
@@ -226,4 +213,17 @@ CommandSpec describe_run() {
 const Registration run_registration(describe_run());
 
 } // namespace
+
+std::vector<RunOption> run_options() {
+  return {
+      {{"--redirect", "RULES", "Rules, such as auto, exact or NAME=TARGET"}, "CUDASHIM_REDIRECT"},
+      {{"--rules", "FILE", "A file of rules"}, "CUDASHIM_RULES"},
+      {{"--search", "ROOTS", "More places to look, separated by colons"}, "CUDASHIM_SEARCH"},
+      {{"--verify", "MODE", "auto, require or off"}, "CUDASHIM_VERIFY"},
+      {{"--log", "LEVEL", "off, error, warn, info, debug or trace"}, "CUDASHIM_LOG"},
+      {{"--log-file", "FILE", "Append here instead of stderr"}, "CUDASHIM_LOG_FILE"},
+      {{"--log-format", "FORMAT", "text or json"}, "CUDASHIM_LOG_FORMAT"},
+  };
+}
+
 } // namespace cudashim

@@ -3,8 +3,8 @@
 #include "base/json.h"
 #include "commands/commands.h"
 #include "compat/guides.h"
-#include "compat/matching_releases.h"
-#include "helper/scene.h"
+#include "helper/helper.h"
+#include "inventory/builds.h"
 #include "smoke/gate.h"
 
 #include <cstdio>
@@ -20,13 +20,19 @@ struct Row {
 
 class SmokeRun {
 public:
-  explicit SmokeRun(Scene& scene)
-      : map_("/bin/sh", value_of(scene.environment, "LD_LIBRARY_PATH")),
-        inventory_(scene.inventory_for(map_)), cache_(scene.cache),
-        gate_(scene.settings, scene.environment, nullptr, {}, [&scene](const std::string& family) {
-          write_all(STDERR_FILENO, render(waiting_record(family, scene.settings.smoke_timeout),
-                                          {Level::info, false, getpid(), ""}));
-        }) {}
+  explicit SmokeRun(const Context& context)
+      : map_(context.map_of("/bin/sh")), inventory_(context.inventory_for(map_)),
+        cache_(context.settings.cache, context.environment),
+        gate_(context.settings, context.environment, nullptr, {},
+              [&context](const std::string& family) {
+                write_all(STDERR_FILENO, render(waiting_for_driver(family, context.settings),
+                                                {Level::info, false, getpid(), ""}));
+              }) {}
+
+  bool refuses_any() const {
+    return ranges::any_of(rows,
+                          [this](const Row& row) { return !gate_.refusal(row.smoke).empty(); });
+  }
 
   // False if there is no smoke run for such a thing.
   bool add(const std::string& name) {
@@ -81,7 +87,7 @@ private:
 
   loader::LinkMap map_;
   Inventory inventory_;
-  Cache& cache_;
+  Cache cache_;
   Gate gate_;
 };
 
@@ -117,31 +123,23 @@ void print(const std::vector<Row>& rows, bool json) {
 
 int smoke_command(const Arguments& arguments) {
   const Strings& libraries = arguments.words;
-  Question question = own_question("smoke", current_environment());
-  Scene scene(question, current_environment(), [] {});
-  if (!scene.settings.problem.empty()) {
-    print_error(scene.settings.problem);
-    return exit_usage;
-  }
-  SmokeRun run(scene);
+  Context context(current_environment());
+  if (!context.settings.problem.empty())
+    return fail(context.settings.problem);
+  SmokeRun run(context);
   const Smoke absent{Smoke::Result::failed, "it was not found; name its root in CUDASHIM_SEARCH"};
   for (const std::string& name : libraries.empty() ? known_names() : libraries) {
     size_t before = run.rows.size();
-    if (!run.add(name)) {
-      print_error(
+    if (!run.add(name))
+      return fail(
           phrase("there is no smoke run for {}; there is for {}", name, join(known_names(), ", ")));
-      return exit_usage;
-    }
     if (run.rows.size() == before && !libraries.empty())
       run.rows.push_back({name, "", absent});
   }
   if (run.rows.empty())
     run.rows.push_back({"CUDA", "", absent});
   print(run.rows, arguments.has("--json"));
-  Gate gate = scene.gate();
-  bool refused =
-      ranges::any_of(run.rows, [&](const Row& row) { return !gate.refusal(row.smoke).empty(); });
-  return refused ? exit_finding : 0;
+  return run.refuses_any() ? exit_finding : 0;
 }
 
 const Registration

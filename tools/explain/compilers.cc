@@ -1,8 +1,9 @@
 #include "explain/compilers.h"
 
 #include "base/files.h"
+#include "explain/files.h"
 #include "explain/install_advice.h"
-#include "explain/launch.h"
+#include "inventory/programs.h"
 
 #include <cstring>
 #include <fcntl.h>
@@ -15,9 +16,7 @@ constexpr char libdevice[] = "libdevice.10.bc";
 constexpr std::string_view data_flag = "--xla_gpu_cuda_data_dir=";
 
 bool is_on_path(const std::string& name, const Environment& environment) {
-  Strings paths =
-      contains(name, "/") ? Strings{name} : paths_tried(name, value_of(environment, "PATH"));
-  return ranges::any_of(paths, is_executable);
+  return !find_on_path(name, environment).empty();
 }
 
 // Only recent releases do.
@@ -62,41 +61,39 @@ bool any_root_has(const Strings& roots, const std::string& path, bool (*test)(co
   return ranges::any_of(roots, [&](const std::string& root) { return test(cat(root, '/', path)); });
 }
 
-std::string export_data_flag(const std::string& root) {
+Fix add_data_flag(const std::string& root) {
   std::string value = contains(root, " ") ? cat('"', root, '"') : root;
-  return phrase("export XLA_FLAGS=\"${{XLA_FLAGS:+$XLA_FLAGS }}\"{}",
-                shell_quote(cat(data_flag, value)));
+  return {
+      action::SetVariable{"XLA_FLAGS", cat(data_flag, value), action::SetVariable::How::last_word}};
 }
 
-Cause absent_libdevice(const std::string& packages, Inventory& inventory) {
+Cause absent_libdevice(const Installer& installer, Inventory& inventory) {
   Strings copies = inventory.libdevices();
   std::string layout = cat("/nvvm/libdevice/", libdevice);
   for (const std::string& copy : copies)
     if (copy.ends_with(layout))
-      return {"not-on-path", phrase("it is at {}, where XLA does not look", copy),
-              export_data_flag(copy.substr(0, copy.size() - layout.size()))};
+      return {CauseId::not_on_path,
+              {"it is at {file}, where XLA does not look", copy},
+              {add_data_flag(copy.substr(0, copy.size() - layout.size()))}};
   if (copies.empty())
-    return {"not-installed", "no copy was found",
-            how_to_install_tool(*tool_of("ptxas"), {packages + "/"}, inventory, nullptr,
-                                "cuda-nvvm-tools")};
+    return {CauseId::not_installed, "no copy was found",
+            installer.tool(*tool_of("ptxas"), nullptr, "cuda-nvvm-tools")};
   std::string root = folder_for_links(dir_name(copies[0]), "xla-data", inventory.environment());
-  std::string folder = shell_quote(root + "/nvvm/libdevice");
-  return {"not-on-path", phrase("it is at {}, but XLA needs it as ROOT{}", copies[0], layout),
-          phrase("mkdir -p {} && ln -sf {} {} && {}", folder, shell_quote(copies[0]), folder,
-                 export_data_flag(root))};
+  return {CauseId::not_on_path,
+          {"it is at {file}, but XLA needs it as ROOT{layout}", copies[0], layout},
+          {Fix(action::Link{copies[0], root + layout, true, true}).then(add_data_flag(root))}};
 }
 
-Cause absent_ptxas(const std::string& packages, Inventory& inventory, WayToUse use) {
+Cause absent_ptxas(const Installer& installer, Inventory& inventory, WayToUse use) {
   for (const Program& copy : inventory.copies_of("ptxas")) {
     if (!copy.executable)
-      return {"not-executable", copy.path + " is there, but may not be executed",
-              "chmod +x " + shell_quote(copy.path)};
+      return not_executable(copy.path);
     if (copy.excluded.empty())
-      return {"not-on-path", phrase("it is at {}, where it is not looked for", copy.path),
-              use(copy.path)};
+      return {CauseId::not_on_path,
+              {"it is at {file}, where it is not looked for", copy.path},
+              {use(copy.path)}};
   }
-  return {"not-installed", "no copy was found",
-          how_to_install_tool(*tool_of("ptxas"), {packages + "/"}, inventory, use)};
+  return {CauseId::not_installed, "no copy was found", installer.tool(*tool_of("ptxas"), use)};
 }
 
 Finding will_not_find(const std::string& who, const std::string& name, Cause cause) {
@@ -118,42 +115,62 @@ std::optional<std::string> xla_data_folder(const Environment& environment) {
                 : rest.substr(0, rest.find_first_of(" \t\r\n"));
 }
 
-std::vector<Finding> check_xla(const std::string& packages, Inventory& inventory) {
-  std::vector<Finding> findings;
+Findings check_xla(const std::string& packages, Inventory& inventory) {
+  Findings findings;
+  Installer installer({packages + "/"}, inventory);
   Strings roots = xla_roots(packages, inventory);
   if (!any_root_has(roots, "bin/ptxas", is_executable) &&
       !is_on_path("ptxas", inventory.environment()))
     findings.push_back(
-        will_not_find("XLA", "ptxas", absent_ptxas(packages, inventory, put_on_path)));
+        will_not_find("XLA", "ptxas", absent_ptxas(installer, inventory, put_on_path)));
   if (!any_root_has(roots, cat("nvvm/libdevice/", libdevice), is_file) && !is_file(libdevice))
-    findings.push_back(will_not_find("XLA", libdevice, absent_libdevice(packages, inventory)));
+    findings.push_back(will_not_find("XLA", libdevice, absent_libdevice(installer, inventory)));
   for (Finding& finding : findings)
     finding.tried = roots;
   return findings;
 }
 
-std::vector<Finding> check_triton(const std::string& packages, Inventory& inventory) {
-  std::vector<Finding> findings;
+Findings check_triton(const std::string& packages, Inventory& inventory) {
+  Findings findings;
+  Installer installer({packages + "/"}, inventory);
   const Environment& environment = inventory.environment();
   if (!is_executable(value_of(environment, "TRITON_PTXAS_PATH")) &&
       !any_root_has({packages + "/triton/backends/nvidia", packages + "/triton/third_party/cuda"},
                     "bin/ptxas", is_executable) &&
       !(is_on_path("ptxas", environment) && triton_searches_path(packages)))
-    findings.push_back(will_not_find("Triton", "ptxas",
-                                     absent_ptxas(packages, inventory, [](const std::string& path) {
-                                       return "export TRITON_PTXAS_PATH=" + shell_quote(path);
-                                     })));
+    findings.push_back(will_not_find(
+        "Triton", "ptxas", absent_ptxas(installer, inventory, [](const std::string& path) {
+          return set_variable("TRITON_PTXAS_PATH", path);
+        })));
 
   std::string chosen = value_of(environment, "CC");
   if (!chosen.empty() && !is_on_path(chosen, environment))
-    findings.push_back(will_not_find(
-        "Triton", "a C compiler",
-        {"bad-variable", phrase("CC={} names no program", shell_quote(chosen)), "unset CC"}));
+    findings.push_back(
+        will_not_find("Triton", "a C compiler",
+                      {CauseId::bad_variable,
+                       {"{variable}={value} names no program", "CC", shell_quote(chosen)},
+                       {unset_variable("CC")}}));
   if (chosen.empty() && !is_on_path("gcc", environment) && !is_on_path("clang", environment))
     findings.push_back(will_not_find("Triton", "a C compiler",
-                                     {"not-installed", "CC is unset, and PATH has no gcc or clang",
-                                      how_to_install_compiler({packages + "/"}, inventory)}));
+                                     {CauseId::not_installed,
+                                      "CC is unset, and PATH has no gcc or clang",
+                                      {installer.compiler()}}));
   return findings;
+}
+
+bool is_compiler_library(const std::string& path) {
+  return has({"xla_cuda_plugin", "libtensorflow_cc", "_pywrap_tensorflow_internal", "libtriton"},
+             stem_of(path));
+}
+
+Findings check_compiler_in(const std::string& library, Inventory& inventory) {
+  // With pip's --target, Bazel or a source build, the folder above the package is no site-packages.
+  std::string packages = packages_folder_of(library);
+  for (const char* package : {"/triton/", "/tensorflow/", "/jax_plugins/"})
+    if (size_t at = library.rfind(package); at != std::string::npos && at >= packages.size())
+      packages = library.substr(0, at);
+  return stem_of(library) == "libtriton" ? check_triton(packages, inventory)
+                                         : check_xla(packages, inventory);
 }
 
 Span release_of_tool(const std::string& path) {
@@ -194,18 +211,21 @@ std::optional<Finding> explain_tool_exit(const std::string& path, long status, c
   if (!own.known() || copies.empty() || copies[0].toolkits.first <= own.last)
     return std::nullopt;
 
-  Finding finding{"launch-failed", base_name(path),
-                  phrase("{} ended with status {}", base_name(path), status), chain, "started by"};
+  Finding finding{Event::launch_failed,
+                  base_name(path),
+                  phrase("{} ended with status {}", base_name(path), status),
+                  {},
+                  {Relation::started, chain}};
   Strings others;
   for (const Program& copy : copies) {
     others.push_back(
         cat(copy.toolkits.known() ? to_string(copy.toolkits) : "another", " (", copy.path, ")"));
     finding.installed.push_back(copy.path);
   }
-  finding.cause = {"old-tool",
-                   phrase("{} ran, which is from CUDA {}; this machine also has {}", path,
-                          to_string(own), join_some(others, 4)),
-                   put_on_path(copies[0].path)};
+  finding.cause = {CauseId::old_tool,
+                   {"{file} is from CUDA {release}; this machine also has {others}", path,
+                    to_string(own), join_some(others, 4)},
+                   {put_on_path(copies[0].path)}};
   finding.matters = "if its own error is about a PTX version or a GPU that it does not know";
   return finding;
 }

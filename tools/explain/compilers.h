@@ -2,7 +2,8 @@
 // them, so no launch fails: these checks look where they would look.
 #pragma once
 
-#include "explain/finding.h"
+#include "finding/finding.h"
+#include "inventory/inventory.h"
 
 namespace cudashim {
 
@@ -11,8 +12,12 @@ std::optional<std::string> xla_data_folder(const Environment& environment);
 
 // `packages` is the folder that has the framework, or "". The variables are the
 // inventory's.
-std::vector<Finding> check_xla(const std::string& packages, Inventory& inventory);
-std::vector<Finding> check_triton(const std::string& packages, Inventory& inventory);
+Findings check_xla(const std::string& packages, Inventory& inventory);
+Findings check_triton(const std::string& packages, Inventory& inventory);
+
+// Whether the library holds one of the two, and the check for the one that it holds.
+bool is_compiler_library(const std::string& path);
+Findings check_compiler_in(const std::string& library, Inventory& inventory);
 
 // The CUDA release that ptxas, nvcc, nvlink or fatbinary names in its own text. It is not run.
 Span release_of_tool(const std::string& path);

@@ -1,7 +1,8 @@
 // What can be wrong with the NVIDIA driver. Nothing here loads it.
 #pragma once
 
-#include "explain/finding.h"
+#include "finding/finding.h"
+#include "inventory/inventory.h"
 #include "loader/link_map.h"
 
 namespace cudashim {

@@ -1,49 +1,50 @@
+// The kernel's errno says little: ENOENT can also mean a missing interpreter, and EACCES a closed
+// folder on PATH. So each path that the launch tried is examined first, and other copies next.
 #include "explain/launch.h"
 
-#include "base/arch.h"
 #include "base/files.h"
 #include "explain/driver.h"
+#include "explain/files.h"
 #include "explain/install_advice.h"
-#include "explain/refusals.h"
 #include "explain/variables.h"
 #include "inventory/machine.h"
+#include "inventory/programs.h"
 
-#include <algorithm>
 #include <unistd.h>
 
 namespace cudashim {
 namespace {
 
 // A file is there, and the kernel refuses it.
-std::optional<Cause> bad_file(const std::string& path) {
+std::optional<Cause> bad_program(const std::string& path) {
   if (is_dangling_link(path))
-    return Cause{"dangling-link", path + " is a link to a file that is gone",
-                 "reinstall the package that owns it"};
+    return dangling_link(path, {reinstall_advice});
   if (!is_file(path))
     return std::nullopt;
   if (std::optional<Cause> cause = noexec_mount(path))
     return cause;
   if (!is_executable(path))
-    return Cause{"not-executable", path + " is there, but may not be executed",
-                 "chmod +x " + shell_quote(path)};
+    return not_executable(path);
   elf::File file = elf::read(path);
   if (file.state == elf::State::wrong_architecture)
-    return Cause{"wrong-architecture", phrase("{} is there, but {}", path, file.problem),
-                 phrase("install its {} build", arch::name)};
+    return wrong_architecture(file);
   if (file.state == elf::State::damaged)
-    return Cause{"damaged-file", phrase("{} is there, but {}", path, file.problem),
-                 "reinstall the package that owns it"};
+    return Cause{CauseId::damaged_file,
+                 {"{file} is there, but {problem}", path, file.problem},
+                 {reinstall_advice}};
   std::string interpreter = file.ok() ? file.interpreter : script_interpreter(path);
   if (interpreter.ends_with('\r'))
-    return Cause{"bad-interpreter", path + " has Windows line endings, which spoil its #! line",
-                 "sed -i 's/\\r$//' " + shell_quote(path)};
+    return Cause{CauseId::bad_interpreter,
+                 {"{file} has Windows line endings, which break its #! line", path},
+                 {{action::Run{{"sed", "-i", "s/\\r$//", path}}}}};
   if (!interpreter.empty() && !is_executable(interpreter))
-    return Cause{"bad-interpreter",
-                 phrase("{} is there, but its interpreter {} is not", path, interpreter),
-                 "reinstall it, or install " + shell_quote(interpreter)};
+    return Cause{CauseId::bad_interpreter,
+                 {"{file} is there, but its interpreter {interpreter} is not", path, interpreter},
+                 {"reinstall it", "install " + shell_quote(interpreter)}};
   if (file.state == elf::State::not_elf && interpreter.empty())
-    return Cause{"bad-interpreter", path + " is neither a program nor a script with a #! line",
-                 "begin it with a line such as #!/bin/sh"};
+    return Cause{CauseId::bad_interpreter,
+                 {"{file} is neither a program nor a script with a #! line", path},
+                 {"begin it with a line such as #!/bin/sh"}};
   return std::nullopt;
 }
 
@@ -70,26 +71,26 @@ std::optional<Cause> bad_variable(const std::string& path, const std::vector<Pro
     if (std::optional<Finding> finding = check_folder_variable(name, environment, root))
       return finding->cause;
     if (!root.empty() && path.ends_with(inner) && same_file(value, dir_name(dir_name(path))))
-      return Cause{
-          "bad-variable",
-          phrase("{}={} has no {}; {} has", name, shell_quote(value), inner.substr(1), root),
-          phrase("export {}={}", name, shell_quote(root))};
+      return Cause{CauseId::bad_variable,
+                   {"{variable}={value} has no {lacks}; {better} has", name, shell_quote(value),
+                    inner.substr(1), root},
+                   {set_variable(name, root)}};
   }
   return std::nullopt;
 }
 
 Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies, Inventory& inventory) {
-  // As env is told by "#!/usr/bin/env python".
+  // env gets such a name from "#!/usr/bin/env python".
   if (launch.name.ends_with('\r'))
     return {
-        "bad-interpreter",
+        CauseId::bad_interpreter,
         "the name ends in a carriage return, so the script that gives it has Windows line endings",
-        "run sed -i 's/\\r$//' on that script"};
+        {"run sed -i 's/\\r$//' on that script"}};
   if (std::string word = launch.name.substr(0, launch.name.find(' '));
-      word != launch.name &&
-      is_executable(contains(word, "/") ? word : find_on_path(word, inventory.environment())))
-    return {"not-installed", "a whole command was given as the program's name",
-            phrase("have the caller pass {} and each argument separately", word)};
+      word != launch.name && !find_on_path(word, inventory.environment()).empty())
+    return {CauseId::not_installed,
+            {"the name is a whole command for {program}, not the name of a program", word},
+            {phrase("have the caller pass {} and each argument separately", word)}};
   const Tool* tool = tool_of(launch.name);
   Strings places;
   const Program* first = nullptr;
@@ -101,27 +102,28 @@ Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies, Inv
         copy.path, copy.toolkits.known() ? phrase(" (CUDA {})", to_string(copy.toolkits)) : ""));
   }
   if (first && launch.search_path)
-    return {"not-on-path", "it is not on PATH, but is installed at " + join_some(places, 4),
-            put_on_path(first->path)};
+    return {CauseId::not_on_path,
+            {"it is not on PATH, but is installed at {others}", join_some(places, 4)},
+            {put_on_path(first->path)}};
   if (first)
-    return {"not-on-path", "there is no such file, but it is installed at " + join_some(places, 4),
-            "correct the setting that gives the program this path"};
-  if (!copies.empty())
-    if (std::optional<Cause> cause = bad_file(copies[0].path))
-      return *cause;
+    return {CauseId::not_on_path,
+            {"there is no such file, but it is installed at {others}", join_some(places, 4)},
+            {"correct the setting that gives the program this path"}};
+  if (std::optional<Cause> cause = copies.empty() ? std::nullopt : bad_program(copies[0].path))
+    return *cause;
   if (base_name(launch.name) == "nvidia-smi")
     return absent_driver(launch.name, {launch.chain.back(), ""}, inventory);
-  std::string why = launch.search_path ? "it is not on PATH, and no usable copy was found elsewhere"
-                                       : "there is no such file";
+  Message why = launch.search_path ? "it is not on PATH, and no usable copy was found elsewhere"
+                                   : "there is no such file";
   if (!copies.empty())
-    why += phrase(" ({} does not count: {})", copies[0].path, copies[0].excluded);
+    why.add({"{excluded} does not count: {excluded_because}", copies[0].path, copies[0].excluded});
   else if (std::string windows = windows_copy(launch); !windows.empty())
-    why += phrase(" ({} is for Windows, and cannot build for WSL2)", windows);
-  return {"not-installed", why,
-          tool                 ? how_to_install_tool(*tool, launch.chain, inventory,
-                                     launch.search_path ? put_on_path : nullptr)
-          : launch.search_path ? "install it, or add its folder to PATH"
-                               : "correct the path, or install it"};
+    why.add({"{windows_copy} is for Windows, and cannot build for WSL2", windows});
+  return {CauseId::not_installed, why,
+          tool ? Installer(launch.chain, inventory)
+                     .tool(*tool, launch.search_path ? put_on_path : nullptr)
+               : Fixes{launch.search_path ? "install it, or add its folder to PATH"
+                                          : "correct the path, or install it"}};
 }
 
 // One such folder on PATH turns every "not found" into "Permission denied".
@@ -134,35 +136,12 @@ std::string closed_folder(const Strings& paths) {
 
 } // namespace
 
-Strings paths_tried(const std::string& name, const std::optional<std::string>& search_path) {
-  if (!search_path)
-    return {name};
-  Strings paths;
-  for (const std::string& folder : split(search_path->empty() ? "." : *search_path, ':'))
-    add_unique(paths, cat(folder.empty() ? "." : folder, folder.ends_with('/') ? "" : "/", name));
-  return paths;
-}
-
-std::string find_on_path(const std::string& name, const Environment& environment) {
-  for (const std::string& path : paths_tried(name, value_of(environment, "PATH")))
-    if (!is_windows_folder(dir_name(path)) && is_executable(path))
-      return absolute_path(path);
-  return "";
-}
-
-std::string script_interpreter(const std::string& path) {
-  std::string head = read_file(path, 256).value_or("");
-  size_t start = head.find_first_not_of(" \t", 2);
-  if (!head.starts_with("#!") || start == std::string::npos)
-    return "";
-  return head.substr(start, head.find_first_of(" \t\n", start) - start);
-}
-
-LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
-  LaunchFinding finding{
-      {"launch-failed", launch.name,
-       phrase("{} could not be started: {}", launch.name, error_text(launch.error)), launch.chain,
-       "started by"}};
+LaunchExplanation explain_launch(const FailedLaunch& launch, Inventory& inventory) {
+  Finding finding{Event::launch_failed,
+                  launch.name,
+                  phrase("{} could not be started: {}", launch.name, error_text(launch.error)),
+                  {},
+                  {Relation::started, launch.chain}};
   Strings paths = paths_tried(launch.name, launch.search_path);
   for (const std::string& path : paths)
     finding.tried.push_back(launch.search_path ? dir_name(path) : path);
@@ -171,28 +150,28 @@ LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
 
   constexpr int about_the_file[] = {ENOENT, ENOTDIR, EACCES, ENOEXEC, ELOOP};
   auto sound = ranges::find_if(
-      paths, [](const std::string& path) { return is_executable(path) && !bad_file(path); });
+      paths, [](const std::string& path) { return is_executable(path) && !bad_program(path); });
   if (sound != paths.end() || ranges::count(about_the_file, launch.error) == 0) {
-    finding.show_tried = true;
-    finding.cause = {"unknown", sound == paths.end()
-                                    ? "the system refused the launch"
-                                    : *sound +
-                                          " looks sound, so the error comes from the launch's own "
-                                          "set-up, such as its files, folder, arguments or limits"};
-    return finding;
+    finding.cause = {CauseId::unknown,
+                     sound == paths.end()
+                         ? Message("the system refused the launch")
+                         : Message("{file} looks fine, so the error comes from how it was started: "
+                                   "its files, folder, arguments or limits",
+                                   *sound)};
+    return {finding};
   }
 
-  finding.program_at_fault = true;
   for (const std::string& path : paths) {
-    if (std::optional<Cause> cause = bad_file(path)) {
+    if (std::optional<Cause> cause = bad_program(path)) {
       finding.cause = *cause;
       // A shell runs a file without #! as a script of its own, and other callers may do the same.
-      bool may_be_script = launch.error == ENOEXEC && cause->id == "bad-interpreter";
-      finding.program_at_fault = !may_be_script;
-      finding.harmless = may_be_script && launch.chain.back().ends_with("sh");
-      return finding;
+      bool may_be_script = launch.error == ENOEXEC && cause->id == CauseId::bad_interpreter;
+      if (may_be_script && launch.chain.back().ends_with("sh"))
+        finding.mark_harmless("a shell runs such a file as a script");
+      return {finding, !may_be_script};
     }
   }
+
   std::vector<Program> copies;
   if (launch.search_path || tool)
     copies = inventory.copies_of(launch.name);
@@ -200,14 +179,14 @@ LaunchFinding explain_launch(const FailedLaunch& launch, Inventory& inventory) {
     finding.installed.push_back(copy.path);
   std::optional<Cause> variable = bad_variable(launch.name, copies, inventory.environment());
   finding.cause = variable ? *variable : absent(launch, copies, inventory);
-  finding.show_tried = launch.search_path && (tool || finding.cause.id == "not-installed");
   finding.note = inventory.complaint();
   if (std::string folder = closed_folder(paths); !folder.empty())
-    finding.cause.why +=
-        phrase("; \"Permission denied\" comes from {}, which cannot be entered", folder);
+    finding.cause.why.add(
+        {"\"Permission denied\" comes from {closed_folder}, which cannot be entered", folder});
   else if (!launch.search_path && is_folder(launch.name))
-    finding.cause = {"not-executable", "it is a folder", "give the path of the program in it"};
-  return finding;
+    finding.cause = {
+        CauseId::not_executable, "it is a folder", {"give the path of the program in it"}};
+  return {finding, true};
 }
 
 } // namespace cudashim

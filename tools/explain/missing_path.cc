@@ -1,6 +1,7 @@
 // The library is installed, and the loader does not get to it.
 #include "base/files.h"
-#include "explain/missing.h"
+#include "explain/files.h"
+#include "explain/missing_causes.h"
 #include "inventory/bare_name.h"
 #include "inventory/builds.h"
 #include "inventory/machine.h"
@@ -25,38 +26,43 @@ bool is_searched(const Case& it, const std::string& folder) {
       places, [&folder](const loader::Place& place) { return same_file(place.folder, folder); });
 }
 
-// -f, since a link of that name may be there and lead nowhere.
-std::string make_link(const Case& it, const Library& library, const std::string& name) {
+Fix make_link(const Case& it, const Library& library, const std::string& name) {
   std::string folder = dir_name(library.path());
   bool is_path = contains(it.missing.name, "/"), is_found = is_path || is_searched(it, folder);
   std::string place =
       is_path ? folder : folder_for_links(folder, "library-links", it.inventory.environment());
   std::string link = cat(place, '/', name);
-  std::string command = is_dangling_link(link) || place != folder ? "ln -sf " : "ln -s ";
-  if (place == folder)
-    return cat(command, shell_quote(base_name(library.path())), ' ', shell_quote(link),
-               is_found ? "" : " && " + export_first("LD_LIBRARY_PATH", folder));
   // Through a link elsewhere, $ORIGIN no longer leads to the library's neighbours.
-  return phrase("mkdir -p {} && {}{} {} && {}", shell_quote(place), command,
-                shell_quote(library.path()), shell_quote(link),
-                export_first("LD_LIBRARY_PATH", is_found ? place : cat(place, ':', folder)));
+  if (place != folder)
+    return Fix(action::Link{library.path(), link, true, true})
+        .then(put_first("LD_LIBRARY_PATH", is_found ? place : cat(place, ':', folder)));
+  Fix fix(action::Link{base_name(library.path()), link, is_dangling_link(link)});
+  return is_found ? fix : fix.then(put_first("LD_LIBRARY_PATH", folder));
 }
 
 Cause at_another_path(const Library& library) {
-  return {"not-on-path", "it is not at that path, but at " + library.path(),
-          "correct the setting that gives the program this path"};
+  return {CauseId::not_on_path,
+          {"it is not at that path, but at {file}", library.path()},
+          {"correct the setting that gives the program this path"}};
+}
+
+Cause not_searched(const std::string& path) {
+  return {CauseId::not_on_path,
+          {"it is at {file}, where the loader does not look", path},
+          {put_first("LD_LIBRARY_PATH", dir_name(path))}};
 }
 
 std::optional<Cause> in_doubtful_place(const Case& it) {
-  for (const Library& library : it.installed)
+  for (const Library& library : it.installed) {
     if (library.excluded_for_place && !library.excluded.empty() &&
-        library.soname == it.missing.name)
-      return Cause{
-          "not-on-path",
-          phrase("it is at {}, where the loader does not look, and no redirect takes it since {}",
-                 library.path(), library.excluded),
-          phrase("if you trust it, {}, or name its folder in CUDASHIM_SEARCH",
-                 export_first("LD_LIBRARY_PATH", dir_name(library.path())))};
+        library.soname == it.missing.name) {
+      Cause cause = not_searched(library.path());
+      cause.why.add({"no redirect takes it, since {excluded_because}", library.excluded});
+      cause.fixes[0].text = "if you trust it";
+      cause.fixes.emplace_back("name its folder in CUDASHIM_SEARCH");
+      return cause;
+    }
+  }
   return std::nullopt;
 }
 
@@ -64,33 +70,33 @@ std::optional<Cause> in_doubtful_place(const Case& it) {
 
 std::optional<Cause> off_the_path(const Case& it) {
   bool is_path = contains(it.missing.name, "/");
-  if (std::string late = is_path ? "" : found_too_late(it); !late.empty())
-    return Cause{"not-on-path",
-                 phrase("it is at {}, but LD_LIBRARY_PATH got that folder after the program had "
-                        "started, and the loader reads it only at start",
-                        late),
-                 phrase("{} # before the start", export_first("LD_LIBRARY_PATH", dir_name(late)))};
+  if (std::string late = is_path ? "" : found_too_late(it); !late.empty()) {
+    Fix fix = put_first("LD_LIBRARY_PATH", dir_name(late));
+    fix.text = "before the program starts";
+    return Cause{CauseId::not_on_path,
+                 {"it is at {file}, but {set_too_late} got that folder after the program had "
+                  "started, and the loader reads it only at start",
+                  late, "LD_LIBRARY_PATH"},
+                 {fix}};
+  }
   const Library* library = it.same_soname();
   if (!library)
     return in_doubtful_place(it);
-  std::string folder = dir_name(library->path());
-  Cause cause{"not-on-path", phrase("it is at {}, where the loader does not look", library->path()),
-              export_first("LD_LIBRARY_PATH", folder)};
-  if (is_path)
-    cause = at_another_path(*library);
-  else if (!same_file(cat(folder, '/', library->soname), library->path()))
-    cause = {cause.id,
-             phrase("{} is that library, but no file there has its name", library->path()),
-             make_link(it, *library, library->soname)};
-  else if (is_searched(it, folder))
+  const std::string& path = library->path();
+  Cause cause = is_path ? at_another_path(*library) : not_searched(path);
+  if (!is_path && !same_file(cat(dir_name(path), '/', library->soname), path))
     cause = {
         cause.id,
-        phrase("it is at {} now, but the loader remembers that the folder did not exist earlier",
-               library->path()),
-        "start the program again"};
-  // A copy elsewhere would do, but the environment is better made whole.
+        {"{file} is that library, but no file there is called {soname}", path, library->soname},
+        {make_link(it, *library, library->soname)}};
+  else if (!is_path && is_searched(it, dir_name(path)))
+    cause = {cause.id,
+             {"it is at {file} now, but the loader remembers that the folder did not exist earlier",
+              path},
+             {"start the program again"}};
+  // A copy elsewhere would do, but it is better to repair the environment.
   if (std::optional<Cause> removed = removed_from_package(it))
-    cause = {cause.id, cat(cause.why, "; ", removed->why), removed->fix};
+    cause = {cause.id, cause.why.add(removed->why), removed->fixes};
   return cause;
 }
 
@@ -109,18 +115,17 @@ std::optional<Cause> missing_dev_link(const Case& it) {
   if (contains(it.missing.name, "/") && !same_file(dir_name(it.missing.name), folder))
     return at_another_path(*library);
   if (in_wsl() && same_file(folder, wsl_driver_folder) && is_file(link))
-    return Cause{"missing-dev-link",
-                 phrase("WSL2 has {} as a copy and not a link, so the loader's cache knows only {}",
-                        link, library->soname),
-                 export_first("LD_LIBRARY_PATH", folder)};
+    return Cause{
+        CauseId::missing_dev_link,
+        {"WSL2 has {file} as a copy and not a link, so the loader's cache knows only {soname}",
+         link, library->soname},
+        {put_first("LD_LIBRARY_PATH", folder)}};
   if (is_file(link))
-    return Cause{"not-on-path", phrase("it is at {}, where the loader does not look", link),
-                 export_first("LD_LIBRARY_PATH", folder)};
-  return Cause{
-      "missing-dev-link",
-      phrase("{} is installed, but not the link without a version that the program asks for",
-             library->path()),
-      make_link(it, *library, name)};
+    return not_searched(link);
+  return Cause{CauseId::missing_dev_link,
+               {"{file} is installed, but not the link without a version that the program asks for",
+                library->path()},
+               {make_link(it, *library, name)}};
 }
 
 } // namespace cudashim::missing

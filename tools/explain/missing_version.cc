@@ -1,7 +1,7 @@
 // The library that is asked for is not installed, though another version of it may be.
 #include "elf/file.h"
 #include "explain/driver.h"
-#include "explain/missing.h"
+#include "explain/missing_causes.h"
 
 namespace cudashim::missing {
 namespace {
@@ -15,15 +15,14 @@ std::string for_cuda(const Case& it, const Span& toolkits) {
   return is_ambiguous && toolkits.known() ? " for CUDA " + to_string(toolkits.whole_majors()) : "";
 }
 
-std::string describe_need(const Case& it) {
+Message describe_need(const Case& it) {
   Span releases = releases_of(it.missing.name);
   if (!releases.known())
-    return "";
+    return {};
   bool is_toolkit = it.family->versioning == Versioning::toolkit;
-  return phrase(
-      "built for {}{}; ",
-      describe_release(*it.family, is_toolkit ? releases.narrowed(it.toolkits) : releases),
-      for_cuda(it, it.toolkits));
+  return {"built for {built_for}",
+          describe_release(*it.family, is_toolkit ? releases.narrowed(it.toolkits) : releases) +
+              for_cuda(it, it.toolkits)};
 }
 
 } // namespace
@@ -32,7 +31,7 @@ std::optional<Cause> no_driver(const Case& it) {
   if (!it.family || it.family->versioning != Versioning::driver)
     return std::nullopt;
   Cause cause = absent_driver(it.missing.name, it.map, it.inventory);
-  cause.why += it.passed_over();
+  cause.why.add(it.passed_over());
   return cause;
 }
 
@@ -64,23 +63,26 @@ std::optional<Cause> other_version(const Case& it) {
         cat(library->version(), for_cuda(it, library->toolkits), " (", library->path(), ")"));
   if (others.empty())
     return std::nullopt;
-  return Cause{"other-version",
-               phrase("{}this machine has {}", describe_need(it), join_some(others, 3)),
+  return Cause{CauseId::other_version,
+               describe_need(it).add({"this machine has {others}", join_some(others, 3)}),
                it.how_to_install()};
 }
 
 std::optional<Cause> not_installed(const Case& it) {
   if (!it.family && contains(it.missing.name, "/"))
-    return Cause{"not-installed", "there is no such file",
-                 "correct the path, or reinstall the package that owns it"};
-  if (!it.installed.empty())
-    return Cause{
-        "not-installed",
-        phrase("{}no usable version of it was found{}", describe_need(it), it.passed_over()),
-        it.how_to_install() +
-            (it.installed[0].excluded_for_place ? ", or name that folder in CUDASHIM_SEARCH" : "")};
-  return Cause{"not-installed", phrase("{}no version of it was found", describe_need(it)),
-               it.how_to_install() + ", or name its root in CUDASHIM_SEARCH if it is installed"};
+    return Cause{CauseId::not_installed,
+                 "there is no such file",
+                 {"correct the path, or reinstall the package that owns it"}};
+  Cause cause{CauseId::not_installed, describe_need(it), it.how_to_install()};
+  cause.why
+      .add(it.installed.empty() ? "no version of it was found"
+                                : "no usable version of it was found")
+      .add(it.passed_over());
+  if (it.installed.empty())
+    cause.fixes.emplace_back("if it is installed, name its root in CUDASHIM_SEARCH");
+  else if (it.installed[0].excluded_for_place)
+    cause.fixes.emplace_back("name that folder in CUDASHIM_SEARCH");
+  return cause;
 }
 
 } // namespace cudashim::missing

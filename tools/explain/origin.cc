@@ -1,7 +1,6 @@
 #include "explain/origin.h"
 
 #include "base/files.h"
-#include "explain/finding.h"
 
 namespace cudashim {
 namespace {
@@ -13,10 +12,6 @@ bool holds(const Strings& folders, const std::string& path) {
 
 } // namespace
 
-bool is_alias(const elf::File& file) {
-  return base_name(dir_name(real_path(file.path))) == "aliases";
-}
-
 std::string library_path_entry(const std::string& path, const loader::LinkMap& map) {
   for (const std::string& entry : map.library_path())
     if (same_file(entry, dir_name(path)))
@@ -24,15 +19,32 @@ std::string library_path_entry(const std::string& path, const loader::LinkMap& m
   return "";
 }
 
-std::string describe_origin(const std::string& path, const loader::LinkMap& map) {
-  std::string entry = library_path_entry(path, map);
-  return entry.empty() ? path : phrase("{} (from LD_LIBRARY_PATH)", path);
+Message describe_origin(const std::string& path, const loader::LinkMap& map) {
+  return library_path_entry(path, map).empty()
+             ? Message("{file}", path)
+             : Message("{file} (from {found_by})", path, "LD_LIBRARY_PATH");
 }
 
-std::string leave_behind(const std::string& path, const loader::LinkMap& map) {
-  std::string entry = library_path_entry(path, map);
-  return entry.empty() ? phrase("take {} off the loader's path", shell_quote(path))
-                       : export_without("LD_LIBRARY_PATH", map.library_path(), entry);
+Message found_first(const std::string& path, const loader::LinkMap& map) {
+  return {"{} is found first", describe_origin(path, map)};
+}
+
+Message loaded_first(int object, const loader::LinkMap& map) {
+  const std::string& path = map.file(object).path;
+  int parent = map.objects()[object].parent;
+  return parent == loader::nobody
+             ? Message("{file} was opened first", path)
+             : Message("{file} was loaded first, for {loaded_for}", path, map.file(parent).path);
+}
+
+Fix leave_behind(const std::string& path, const loader::LinkMap& map) {
+  Strings entries = map.library_path();
+  if (std::erase_if(entries, [&path](const std::string& entry) {
+        return same_file(entry, dir_name(path));
+      }) == 0)
+    return phrase("move {} to where the loader does not look", path);
+  return entries.empty() ? unset_variable("LD_LIBRARY_PATH")
+                         : set_variable("LD_LIBRARY_PATH", join(entries, ":"));
 }
 
 bool is_on_rpath(const std::string& path, const loader::LinkMap& map) {
@@ -51,10 +63,10 @@ bool is_on_loaders_path(const Library& library, const loader::LinkMap& map, int 
 
 // Taking the wrong one's folder off the path could uncover another, or lose other libraries. An
 // RPATH, or an earlier load, is beaten only by a library that is there from the start.
-std::string way_to(const std::string& right, const std::string& wrong, const loader::LinkMap& map) {
+Fix way_to(const std::string& right, const std::string& wrong, const loader::LinkMap& map) {
   return library_path_entry(wrong, map).empty() || is_on_rpath(wrong, map)
-             ? export_preload(right)
-             : export_first("LD_LIBRARY_PATH", dir_name(right));
+             ? preload(right)
+             : put_first("LD_LIBRARY_PATH", dir_name(right));
 }
 
 } // namespace cudashim

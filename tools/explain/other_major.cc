@@ -1,4 +1,4 @@
-#include "explain/other_major.h"
+#include "explain/suspects.h"
 
 #include "base/files.h"
 #include "explain/origin.h"
@@ -25,14 +25,14 @@ bool came_with(const LinkMap& map, const elf::File& requester, const elf::File& 
 bool is_redirected_to(const LinkMap& map, const elf::File& requester, const Library& copy) {
   return ranges::any_of(requester.needed, [&](const auto& name) {
     int object = map.find(name);
-    return object != loader::nobody && is_alias(map.file(object)) &&
+    return object != loader::nobody && is_alias_or_guide(map.file(object)) &&
            !map.file(object).needed.empty() &&
            toolkits_of(map.file(object).needed[0]).whole_majors().overlaps(copy.toolkits);
   });
 }
 
-std::string way_to_own_major(const LinkMap& map, Inventory& inventory, const Library& copy,
-                             const Span& wanted) {
+Fix way_to_own_major(const LinkMap& map, Inventory& inventory, const Library& copy,
+                     const Span& wanted) {
   for (const Library& other : inventory.versions_of(copy.soname))
     if (Span built_for = with_toolkits(inventory, other).toolkits;
         other.soname == copy.soname && other.excluded.empty() && built_for.overlaps(wanted) &&
@@ -43,14 +43,14 @@ std::string way_to_own_major(const LinkMap& map, Inventory& inventory, const Lib
 
 } // namespace
 
-void check_majors(const LinkMap& map, Inventory& inventory, std::vector<Finding>& findings) {
+void check_majors(const LinkMap& map, Inventory& inventory, Findings& findings) {
   for (int requester = 0; requester < std::ssize(map.objects()); ++requester) {
     const elf::File& file = map.file(requester);
     Span wanted = linked_toolkits(file);
     for (const std::string& name : wanted.known() ? file.needed : Strings{}) {
       int object = map.find(name);
       if (object == loader::nobody || !depends_on_major(family_of(name), toolkits_of(name)) ||
-          is_alias(map.file(object)) || came_with(map, file, map.file(object)) ||
+          is_alias_or_guide(map.file(object)) || came_with(map, file, map.file(object)) ||
           ranges::any_of(findings, [&name](const Finding& told) { return told.name == name; }))
         continue;
       Library copy = with_toolkits(inventory, inventory.library_at(map.file(object).path));
@@ -58,12 +58,11 @@ void check_majors(const LinkMap& map, Inventory& inventory, std::vector<Finding>
         continue;
       findings.push_back(suspect(
           name, phrase("{} gets {} from another CUDA major", base_name(file.path), name),
-          {"mixed-install",
-           phrase("it is built for CUDA {}, but {} is for CUDA {}", to_string(wanted),
-                  describe_origin(copy.path(), map), to_string(copy.toolkits.whole_majors())),
-           way_to_own_major(map, inventory, copy, wanted)},
-          map.chain(requester)));
-      findings.back().relation = "needed by";
+          {CauseId::mixed_install,
+           {"it is built for CUDA {built_for}, but {} is for CUDA {copy_for}", to_string(wanted),
+            describe_origin(copy.path(), map), to_string(copy.toolkits.whole_majors())},
+           {way_to_own_major(map, inventory, copy, wanted)}},
+          {Relation::needed, map.chain(requester)}));
       findings.back().matters = "that copy may need a newer driver or GPU, or lack functions";
       findings.back().installed = {copy.path()};
     }

@@ -1,15 +1,124 @@
+// Healthy programs ask for much that they can do without. To tell such a probe from a failure, this
+// looks at who asks, at the names that are written into it, and at what else it has opened.
 #include "explain/probes.h"
 
+#include "base/files.h"
 #include "catalog/families.h"
+#include "inventory/layouts.h"
 
 namespace cudashim {
+namespace {
+
+// What a Python package looks for at every import, and complains of by itself when it is needed.
+struct AddOns {
+  const char* package;
+  const char* title;
+  Strings stems;
+  std::string early; // The family that it tries before any library of its own is loaded.
+};
+const AddOns add_ons[] = {
+    {"cupy",
+     "CuPy",
+     {"libcutensor", "libcutensorMg", "libnccl", "libcusparseLt", "libcudnn"},
+     "cutensor"},
+    {"jaxlib", "JAX", {"libtpu"}},
+    {"tensorflow", "TensorFlow", {"libnvinfer", "libnvinfer_plugin", "libtpu"}}};
+
+const Strings other_vendors_tools{"rocminfo", "rocm-smi", "amd-smi", "hipconfig",
+                                  "xpu-smi",  "hl-smi",   "npu-smi", "rocm_agent_enumerator"};
+// The platform and ctypes.util modules try these, and have an answer without them.
+const Strings pythons_inquiries{"uname", "file", "lsb_release", "ldconfig", "ld", "objdump"};
+
+bool is_in_package(const std::string& path, const std::string& package) {
+  std::string packages = packages_folder_of(path);
+  return !packages.empty() && path.starts_with(cat(packages, '/', package));
+}
+
+std::string why_add_on(const loader::Missing& missing, const loader::LinkMap& map) {
+  const std::string& requester = map.file(missing.requester).path;
+  // A package asks through its own libraries, or through ctypes once some of those are loaded.
+  bool through_ctypes = base_name(requester).starts_with("_ctypes.");
+  for (const AddOns& row : add_ons) {
+    auto is_its_own = [&](const loader::Object& object) {
+      if (const Family* family = family_of(missing.name);
+          through_ctypes && family && family->id == row.early) {
+        std::string packages = packages_folder_of(object.file.path);
+        return !packages.empty() && is_folder(cat(packages, '/', row.package));
+      }
+      return (through_ctypes || object.file.path == requester) &&
+             is_in_package(object.file.path, row.package);
+    };
+    if (has(row.stems, stem_of(missing.name)) && ranges::any_of(map.objects(), is_its_own))
+      return phrase("{} looks for this add-on at every start", row.title);
+  }
+  return "";
+}
+
+// A wheel that bundles libcudnn.so.9 renames it to something like libcudnn-74a4c495.so.9.1.0.
+std::string soname_as_shipped(const std::string& soname) {
+  std::string stem = stem_of(soname), suffix = suffix_of(soname),
+              plain = stem.substr(0, stem.find('-'));
+  return family_of(stem) || !family_of(plain)
+             ? soname
+             : cat(plain, ".so.", suffix.substr(0, suffix.find('.')));
+}
+
+bool is_packaged(const elf::File& library) {
+  return !packages_folder_of(library.path).empty() ||
+         has({"libomp", "libiomp5", "libgomp"}, stem_of(library.path)) ||
+         (!library.is_program && is_folder(dir_name(library.path) + "/../conda-meta"));
+}
+
+// A name outside CUDA is optional if a packaged library has it written in and opens it by itself.
+// Wheels, conda's packages and OpenMP link to all that they really need.
+std::string why_extra(const loader::Missing& missing, const loader::LinkMap& map) {
+  const elf::File& requester = map.file(missing.requester);
+  if (missing.name.ends_with(".dylib") || lower(missing.name).ends_with(".dll"))
+    return "portable programs try the names for macOS and Windows too";
+  if (missing.is_needed || family_of(missing.name) || contains(missing.name, "/"))
+    return "";
+  if (family_of(requester.soname))
+    return phrase("{} works without this plug-in", base_name(requester.path));
+  if (!is_packaged(requester) ||
+      !has(elf::words_in_constants(requester.path, {missing.name}), missing.name))
+    return "";
+  return phrase("{} has this name built in, and does not link to it", base_name(requester.path));
+}
+
+} // namespace
+
+std::string why_optional_library(const std::vector<loader::Missing>& missing,
+                                 const loader::LinkMap& map) {
+  std::string why;
+  for (const loader::Missing& one : missing) {
+    // What is wrong with the driver is told whoever asks.
+    if (const Family* family = family_of(one.name);
+        family && family->versioning == Versioning::driver)
+      continue;
+    why = why_add_on(one, map);
+    if (why.empty())
+      why = why_extra(one, map);
+    if (why.empty())
+      return "";
+  }
+  return why;
+}
+
+std::string why_optional_program(const std::string& name, const std::string& program) {
+  if (!base_name(program).starts_with("python"))
+    return "";
+  if (has(other_vendors_tools, base_name(name)))
+    return "frameworks try it to find out whether there is another vendor's GPU";
+  return has(pythons_inquiries, base_name(name)) ? "Python tries it to describe the system" : "";
+}
 
 std::string name_behind_ladder(const std::string& name, const elf::File& requester) {
   const Family* family = family_of(name);
-  if (!family || family != family_of(requester.soname) || family->versioning != Versioning::own ||
+  std::string soname = soname_as_shipped(requester.soname);
+  if (!family || family != family_of(soname) || family->versioning != Versioning::own ||
       contains(name, "/"))
     return name;
-  std::string plain = cat(stem_of(name), ".so.", suffix_of(requester.soname));
+  std::string plain = cat(stem_of(name), ".so.", suffix_of(soname));
   return name.starts_with(plain + ".") || name.ends_with(".so") ? plain : name;
 }
 

@@ -1,98 +1,116 @@
 #include "explain/refusals.h"
 
 #include "base/files.h"
-#include "explain/load.h"
+#include "explain/files.h"
 #include "explain/origin.h"
-
-#include <sys/statvfs.h>
 
 namespace cudashim {
 namespace {
 
-std::optional<Cause> shadowed(const Refusal& it) {
-  std::optional<Shadow> shadow = find_shadow(it.error, it.map, it.inventory);
+bool supplies(const elf::File& file, const LoadError& lack) {
+  if (lack.symbol.empty())
+    return has(file.versions, lack.version);
+  return ranges::any_of(
+      elf::exports(file.path).value_or(elf::Symbols{}), [&lack](const elf::Symbol& symbol) {
+        return symbol.name == lack.symbol &&
+               (lack.version.empty() || symbol.version.empty() || symbol.version == lack.version);
+      });
+}
+
+std::optional<Cause> shadowed(const RefusedLoad& it) {
+  std::optional<Shadow> shadow = find_shadow(it);
   if (!shadow)
     return std::nullopt;
   const loader::Object& copy = it.map.objects()[shadow->object];
-  return Cause{"shadowed",
-               phrase("{}, but it lacks {}; {} has it",
-                      copy.present ? who_loaded(shadow->object, it.map)
-                                   : describe_origin(copy.file.path, it.map) + " is found first",
-                      shadow->lacks, shadow->better),
-               way_to(shadow->better, copy.file.path, it.map)};
+  return Cause{
+      CauseId::shadowed,
+      {"{}, but it lacks {symbol}; {better} has it",
+       copy.present ? loaded_first(shadow->object, it.map) : found_first(copy.file.path, it.map),
+       shadow->lacks, shadow->better},
+      {way_to(shadow->better, copy.file.path, it.map)}};
 }
 
-std::optional<Cause> static_tls(const Refusal& it) {
-  if (!contains(it.error, "static TLS"))
-    return std::nullopt;
-  return Cause{"static-tls",
-               it.path + " needs thread-local memory of which a running program has too little "
-                         "left; there is enough if it is loaded at start",
-               export_preload(it.path)};
-}
-
-std::optional<Cause> executable_stack(const Refusal& it) {
-  if (!contains(it.error, "cannot enable executable stack"))
-    return std::nullopt;
-  return Cause{"executable-stack",
-               it.path + " asks for an executable stack, which glibc 2.41 and later, and some "
-                         "security policies, refuse",
-               "upgrade its package, or: patchelf --clear-execstack " + shell_quote(it.path)};
-}
-
-std::optional<Cause> cannot_be_mapped(const Refusal& it) {
-  return contains(it.error, "failed to map segment") ? noexec_mount(it.path) : std::nullopt;
+std::optional<Cause> cannot_be_set_up(const RefusedLoad& it) {
+  if (it.error.kind == LoadError::Kind::static_tls)
+    return Cause{CauseId::static_tls,
+                 {"{file} needs more thread-local memory than a running program has left; there is "
+                  "enough if it is loaded at start",
+                  it.path()},
+                 {preload(it.path())}};
+  if (it.error.kind == LoadError::Kind::executable_stack)
+    return Cause{
+        CauseId::executable_stack,
+        {"{file} asks for an executable stack; glibc 2.41 and later refuse that, and so do some "
+         "security policies",
+         it.path()},
+        {"upgrade its package", {action::Run{{"patchelf", "--clear-execstack", it.path()}}}}};
+  return it.error.kind == LoadError::Kind::cannot_map ? noexec_mount(it.path()) : std::nullopt;
 }
 
 // The first that applies is the cause.
-constexpr std::optional<Cause> (*refusal_causes[])(const Refusal&) = {
-    old_system_library, shadowed,         other_string_abi, undefined_symbol,
-    static_tls,         executable_stack, cannot_be_mapped};
+constexpr std::optional<Cause> (*refusal_causes[])(const RefusedLoad&) = {
+    old_system_library, shadowed, other_string_abi, undefined_symbol, cannot_be_set_up};
 
 } // namespace
 
-std::optional<Cause> noexec_mount(const std::string& path) {
-  struct statvfs mount;
-  if (statvfs(path.c_str(), &mount) != 0 || !(mount.f_flag & ST_NOEXEC))
-    return std::nullopt;
-  return Cause{"noexec-mount", path + " is on a file system that is mounted noexec",
-               "move it to another file system; if it was unpacked there, point TMPDIR at one"};
+int RefusedLoad::object() const {
+  int found = map.find(error.file);
+  return found == loader::nobody && contains(error.file, "/")
+             ? map.find_file(absolute_path(error.file))
+             : found;
 }
 
-Finding explain_load_error(const std::string& name, const std::string& error,
-                           const loader::LinkMap& map, int caller, Inventory& inventory) {
-  std::string subject = error.substr(0, error.find(": "));
-  int culprit = map.find(subject);
-  if (culprit == loader::nobody && contains(subject, "/"))
-    culprit = map.find_file(absolute_path(subject));
-  Refusal it{error, culprit == loader::nobody ? subject : map.file(culprit).path, parse_lack(error),
-             map, inventory};
-  // An error about a version begins with the library that lacks it, which is not the one that
-  // fails.
-  if (it.lack)
-    if (int requester = map.find_file(absolute_path(it.lack->requester));
-        requester != loader::nobody)
-      culprit = requester;
+std::optional<Shadow> find_shadow(const RefusedLoad& it) {
+  const auto& [lack, map, inventory] = it;
+  int requester =
+      lack.requester.empty() ? loader::nobody : map.find_file(absolute_path(lack.requester));
+  if (requester == loader::nobody || is_system_version(lack.version))
+    return std::nullopt;
+  for (const std::string& name : map.file(requester).needed) {
+    int object = map.find(name);
+    if (object == loader::nobody || contains(name, "/") ||
+        (!lack.provider.empty() && base_name(lack.provider) != name))
+      continue;
+    Shadow shadow{name, object, requester, lack.symbol.empty() ? lack.version : lack.symbol};
+    shadow.unfit.push_back(map.file(object).path);
+    for (const Library& copy : inventory.versions_of(name)) {
+      if (copy.soname != name || !copy.excluded.empty() || same_file(copy.path(), shadow.unfit[0]))
+        continue;
+      if (!supplies(copy.file, lack))
+        shadow.unfit.push_back(copy.path());
+      else if (shadow.better.empty())
+        shadow.better = copy.path();
+    }
+    if (!shadow.better.empty() && !supplies(map.file(object), lack))
+      return shadow;
+  }
+  return std::nullopt;
+}
 
-  bool is_dependency = culprit != loader::nobody && map.objects()[culprit].is_needed &&
-                       !map.objects()[culprit].present;
-  std::string at_fault = is_dependency ? base_name(map.file(culprit).path) : name;
-  Finding finding{"load-failed",
-                  at_fault,
-                  at_fault + " cannot be loaded",
-                  map.chain(is_dependency ? map.objects()[culprit].parent : caller),
-                  is_dependency ? "needed by" : "opened by",
-                  {"unknown", "the cause is not known; the loader says: " + error, ""}};
-  if (name == map.file(loader::LinkMap::program).path && finding.chain.size() == 1 &&
-      !is_dependency)
-    finding.relation.clear(); // Nobody opens the program itself.
+Finding explain_refusal(const RefusedLoad& it, const std::string& name, int caller) {
+  const loader::LinkMap& map = it.map;
+  // An error about a version is about the library that lacks it, but the requester is what fails.
+  int failing = it.error.requester.empty() ? loader::nobody
+                                           : map.find_file(absolute_path(it.error.requester));
+  failing = failing == loader::nobody ? it.object() : failing;
+  Finding finding{
+      .event = Event::load_failed, .name = name, .asker = {Relation::opened, map.chain(caller)}};
+  if (failing != loader::nobody && map.objects()[failing].is_needed &&
+      !map.objects()[failing].present) {
+    finding.name = base_name(map.file(failing).path);
+    finding.asker = {Relation::needed, map.chain(map.objects()[failing].parent)};
+  } else if (name == finding.asker.requester && caller == loader::LinkMap::program) {
+    finding.asker.relation = Relation::none; // Nobody opens the program itself.
+  }
+  finding.headline = finding.name + " cannot be loaded";
   for (auto cause : refusal_causes) {
     if (std::optional<Cause> found = cause(it)) {
       finding.cause = *found;
       return finding;
     }
   }
-  finding.show_tried = true;
+  finding.cause = {CauseId::unknown,
+                   {"the cause is not known; the loader says: {error}", it.error.text}};
   for (const loader::Object& object : map.objects())
     if (!object.present)
       finding.tried.push_back(object.file.path);

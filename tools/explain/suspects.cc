@@ -1,17 +1,16 @@
+// Three things can be wrong with libraries that have loaded: the driver cannot run them, the parts
+// of one family come from two installs, or a package gets a worse copy than the one it came with.
 #include "explain/suspects.h"
 
 #include "base/files.h"
 #include "explain/driver.h"
 #include "explain/origin.h"
-#include "explain/other_major.h"
-#include "explain/shadow.h"
 #include "inventory/machine.h"
 
 namespace cudashim {
 namespace {
 
 using loader::LinkMap;
-using Findings = std::vector<Finding>;
 
 // Libraries that NVIDIA builds and ships as one, and that call each other's private functions.
 bool belong_together(const elf::File& a, const elf::File& b) {
@@ -59,11 +58,6 @@ bool from_one_install(const elf::File& main, const elf::File& part, const LinkMa
                                          : same_version(first, second);
 }
 
-std::string with_version(const elf::File& file, const LinkMap& map, Inventory& inventory) {
-  std::string version = inventory.library_at(file.path).full_version;
-  return cat(describe_origin(file.path, map), version.empty() ? "" : ", release ", version);
-}
-
 void check_mixture(const LinkMap& map, const std::vector<int>& cuda, Inventory& inventory,
                    Findings& findings) {
   Strings told;
@@ -78,16 +72,22 @@ void check_mixture(const LinkMap& map, const std::vector<int>& cuda, Inventory& 
     told.push_back(family.wheel);
     std::string own = cat(dir_name(main.path), '/', part.soname);
     std::string title = family_of(main.soname)->title;
-    std::string fix = is_file(own) && !same_file(own, part.path) ? way_to(own, part.path, map)
-                      : library_path_entry(part.path, map).empty()
-                          ? phrase("keep one install of {}, with all its parts", title)
-                          : leave_behind(part.path, map);
-    findings.push_back(suspect(part.soname, phrase("{} is mixed from two installs", title),
-                               {"mixed-install",
-                                phrase("{}, works with {}", with_version(main, map, inventory),
-                                       with_version(part, map, inventory)),
-                                fix},
-                               map.chain(leader)));
+    Fix fix = is_file(own) && !same_file(own, part.path) ? way_to(own, part.path, map)
+              : library_path_entry(part.path, map).empty()
+                  ? phrase("keep one install of {}, with all its parts", title)
+                  : leave_behind(part.path, map);
+    auto version = [&inventory](const elf::File& file, const char* otherwise) {
+      std::string known = inventory.library_at(file.path).full_version;
+      return known.empty() ? otherwise : known;
+    };
+    findings.push_back(
+        suspect(part.soname, phrase("{} is mixed from two installs", title),
+                {CauseId::mixed_install,
+                 {"{main} is {main_version} but {} is {version}; they must match",
+                  describe_origin(main.path, map).text, version(main, "from one install"),
+                  describe_origin(part.path, map), version(part, "from another")},
+                 {fix}},
+                {Relation::loaded, map.chain(leader)}));
     findings.back().matters = "its parts share private calls, so some fail or crash later";
     findings.back().installed = {main.path, part.path};
   }
@@ -121,13 +121,27 @@ std::optional<elf::File> displaced_copy(const LinkMap& map, const elf::File& req
 
 // A newer copy serves in place of an older one. An older one hurts if it lacks a function, or if it
 // is of a family such as cuDNN, whose version frameworks check.
+Message harm_of(const elf::File& requester, const elf::File& own, const elf::File& held,
+                Inventory& inventory) {
+  if (std::string function = lost_function(requester, own, held); !function.empty())
+    return {"it lacks {symbol}", function};
+  if (const Family* family = family_of(own.soname);
+      !family || family->versioning != Versioning::own)
+    return {};
+  Span has = inventory.library_at(held.path).releases,
+       wants = inventory.library_at(own.path).releases;
+  return has.last < wants.first ? Message("it is {version}, older than {better_version}",
+                                          to_string(has), to_string(wants))
+                                : "";
+}
+
 void check_displaced(const LinkMap& map, Inventory& inventory, Findings& findings) {
   for (int requester = 0; requester < std::ssize(map.objects()); ++requester) {
     const elf::File& file = map.file(requester);
     for (const std::string& name : file.needed) {
       const Family* family = family_of(name);
       int object = family ? map.find(name) : loader::nobody;
-      if (object == loader::nobody || is_alias(map.file(object)) ||
+      if (object == loader::nobody || is_alias_or_guide(map.file(object)) ||
           ranges::any_of(findings,
                          [&](const Finding& told) { return family_of(told.name) == family; }))
         continue;
@@ -135,29 +149,20 @@ void check_displaced(const LinkMap& map, Inventory& inventory, Findings& finding
       std::optional<elf::File> own = displaced_copy(map, file, name, held);
       if (!own || !own->ok())
         continue;
-      std::string harm = lost_function(file, *own, held);
-      if (!harm.empty()) {
-        harm.insert(0, "it lacks ");
-      } else if (family->versioning == Versioning::own) {
-        Span has = inventory.library_at(held.path).releases;
-        Span wants = inventory.library_at(own->path).releases;
-        if (has.last < wants.first)
-          harm = phrase("it is {}, older than {}", to_string(has), to_string(wants));
-      }
+      Message harm = harm_of(file, *own, held, inventory);
       if (harm.empty())
         continue;
       bool by_path = !library_path_entry(held.path, map).empty();
-      findings.push_back(
-          suspect(name, phrase("{} does not get its own {}", base_name(file.path), name),
-                  {"shadowed",
-                   phrase("{}, and is in use instead of {}; {}",
-                          by_path ? describe_origin(held.path, map) + " is found first"
-                                  : who_loaded(object, map),
-                          own->path, harm),
-                   cat(by_path ? "" : "load this package before the other, or ",
-                       way_to(own->path, held.path, map))},
-                  map.chain(requester)));
-      findings.back().relation = "needed by";
+      Cause cause{CauseId::shadowed,
+                  {"{}, and is in use instead of {better}; {}",
+                   by_path ? found_first(held.path, map) : loaded_first(object, map), own->path,
+                   harm},
+                  {way_to(own->path, held.path, map)}};
+      if (!by_path)
+        cause.fixes.insert(cause.fixes.begin(), "load this package before the other");
+      findings.push_back(suspect(name,
+                                 phrase("{} does not get its own {}", base_name(file.path), name),
+                                 cause, {Relation::needed, map.chain(requester)}));
       findings.back().installed = {held.path, own->path};
     }
   }
@@ -169,7 +174,7 @@ void check_runtime(const LinkMap& map, const std::vector<int>& cuda, Findings& f
     if (std::optional<Finding> finding = soname.starts_with("libcudart.")
                                              ? check_driver_age(map, soname, toolkits_of(soname))
                                              : std::nullopt) {
-      finding->chain = map.chain(object);
+      finding->asker = {Relation::loaded, map.chain(object)};
       findings.push_back(std::move(*finding));
     }
   }
@@ -178,7 +183,7 @@ void check_runtime(const LinkMap& map, const std::vector<int>& cuda, Findings& f
 std::vector<int> cuda_objects(const LinkMap& map) {
   std::vector<int> cuda;
   for (int object = 0; object < std::ssize(map.objects()); ++object)
-    if (family_of(map.file(object).soname) && !is_alias(map.file(object)))
+    if (family_of(map.file(object).soname) && !is_alias_or_guide(map.file(object)))
       cuda.push_back(object);
   // The main library of each family comes before its parts.
   ranges::stable_sort(cuda, [&map](int a, int b) {
@@ -189,26 +194,20 @@ std::vector<int> cuda_objects(const LinkMap& map) {
 
 } // namespace
 
-Findings find_wrong_copies(const LinkMap& map, Inventory& inventory) {
-  Findings findings;
-  check_mixture(map, cuda_objects(map), inventory, findings);
-  check_displaced(map, inventory, findings);
-  check_majors(map, inventory, findings);
-  return findings;
-}
-
 Findings find_suspects(const LinkMap& map, Inventory& inventory) {
   Findings findings;
   if (int driver = map.find(driver_soname); driver != loader::nobody) {
     if (std::optional<Finding> finding = check_driver(map, inventory)) {
-      finding->chain = map.chain(std::max(map.objects()[driver].parent, LinkMap::program));
+      finding->asker = {Relation::loaded,
+                        map.chain(std::max(map.objects()[driver].parent, LinkMap::program))};
       findings.push_back(std::move(*finding));
     } else {
       check_runtime(map, cuda_objects(map), findings);
     }
   }
-  for (Finding& finding : find_wrong_copies(map, inventory))
-    findings.push_back(std::move(finding));
+  check_mixture(map, cuda_objects(map), inventory, findings);
+  check_displaced(map, inventory, findings);
+  check_majors(map, inventory, findings);
   return findings;
 }
 

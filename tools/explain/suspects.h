@@ -2,13 +2,16 @@
 // the inventory only once it has seen something odd.
 #pragma once
 
-#include "explain/finding.h"
+#include "finding/finding.h"
+#include "inventory/inventory.h"
 #include "loader/link_map.h"
 
 namespace cudashim {
 
-std::vector<Finding> find_suspects(const loader::LinkMap& map, Inventory& inventory);
-// The same without the driver: a family from two installs, or a package without its own copy.
-std::vector<Finding> find_wrong_copies(const loader::LinkMap& map, Inventory& inventory);
+Findings find_suspects(const loader::LinkMap& map, Inventory& inventory);
+
+// A part of that. Names such as libcurand.so.10 and libnccl.so.2 span CUDA majors, so the loader
+// takes any major's copy without a word. Adds each such copy whose name is not in `findings` yet.
+void check_majors(const loader::LinkMap& map, Inventory& inventory, Findings& findings);
 
 } // namespace cudashim

@@ -50,39 +50,43 @@ std::string newest_like(const std::string& version, const Strings& versions) {
 
 } // namespace
 
-std::optional<Cause> old_system_library(const Refusal& it) {
-  if (!it.lack || !it.lack->symbol.empty() || !is_system_version(it.lack->version))
+std::optional<Cause> old_system_library(const RefusedLoad& it) {
+  if (!it.error.symbol.empty() || !is_system_version(it.error.version))
     return std::nullopt;
-  elf::File provider = elf::read(it.path);
+  elf::File provider = elf::read(it.path());
   // The loader stops at the first version that it misses, which need not be the newest.
-  Strings needs{it.lack->version};
-  for (const elf::VersionNeed& need : elf::read(it.lack->requester).version_needs)
+  Strings needs{it.error.version};
+  for (const elf::VersionNeed& need : elf::read(it.error.requester).version_needs)
     needs.push_back(need.version);
-  std::string needed = newest_like(it.lack->version, needs);
-  needed = needed.empty() ? it.lack->version : needed;
+  std::string needed = newest_like(it.error.version, needs);
+  needed = needed.empty() ? it.error.version : needed;
   std::string provided = newest_like(needed, provider.versions);
-  Cause cause{"old-system-library",
-              phrase("it needs {}, and {}{}", needed, describe_origin(it.path, it.map),
-                     provided.empty() ? " lacks it" : " ends at " + provided),
-              "rebuild it on this system, or use a newer system or container"};
+  Message origin = describe_origin(it.path(), it.map);
+  Cause cause{CauseId::old_system_library,
+              provided.empty() ? Message("it needs {symbol}, which {} lacks", needed, origin)
+                               : Message("it needs {symbol}, but {} has only up to {newest}",
+                                         needed, origin, provided),
+              {"rebuild it on this system", "use a newer system or container"}};
   if (needed.starts_with("GLIBC_"))
     return cause;
-  if (std::string prefix = real_path(dir_name(it.path) + "/.."); is_folder(prefix + "/conda-meta"))
-    cause.fix = conda_install(prefix, it.inventory.environment()) + " libstdcxx-ng libgcc-ng";
-  for (const Library& copy : it.inventory.versions_of(it.path)) {
+  if (std::string prefix = real_path(dir_name(it.path()) + "/..");
+      is_folder(prefix + "/conda-meta"))
+    cause.fixes = {
+        {conda_install(prefix, {"libstdcxx-ng", "libgcc-ng"}, it.inventory.environment())}};
+  for (const Library& copy : it.inventory.versions_of(it.path())) {
     if (copy.excluded.empty() && has(copy.file.versions, needed)) {
-      cause.why += phrase("; {} has it", copy.path());
-      cause.fix = export_preload(copy.path());
+      cause.why.add({"{better} has it", copy.path()});
+      cause.fixes = {preload(copy.path())};
       break;
     }
   }
   return cause;
 }
 
-std::optional<Cause> other_string_abi(const Refusal& it) {
-  if (!it.lack || !it.lack->symbol.starts_with("_Z"))
+std::optional<Cause> other_string_abi(const RefusedLoad& it) {
+  if (!it.error.symbol.starts_with("_Z"))
     return std::nullopt;
-  const std::string& wanted = it.lack->symbol;
+  const std::string& wanted = it.error.symbol;
   std::string name = plain_name(wanted), identifier = last_identifier(name);
   bool is_new = contains(wanted, "cxx11");
   for (const loader::Object& object : it.map.objects())
@@ -90,19 +94,19 @@ std::optional<Cause> other_string_abi(const Refusal& it) {
       if (contains(symbol.name, "cxx11") != is_new && contains(symbol.name, identifier) &&
           plain_name(symbol.name) == name)
         return Cause{
-            "cxx-abi",
-            phrase("it needs {}, which {} has only for the other C++ string ABI; no CUDA path will "
-                   "help",
-                   name, object.file.path),
-            phrase("install a build of it with -D_GLIBCXX_USE_CXX11_ABI={}, or build it here",
-                   is_new ? 0 : 1)};
+            CauseId::cxx_abi,
+            {"it needs {symbol}, which {file} has only for the other C++ string ABI; no CUDA path "
+             "will help",
+             name, object.file.path},
+            {phrase("install a build of it with -D_GLIBCXX_USE_CXX11_ABI={}", is_new ? 0 : 1),
+             "build it here"}};
   return std::nullopt;
 }
 
-std::optional<Cause> undefined_symbol(const Refusal& it) {
-  if (!it.lack)
+std::optional<Cause> undefined_symbol(const RefusedLoad& it) {
+  if (it.error.kind != LoadError::Kind::lack)
     return std::nullopt;
-  const Lack& lack = *it.lack;
+  const LoadError& lack = it.error;
   std::string what = lack.symbol.empty() ? "version " + lack.version : plain_name(lack.symbol);
   std::string provider = lack.provider;
   const Family* family = family_of_function(lack.symbol);
@@ -116,15 +120,15 @@ std::optional<Cause> undefined_symbol(const Refusal& it) {
       object != loader::nobody)
     provider = it.map.file(object).path;
   if (provider.empty())
-    return Cause{"undefined-symbol",
-                 phrase("it needs {}, which none of its libraries has{}", what,
-                        family ? "" : "; no CUDA path will help"),
-                 "reinstall or rebuild it against the versions that are installed"};
-  return Cause{"undefined-symbol",
-               phrase("it needs {}, which {} lacks, as does every other copy found", what,
-                      describe_origin(provider, it.map)),
-               phrase("install the release of {} that it was built for",
-                      family_of(provider) ? family_of(provider)->title : base_name(provider))};
+    return Cause{CauseId::undefined_symbol,
+                 Message("it needs {symbol}, which none of its libraries has", what)
+                     .add(family ? "" : "no CUDA path will help"),
+                 {"reinstall or rebuild it against the versions that are installed"}};
+  return Cause{CauseId::undefined_symbol,
+               {"it needs {symbol}, which {} lacks; so does every other copy that was found", what,
+                describe_origin(provider, it.map)},
+               {phrase("install the release of {} that it was built for",
+                       family_of(provider) ? family_of(provider)->title : base_name(provider))}};
 }
 
 } // namespace cudashim

@@ -56,11 +56,12 @@ std::optional<Finding> check_folder_variable(const std::string& name,
     return std::nullopt;
   if (!is_folder(fault->meant))
     fault->meant = sound_root;
-  return suspect(name, name + " is of no use as it is",
-                 {"bad-variable", cat(name, '=', shell_quote(value), ' ', fault->what),
-                  is_folder(fault->meant)
-                      ? phrase("export {}={}", name, shell_quote(fault->meant))
-                      : phrase("set it to a root that `cudashim list` shows, or unset {}", name)});
+  return suspect(name, name + " has a mistake",
+                 {CauseId::bad_variable,
+                  {"{variable}={value} {problem}", name, shell_quote(value), fault->what},
+                  is_folder(fault->meant) ? Fixes{set_variable(name, fault->meant)}
+                                          : Fixes{"set it to a root that `cudashim list` shows",
+                                                  unset_variable(name)}});
 }
 
 } // namespace cudashim

@@ -1,7 +1,8 @@
 // Variables that must name one folder, such as CUDA_HOME, and that programs put before "/bin/nvcc".
 #pragma once
 
-#include "explain/finding.h"
+#include "base/process.h"
+#include "finding/finding.h"
 
 namespace cudashim {
 

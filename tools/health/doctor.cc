@@ -1,12 +1,13 @@
-#include "health/doctor.h"
+// `cudashim doctor`: one section each for the driver, the installs, the frameworks and the
+// variables. A section has a row for each thing that it has checked. The findings follow at the
+// end.
+#include "health/checks.h"
 
 #include "base/files.h"
 #include "explain/compilers.h"
-#include "explain/driver.h"
+#include "explain/files.h"
 #include "explain/install_advice.h"
 #include "health/installed.h"
-#include "health/needs.h"
-#include "health/variables.h"
 #include "inventory/machine.h"
 
 namespace cudashim {
@@ -17,17 +18,19 @@ using loader::LinkMap;
 class Doctor {
 public:
   explicit Doctor(Examiner& examiner)
-      : examiner_(examiner), map_(examiner.python_map()), inventory_(examiner.inventory_for(map_)) {
-  }
+      : examiner_(examiner), map_(examiner.started(examiner.python.path)),
+        inventory_(examiner.context.inventory_for(map_)) {}
 
   void driver() {
     begin("Driver");
-    LinkMap map = map_;
-    Records found = examiner_.explain(map, map.open(driver_soname, LinkMap::program));
-    for (Record& record : found)
-      std::erase_if(record.lines, [](const auto& line) { return line.first == "opened by"; });
-    if (std::optional<Finding> finding = check_driver(map, inventory_))
-      found.push_back(to_record(*finding, Level::info));
+    subject::Load load = foresee({map_, driver_soname, LinkMap::program, {}, driver_soname});
+    const LinkMap& map = load.loaded.map;
+    Findings found = examiner_.findings(load);
+    add_new(found, examiner_.findings(subject::Loaded{map}));
+    for (Finding& finding : found)
+      if (finding.name == driver_soname)
+        finding.asker.relation = Relation::none; // Only `doctor` has asked.
+
     std::optional<elf::File> file = driver_in(map);
     std::string version = file ? driver_version(*file) : "";
     std::optional<Release> newest = newest_cuda(map);
@@ -43,13 +46,14 @@ public:
     if (!in_wsl())
       row(std::nullopt, "kernel module", kernel.empty() ? "none seen" : kernel);
     if (found.empty() && !reachable)
-      found.push_back(to_record(
-          suspect(
-              "nvidia.ko", "the driver's library is there, but no GPU is to be seen",
-              {"no-driver", "there is no NVIDIA kernel module and no device such as /dev/nvidia0",
-               in_container() ? "start the container with --gpus all, on a host that has the driver"
-                              : "run on a machine with a GPU; on one, try sudo modprobe nvidia"}),
-          Level::info));
+      found.push_back(suspect(
+          "nvidia.ko", "the driver's library is there, but no GPU is visible",
+          {CauseId::no_driver,
+           "there is no NVIDIA kernel module and no device such as /dev/nvidia0",
+           in_container()
+               ? Fixes{"start the container with --gpus all, on a host that has the driver"}
+               : Fixes{"run on a machine with a GPU",
+                       {action::Run{{"sudo", "modprobe", "nvidia"}}, "if this machine has one"}}}));
     for (const std::string& model : gpu_models())
       row(std::nullopt, "GPU", model);
     output_.json.object("driver", JsonObject()
@@ -65,13 +69,13 @@ public:
     begin("Installs");
     std::vector<JsonObject> rows;
     for (const Shelf& shelf : find_installed(inventory_)) {
-      Records found;
+      Findings found;
       for (const Item& item : shelf.items)
         if (item.damaged)
-          found.push_back(to_record(suspect(item.name, item.name + " is damaged",
-                                            {"damaged-file", cat(item.path, ": ", item.unusable),
-                                             "reinstall the package that owns it, or remove it"}),
-                                    Level::info));
+          found.push_back(suspect(item.name, item.name + " is damaged",
+                                  {CauseId::damaged_file,
+                                   {"{file}: {problem}", item.path, item.unusable},
+                                   {reinstall_advice, {action::Remove{item.path}}}}));
       std::string releases = shelf.releases();
       row(found.empty(), shelf.install->kind,
           cat(shelf.install->root, ": ", counted(shelf.items.size(), "file"),
@@ -85,7 +89,7 @@ public:
   }
 
   void frameworks() {
-    const Python& python = examiner_.python();
+    const Python& python = examiner_.python;
     begin(python.path.empty() ? "Frameworks" : "Frameworks of " + python.path);
     std::vector<JsonObject> rows;
     for (const Framework& framework : find_frameworks(python.packages))
@@ -96,9 +100,7 @@ public:
     for (const std::string& packages : python.packages) {
       if (!is_folder(packages + "/triton"))
         continue;
-      Records found;
-      for (const Finding& finding : check_triton(packages, inventory_))
-        found.push_back(to_record(finding, Level::info));
+      Findings found = check_triton(packages, inventory_);
       row(found.empty(), "Triton", found.empty() ? "has ptxas and a C compiler" : "cannot compile");
       report(found);
       break;
@@ -108,16 +110,17 @@ public:
 
   void variables() {
     begin("Variables");
-    Records found = check_variables(examiner_);
+    Findings found = check_variables(examiner_);
     JsonObject values;
     for (const std::string& name : checked_variables()) {
-      if (!examiner_.environment().contains(name))
+      if (!examiner_.context.environment.contains(name))
         continue;
-      std::string value = value_of(examiner_.environment(), name);
+      std::string value = value_of(examiner_.context.environment, name);
       values.add(name, value);
-      row(ranges::none_of(
-              found,
-              [&name](const Record& record) { return record.name == name && is_problem(record); }),
+      row(ranges::none_of(found,
+                          [&name](const Finding& finding) {
+                            return finding.name == name && finding.is_problem();
+                          }),
           name,
           value.size() > 100 && contains(value, ":") ? counted(split(value, ':').size(), "folder")
                                                      : value);
@@ -130,32 +133,36 @@ public:
     std::string complaint = inventory_.complaint();
     if (!complaint.empty())
       output_.text += cat('\n', paint(Colour::yellow, complaint), '\n');
-    ranges::stable_partition(findings_, is_problem);
-    for (const Record& finding : findings_)
-      output_.text += '\n' + as_text(finding);
-    size_t problems = count_problems(findings_);
+    ranges::stable_partition(findings_, &Finding::is_problem);
+    output_.show(findings_);
+    size_t problems = ranges::count_if(findings_, &Finding::is_problem);
     output_.text += phrase("\n{} Nothing was loaded or run; `cudashim smoke` runs kernels.\n",
                            problems ? paint(Colour::red, counted(problems, "problem") + " found.")
                                     : paint(Colour::green, "No problem found."));
-    output_.json.add("findings", as_json(findings_)).add("incomplete", complaint);
+    output_.json.add("incomplete", complaint);
     output_.has_finding = problems > 0 || !complaint.empty();
     return output_;
   }
 
 private:
+  Fix upgrade(const Framework& framework) {
+    action::Install install =
+        Installer({framework.packages + "/"}, inventory_).pip({framework.title});
+    install.upgrade = true;
+    return {install, "a newer release may have one"};
+  }
+
   JsonObject check(const Framework& framework) {
     examiner_.progress.step("Checking " + framework.title);
     Needs needs = framework.for_cuda ? check_needs(framework, examiner_, inventory_) : Needs{};
     if (framework.lacks_build_for.known())
-      needs.findings.push_back(to_record(
+      needs.findings.push_back(
           suspect(framework.title, framework.title + " cannot use the GPU",
-                  {"other-version",
-                   phrase("PyTorch is built for CUDA {}, and it has no build for that major",
-                          to_string(framework.lacks_build_for)),
-                   phrase("install a release of it that has one: {} -U {}",
-                          pip_install({framework.packages + "/"}, inventory_), framework.title)}),
-          Level::info));
-    bool satisfied = count_problems(needs.findings) == 0;
+                  {CauseId::other_version,
+                   {"PyTorch is built for CUDA {built_for}, and it has no build for that major",
+                    to_string(framework.lacks_build_for)},
+                   {upgrade(framework)}}));
+    bool satisfied = ranges::none_of(needs.findings, &Finding::is_problem);
     std::string cuda = framework.toolkits.known() ? to_string(framework.toolkits) : "";
     std::string label = cat(framework.title, ' ', framework.version);
     if (!framework.for_cuda)
@@ -168,7 +175,7 @@ private:
                  !needs.missing.empty() ? "misses " + join_some(needs.missing, 3)
                  : satisfied            ? "its libraries are found"
                                         : "see below"));
-    report(needs.findings);
+    add_new(findings_, needs.findings); // Two frameworks may miss the same thing.
     return JsonObject()
         .add("name", framework.title)
         .add("version", framework.version)
@@ -194,19 +201,12 @@ private:
         cat("  ", mark, printable(text.empty() ? label : cat(padded(label, 20), "  ", text)), '\n');
   }
 
-  // Two frameworks may miss the same thing for the same reason.
-  void report(const Records& records) {
-    for (const Record& record : records)
-      if (ranges::none_of(findings_, [&record](const Record& earlier) {
-            return earlier.headline == record.headline && earlier.lines == record.lines;
-          }))
-        findings_.push_back(record);
-  }
+  void report(const Findings& findings) { ranges::copy(findings, std::back_inserter(findings_)); }
 
   Examiner& examiner_;
   LinkMap map_;
   Inventory inventory_;
-  Records findings_;
+  Findings findings_;
   Output output_;
 };
 

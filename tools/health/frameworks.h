@@ -1,7 +1,7 @@
 // The frameworks that an interpreter has, and what they were built for. Nothing is imported.
 #pragma once
 
-#include "health/examiner.h"
+#include "base/release.h"
 
 namespace cudashim {
 

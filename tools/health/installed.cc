@@ -129,7 +129,7 @@ JsonObject describe_install(const Shelf& shelf) {
 Output list(Examiner& examiner, const Strings& words) {
   examiner.require_sound_settings();
   examiner.progress.step("Looking for CUDA installs");
-  Inventory inventory = examiner.inventory_for(examiner.python_map());
+  Inventory inventory = examiner.context.inventory_for(examiner.started(examiner.python.path));
   auto is_unwanted = [&words](const Item& item) {
     return !words.empty() && ranges::none_of(words, [&](const std::string& word) {
       return contains(lower(item.name), lower(word));

@@ -1,7 +1,7 @@
 // Everything of CUDA's that is installed, by install.
 #pragma once
 
-#include "health/output.h"
+#include "health/health.h"
 
 namespace cudashim {
 
@@ -24,8 +24,5 @@ struct Shelf {
 // In order of preference. Installs that hold nothing of CUDA's are left out.
 std::vector<Shelf> find_installed(Inventory& inventory);
 JsonObject describe_install(const Shelf& shelf);
-
-// `cudashim list`. With `words`, only the names that hold one of them.
-Output list(Examiner& examiner, const Strings& words);
 
 } // namespace cudashim

@@ -1,11 +1,12 @@
-#include "health/needs.h"
+// Makes the loads that a framework makes when it is imported, one after another, and has each
+// diagnosed as the helper would if it failed.
+#include "health/checks.h"
 
 #include "base/files.h"
 #include "explain/compilers.h"
 #include "explain/driver.h"
-#include "explain/launch.h"
-
-#include <deque>
+#include "inventory/machine.h"
+#include "inventory/programs.h"
 
 namespace cudashim {
 namespace {
@@ -27,82 +28,82 @@ std::string wheel_copy(const std::string& soname, const Strings& packages) {
   return "";
 }
 
-std::vector<Missing> load(const Framework& framework, const Strings& packages, LinkMap& map) {
-  std::deque<Missing> pending;
-  std::vector<Missing> missing;
-  auto open = [&](const std::string& name, int caller) {
-    for (Missing& one : map.open(name, caller))
-      pending.push_back(std::move(one));
-  };
-  for (const std::string& binary : framework.binaries)
-    open(binary, LinkMap::program);
-  int opener = map.find_file(framework.binaries.back());
-  for (const std::string& name : opener == loader::nobody ? Strings{} : framework.opens) {
-    std::string copy = framework.loads_wheels ? wheel_copy(name, packages) : "";
-    open(copy.empty() || map.find(name) != loader::nobody ? name : copy, opener);
+// What is wrong with opening `name` in `map`. A framework that knows NVIDIA's wheels opens the
+// copies in them by itself.
+void open_as(const Framework& framework, const Examiner& examiner, LinkMap& map,
+             const std::string& name, int caller, Needs& needs) {
+  loader::Load load{map, name, caller, {}, name};
+  LinkMap::Steering wheels;
+  loader::Loaded loaded = load.make();
+  for (size_t known = SIZE_MAX;
+       framework.loads_wheels && std::exchange(known, wheels.size()) != wheels.size();) {
+    for (const Missing& missing : loaded.missing)
+      if (std::string copy = wheel_copy(missing.name, examiner.python.packages); !copy.empty())
+        wheels[missing.name] = {copy};
+    loaded = load.make(wheels);
   }
-
-  Strings seen;
-  while (!pending.empty()) {
-    Missing one = std::move(pending.front());
-    pending.pop_front();
-    if (has(seen, one.name) || !(is_cuda_library(one.name) || has(framework.binaries, one.name)))
-      continue;
-    seen.push_back(one.name);
-    if (std::string copy = framework.loads_wheels ? wheel_copy(one.name, packages) : "";
-        !copy.empty())
-      open(copy, LinkMap::program);
-    else
-      missing.push_back(std::move(one));
-  }
-  return missing;
+  std::erase_if(loaded.missing, [&](const Missing& one) {
+    return has(needs.missing, one.name) ||
+           (!is_cuda_library(one.name) && !has(framework.binaries, one.name));
+  });
+  for (const Missing& missing : loaded.missing)
+    needs.missing.push_back(missing.name);
+  add_new(needs.findings,
+          examiner.findings(
+              subject::Load{load, loaded, foresee_errors(loaded.map, std::ssize(map.objects()))}));
+  map = std::move(loaded.map);
 }
 
 // PyTorch builds extensions with the toolkit of CUDA_HOME or PATH, and refuses another major.
-std::optional<Record> check_extension_compiler(const Framework& torch,
-                                               const Environment& environment) {
+std::optional<Finding> check_extension_compiler(const Framework& torch,
+                                                const Environment& environment) {
   std::string home =
       value_of(environment, environment.contains("CUDA_HOME") ? "CUDA_HOME" : "CUDA_PATH");
   std::string nvcc = home.empty() ? find_on_path("nvcc", environment) : home + "/bin/nvcc";
   Span release = release_of_tool(nvcc);
   if (!release.known() || torch.toolkits.whole_majors().overlaps(release))
     return std::nullopt;
-  Record record = to_record(suspect("nvcc", "PyTorch cannot build CUDA extensions",
-                                    {"other-version",
-                                     phrase("{} is CUDA {}, and PyTorch is built for {}", nvcc,
-                                            to_string(release), to_string(torch.toolkits)),
-                                     phrase("to build one, set CUDA_HOME to a CUDA {} toolkit",
-                                            to_string(torch.toolkits.whole_majors()))}),
-                            Level::info);
-  record.level = Level::info;
-  return record;
+  Finding finding = suspect("nvcc", "PyTorch cannot build CUDA extensions",
+                            {CauseId::other_version,
+                             {"{file} is CUDA {release}, but PyTorch is built for {built_for}",
+                              nvcc, to_string(release), to_string(torch.toolkits)},
+                             {phrase("to build one, set CUDA_HOME to a CUDA {} toolkit",
+                                     to_string(torch.toolkits.whole_majors()))}});
+  finding.level = Level::info;
+  return finding;
 }
 
 } // namespace
 
-Needs check_needs(const Framework& framework, Examiner& examiner, Inventory& inventory) {
-  LinkMap map = examiner.python_map();
-  int first = static_cast<int>(map.objects().size());
-  std::vector<Missing> missing = load(framework, examiner.python().packages, map);
-
-  Needs needs{{}, {}, examiner.explain(map, missing)};
-  for (Record& record : needs.findings)
-    if (!framework.remedy.empty() && !wheel_copy(record.name, examiner.python().packages).empty())
-      record.line("or", framework.remedy);
-  if (first < std::ssize(map.objects()))
-    for (Record& record : examiner.explain_bad_links(map, first))
-      needs.findings.push_back(std::move(record));
+Needs check_needs(const Framework& framework, const Examiner& examiner, Inventory& inventory) {
+  const Strings& packages = examiner.python.packages;
+  LinkMap map = examiner.started(examiner.python.path);
+  Needs needs;
+  for (const std::string& binary : framework.binaries)
+    open_as(framework, examiner, map, binary, LinkMap::program, needs);
+  int opener = map.find_file(framework.binaries.back());
+  for (const std::string& name : opener == loader::nobody ? Strings{} : framework.opens) {
+    std::string copy = framework.loads_wheels && map.find(name) == loader::nobody
+                           ? wheel_copy(name, packages)
+                           : "";
+    open_as(framework, examiner, map, copy.empty() ? name : copy, opener, needs);
+  }
+  for (Finding& finding : needs.findings)
+    if (!framework.remedy.empty() && !wheel_copy(finding.name, packages).empty())
+      finding.cause.fixes.emplace_back(framework.remedy);
+  // `doctor` has a section of its own for the driver.
+  for (const Finding& finding : examiner.findings(subject::Loaded{map}))
+    if (finding.name != driver_soname &&
+        ranges::count(needs.findings, finding.name, &Finding::name) == 0)
+      needs.findings.push_back(finding);
   if (auto finding = check_driver_age(map, framework.title, framework.toolkits))
-    needs.findings.push_back(to_record(*finding, Level::info));
-  for (const Finding& finding :
-       framework.has_xla ? check_xla(framework.packages, inventory) : std::vector<Finding>{})
-    needs.findings.push_back(to_record(finding, Level::info));
-  if (framework.title == "PyTorch")
-    if (auto note = check_extension_compiler(framework, examiner.environment()))
-      needs.findings.push_back(*note);
-
-  for (const Missing& one : missing)
-    needs.missing.push_back(one.name);
+    needs.findings.push_back(*finding);
+  if (framework.has_xla)
+    add_new(needs.findings, check_xla(framework.packages, inventory));
+  if (auto note = framework.title == "PyTorch"
+                      ? check_extension_compiler(framework, examiner.context.environment)
+                      : std::nullopt)
+    needs.findings.push_back(*note);
   for (const loader::Object& object : map.objects())
     if (is_cuda_library(object.file.soname.empty() ? object.file.path : object.file.soname))
       needs.used.push_back(object.file.path);

@@ -1,7 +1,7 @@
 #include "health/tree.h"
 
 #include "base/files.h"
-#include "health/examiner.h"
+#include "health/health.h"
 
 #include <deque>
 
@@ -45,7 +45,7 @@ void draw(const Branch& branch, const std::string& indent, std::string& text) {
 Branch grow_tree(const LinkMap& map, const std::vector<loader::Missing>& missing,
                  const std::string& name, int root, int first) {
   if (map.objects().size() + missing.size() >= LinkMap::most_objects)
-    throw Refusal(
+    throw BadRequest(
         phrase("{} needs more than the limit of {} libraries", name, LinkMap::most_objects));
   Branch tree{name};
   if (root == loader::nobody)
@@ -65,7 +65,7 @@ Branch grow_tree(const LinkMap& map, const std::vector<loader::Missing>& missing
   for (std::deque<Pending> queue{{&tree, root, 0}}; !queue.empty(); queue.pop_front()) {
     auto [branch, object, depth] = queue.front();
     if (depth > deepest)
-      throw Refusal(phrase("{} has dependencies deeper than the limit of {}", name, deepest));
+      throw BadRequest(phrase("{} has dependencies deeper than the limit of {}", name, deepest));
     const elf::File& file = map.file(object);
     branch->below.reserve(file.needed.size()); // The queue points into it.
     for (const std::string& needed : file.needed) {

@@ -13,7 +13,8 @@ struct Branch {
   std::vector<Branch> below;
 };
 
-// The objects before `first` were loaded already. Throws Refusal if the tree is beyond the limits.
+// The objects before `first` were loaded already. Throws BadRequest if the tree is beyond the
+// limits.
 Branch grow_tree(const loader::LinkMap& map, const std::vector<loader::Missing>& missing,
                  const std::string& name, int root, int first);
 std::string draw_tree(const Branch& root);

@@ -1,10 +1,12 @@
-#include "health/variables.h"
+// Finds the slips that people make in variables: quotes, a ~ or a carriage return in a value, a
+// toolkit's root where its lib64 belongs, and two variables that name different toolkits.
+#include "health/checks.h"
 
 #include "base/files.h"
 #include "explain/compilers.h"
-#include "explain/launch.h"
 #include "explain/variables.h"
 #include "inventory/machine.h"
+#include "inventory/programs.h"
 #include "shim/shared/variables.h"
 
 namespace cudashim {
@@ -73,11 +75,11 @@ public:
   explicit Checks(const Examiner& examiner) : examiner_(examiner) {}
 
   void own_settings() {
-    const Settings& settings = examiner_.settings();
+    const Settings& settings = examiner_.context.settings;
     if (!settings.problem.empty())
       add(settings.bad_variable, settings.problem, "correct it; until then nothing is redirected");
     for (const Settings::Misspelt& misspelt : settings.misspelt)
-      add(misspelt.variable, misspelt.message, "unset " + shell_quote(misspelt.variable));
+      add(misspelt.variable, misspelt.message, unset_variable(misspelt.variable));
     for (const std::string& root : settings.search)
       if (!is_folder(root))
         add("CUDASHIM_SEARCH", root + " is not a folder", "correct it, or take it out");
@@ -85,8 +87,8 @@ public:
 
   void folders() {
     for (const std::string& name : folder_variables())
-      if (auto finding = check_folder_variable(name, examiner_.environment()))
-        records.push_back(to_record(*finding, Level::info));
+      if (auto finding = check_folder_variable(name, examiner_.context.environment))
+        findings.push_back(*finding);
     for (const char* name : {"CUDA_HOME", "CUDA_TOOLKIT_PATH"})
       if (is_unblamed_folder(name) && !is_file(value(name) + "/bin/nvcc"))
         add(name, value(name) + " has no bin/nvcc, so it serves no source build",
@@ -99,14 +101,14 @@ public:
         add(name,
             phrase("it is {} and CUDA_HOME is {}, so programs will differ in their toolkit",
                    value(name), value("CUDA_HOME")),
-            phrase("export {}=\"$CUDA_HOME\"", name));
+            set_variable(name, value("CUDA_HOME")));
     if (is_unblamed_folder("CUDNN_INSTALL_PATH") && !holds_cudnn(value("CUDNN_INSTALL_PATH")))
       add("CUDNN_INSTALL_PATH", value("CUDNN_INSTALL_PATH") + " holds no libcudnn",
           "set it to a root that `cudashim list cudnn` shows");
   }
 
   void compiler() {
-    std::string first = find_on_path("nvcc", examiner_.environment());
+    std::string first = find_on_path("nvcc", examiner_.context.environment);
     std::string own = value("CUDA_HOME") + "/bin/nvcc";
     if (first.empty() || value("CUDA_HOME").empty() || !is_file(own) || same_file(first, own))
       return;
@@ -116,7 +118,7 @@ public:
           phrase(
               "its nvcc is {} (CUDA {}), and CUDA_HOME has CUDA {}, so a source build may mix them",
               first, to_string(first_release), to_string(own_release)),
-          export_first("PATH", dir_name(own)));
+          put_first("PATH", dir_name(own)));
   }
 
   void list(const List& list) {
@@ -133,9 +135,8 @@ public:
     problems.insert(problems.end(), notes.begin(), notes.end());
     if (!problems.empty())
       add(list.name, join(problems, "; "),
-          mended.empty()
-              ? phrase("unset {}", list.name)
-              : phrase("export {}={}", list.name, shell_quote(join(mended, {&list.separator, 1}))),
+          mended.empty() ? unset_variable(list.name)
+                         : set_variable(list.name, join(mended, {&list.separator, 1})),
           level);
   }
 
@@ -146,9 +147,9 @@ public:
       return add("XLA_FLAGS",
                  shell_quote(flags) + " is neither flags that begin with -- nor a file",
                  plain_value(flags).starts_with("--")
-                     ? "export XLA_FLAGS=" + shell_quote(plain_value(flags))
+                     ? set_variable("XLA_FLAGS", std::string(plain_value(flags)))
                      : "write each flag as --name=value");
-    std::optional<std::string> flagged = xla_data_folder(examiner_.environment());
+    std::optional<std::string> flagged = xla_data_folder(examiner_.context.environment);
     if (!flagged)
       return;
     const std::string& root = *flagged;
@@ -162,15 +163,15 @@ public:
   // TensorFlow's configure script reads these.
   void python_for_builds() {
     std::string program = value("PYTHON_BIN_PATH"), packages = value("PYTHON_LIB_PATH");
-    Python python = examiner_.python();
+    Python python = examiner_.python;
     if (!program.empty() && !is_executable(program))
       add("PYTHON_BIN_PATH",
           shell_quote(program) +
               (is_folder(program) ? " is a folder, not the interpreter itself" : " is no program"),
-          python.path.empty() ? "unset PYTHON_BIN_PATH"
-                              : "export PYTHON_BIN_PATH=" + shell_quote(python.path));
+          python.path.empty() ? unset_variable("PYTHON_BIN_PATH")
+                              : set_variable("PYTHON_BIN_PATH", python.path));
     else if (!program.empty())
-      python = find_python(absolute_path(program), examiner_.environment());
+      python = find_python(absolute_path(program), examiner_.context.environment);
     bool belongs = ranges::any_of(
         python.packages, [&](const std::string& folder) { return same_file(folder, packages); });
     if (!packages.empty() && !belongs && (!is_folder(packages) || !python.path.empty()))
@@ -178,25 +179,26 @@ public:
           shell_quote(packages) + (is_folder(packages)
                                        ? " is not where " + python.path + " has its packages"
                                        : " is no folder"),
-          python.packages.empty()
-              ? "unset PYTHON_LIB_PATH"
-              : "export PYTHON_LIB_PATH=" + shell_quote(python.packages.back()));
+          python.packages.empty() ? unset_variable("PYTHON_LIB_PATH")
+                                  : set_variable("PYTHON_LIB_PATH", python.packages.back()));
   }
 
   void visible_devices() {
     const char* name = "CUDA_VISIBLE_DEVICES";
-    if (examiner_.environment().contains(name) &&
+    if (examiner_.context.environment.contains(name) &&
         (value(name).empty() || value(name).starts_with("-1")))
-      add(name, "it hides every GPU", phrase("unset {}", name), Level::info);
+      add(name, "it hides every GPU", unset_variable(name), Level::info);
   }
 
-  Records records;
+  Findings findings;
 
 private:
-  std::string value(const char* name) const { return value_of(examiner_.environment(), name); }
+  std::string value(const char* name) const {
+    return value_of(examiner_.context.environment, name);
+  }
 
   bool is_unblamed_folder(const char* name) const {
-    return is_folder(value(name)) && !check_folder_variable(name, examiner_.environment());
+    return is_folder(value(name)) && !check_folder_variable(name, examiner_.context.environment);
   }
 
   static bool holds_cudnn(const std::string& root) {
@@ -206,12 +208,12 @@ private:
     });
   }
 
-  void add(const std::string& name, const std::string& why, const std::string& fix,
+  void add(const std::string& name, const std::string& why, const Fix& fix,
            Level level = Level::warn) {
-    std::string headline =
-        name + (level == Level::warn ? " has a mistake" : " may not be as meant");
-    records.push_back(to_record(suspect(name, headline, {"bad-variable", why, fix}), Level::info));
-    records.back().level = level;
+    findings.push_back(
+        suspect(name, name + (level == Level::warn ? " has a mistake" : " may not be as meant"),
+                {CauseId::bad_variable, why, {fix}}));
+    findings.back().level = level;
   }
 
   const Examiner& examiner_;
@@ -230,7 +232,7 @@ Strings checked_variables() {
   return names;
 }
 
-Records check_variables(const Examiner& examiner) {
+Findings check_variables(const Examiner& examiner) {
   Checks checks(examiner);
   checks.own_settings();
   checks.folders();
@@ -240,7 +242,7 @@ Records check_variables(const Examiner& examiner) {
   checks.xla_flags();
   checks.python_for_builds();
   checks.visible_devices();
-  return checks.records;
+  return checks.findings;
 }
 
 } // namespace cudashim

@@ -1,11 +1,10 @@
-#include "health/why.h"
+// `cudashim why`: the tree of a file's libraries, the search for each missing one in the loader's
+// own order, and the findings that a run would log.
+#include "health/health.h"
 
 #include "base/files.h"
-#include "explain/driver.h"
-#include "explain/launch.h"
-#include "explain/unobservable.h"
 #include "health/tree.h"
-#include "inventory/machine.h"
+#include "inventory/programs.h"
 
 #include <unistd.h>
 
@@ -15,19 +14,6 @@ namespace {
 using loader::LinkMap;
 using loader::Missing;
 
-struct Load {
-  LinkMap map;
-  std::vector<Missing> missing;
-  int root = LinkMap::program;
-  int first = LinkMap::program; // The first object that the subject brought in.
-};
-
-struct Subject {
-  std::string name; // A full path, or a library's bare name.
-  elf::File file;
-  std::string opener; // The program that opens it, or "" if it is the start of the process.
-};
-
 // Programs that were built before the linker marked them look like libraries without a soname.
 bool is_program(const elf::File& file) {
   return file.is_program || (!file.interpreter.empty() && file.soname.empty());
@@ -35,28 +21,13 @@ bool is_program(const elf::File& file) {
 
 elf::File read_subject(const std::string& path) {
   if (real_path(path).empty() && !is_dangling_link(path))
-    throw Refusal(cat(path, ": ", error_text(access(path.c_str(), F_OK) == 0 ? ENOENT : errno)));
+    throw BadRequest(cat(path, ": ", error_text(access(path.c_str(), F_OK) == 0 ? ENOENT : errno)));
   elf::File file = elf::read(absolute_path(binary_behind(path)));
   if (file.state == elf::State::not_elf && (!contains(base_name(path), ".so") || is_folder(path)))
-    throw Refusal(phrase("{} is no library or program: {}", file.path, file.problem));
+    throw BadRequest(phrase("{} is no library or program: {}", file.path, file.problem));
   if (contains(file.interpreter, "musl"))
-    throw Refusal(file.path + " uses musl, whose loader searches in another way");
+    throw BadRequest(file.path + " uses musl, whose loader searches in another way");
   return is_program(file) ? elf::read(real_path(file.path)) : file;
-}
-
-Load load(const Examiner& examiner, const Subject& subject, bool search_again) {
-  std::string library_path = value_of(examiner.environment(), "LD_LIBRARY_PATH");
-  Load result{subject.opener.empty() ? LinkMap(subject.file, library_path)
-                                     : LinkMap(subject.opener, library_path)};
-  if (search_again)
-    result.map.search_again_for_missing();
-  examiner.start(result.map, result.missing);
-  if (!subject.opener.empty()) {
-    result.first = static_cast<int>(result.map.objects().size());
-    result.missing = result.map.open(subject.name, LinkMap::program);
-    result.root = result.map.provider(subject.name, LinkMap::program);
-  }
-  return result;
 }
 
 std::string result_at(const loader::Place& place, const Missing& missing, const LinkMap& map) {
@@ -95,7 +66,7 @@ Strings not_searched(const Missing& missing, const LinkMap& map) {
 }
 
 // Adds the search for each missing name, in the loader's order.
-void show_searches(const Load& load, Output& output) {
+void show_searches(const loader::Loaded& load, Output& output) {
   std::vector<JsonObject> searches;
   std::map<std::string, Strings> names_by_text;
   Strings texts;
@@ -149,49 +120,25 @@ void show_tree(const Branch& tree, const std::string& opener, Output& output) {
   output.text += draw_tree(tree);
 }
 
-void show_findings(const Records& findings, Output& output) {
-  for (const Record& finding : findings)
-    output.text += '\n' + as_text(finding);
-  output.json.add("findings", as_json(findings));
-  output.has_finding = count_problems(findings) > 0;
-}
-
-Output absent_program(Examiner& examiner, const std::string& name) {
-  std::string path = value_of(examiner.environment(), "PATH");
-  Strings tried = paths_tried(name, path);
-  LinkMap map = examiner.python_map();
-  Inventory inventory = examiner.inventory_for(map);
-  int error = ranges::any_of(tried, is_file) ? EACCES : ENOENT;
-  LaunchFinding finding =
-      explain_launch({name, error, path, map.chain(LinkMap::program)}, inventory);
-  finding.headline = name + " cannot be started";
-  finding.show_tried = true;
-  finding.chain.clear();
+Output absent_program(const Examiner& examiner, const std::string& name) {
+  std::string path = value_of(examiner.context.environment, "PATH");
+  LinkMap map = examiner.started(examiner.python.path);
+  int error = ranges::any_of(paths_tried(name, path), is_file) ? EACCES : ENOENT;
+  Findings findings =
+      examiner.findings(subject::Launch{map, {name, error, path, map.chain(LinkMap::program)}});
+  findings[0].asker = {}; // Only `why` has asked.
   Output output;
   show_tree({name}, "", output);
   show_searches({map}, output);
-  show_findings({to_record(finding, Level::info)}, output);
+  output.show(findings);
   return output;
-}
-
-Records examine(Examiner& examiner, const Load& load) {
-  Records findings = examiner.explain(load.map, load.missing);
-  if (load.first < std::ssize(load.map.objects()))
-    for (Record& record : examiner.explain_bad_links(load.map, load.first))
-      findings.push_back(std::move(record));
-  if (load.map.find(driver_soname) != loader::nobody) {
-    Inventory inventory = examiner.inventory_for(load.map);
-    if (std::optional<Finding> finding = check_driver(load.map, inventory))
-      findings.push_back(to_record(*finding, Level::info));
-  }
-  return findings;
 }
 
 } // namespace
 
 Output why(const std::string& typed, const std::string& python, bool alone) {
   if (typed.empty())
-    throw Refusal("the file or name is empty");
+    throw BadRequest("the file or name is empty");
   bool is_path = contains(typed, "/") || is_file(typed);
   std::string host =
       python.empty() && is_path && !alone ? python_owning(absolute_path(typed)) : python;
@@ -199,29 +146,43 @@ Output why(const std::string& typed, const std::string& python, bool alone) {
   examiner.require_sound_settings();
   examiner.progress.step("Following " + base_name(typed));
 
-  Subject subject{typed};
+  elf::File file;
   if (is_path || !contains(typed, ".so")) {
-    std::string path = is_path ? typed : find_on_path(typed, examiner.environment());
+    std::string path = is_path ? typed : find_on_path(typed, examiner.context.environment);
     if (path.empty())
       return absent_program(examiner, typed);
-    subject.file = read_subject(path);
-    subject.name = subject.file.path;
+    file = read_subject(path);
   }
-  if (!subject.file.ok() || (!is_program(subject.file) && !host.empty() && !alone))
-    subject.opener = alone || examiner.python().path.empty() ? "/bin/sh" : examiner.python().path;
+  // A library is opened by a program, unless it is to stand alone, as for ldd.
+  std::string name = file.path.empty() ? typed : file.path, opener;
+  if (!file.ok() || (!is_program(file) && !host.empty() && !alone))
+    opener = alone || examiner.python.path.empty() ? "/bin/sh" : examiner.python.path;
+  const Environment& environment = examiner.context.environment;
+  loader::Load load =
+      opener.empty() ? loader::Load{{file, value_of(environment, "LD_LIBRARY_PATH")},
+                                    "",
+                                    LinkMap::program,
+                                    other_preloads(environment)}
+                     : loader::Load{examiner.started(opener), name, LinkMap::program, {}, name};
 
-  Load whole = load(examiner, subject, true);
+  // The tree shows all that can be found. The findings are about the load as it would really go.
+  loader::Load patient = load;
+  patient.before.search_again_for_missing();
+  auto [map, missing] = patient.make();
   Output output;
-  show_tree(grow_tree(whole.map, whole.missing, subject.name, whole.root, whole.first),
-            subject.opener, output);
-  if (is_program(subject.file) && subject.file.interpreter.empty())
+  show_tree(load.at_start() ? grow_tree(map, missing, name, LinkMap::program, 0)
+                            : grow_tree(map, missing, name, map.provider(name, LinkMap::program),
+                                        std::ssize(load.before.objects())),
+            opener, output);
+  if (is_program(file) && file.interpreter.empty())
     output.text += "It is linked statically, and needs no library to start.\n";
-
-  // The explanations are about the load as it would really go.
-  Load failing = whole.missing.empty() ? std::move(whole) : load(examiner, subject, false);
-  show_searches(failing, output);
   examiner.progress.step("Looking for causes");
-  show_findings(examine(examiner, failing), output);
+  subject::Load foreseen = foresee(load);
+  show_searches(foreseen.loaded, output);
+  Findings findings = examiner.findings(foreseen);
+  if (foreseen.errors.empty())
+    add_new(findings, examiner.findings(subject::Loaded{foreseen.loaded.map}));
+  output.show(findings);
   return output;
 }
 

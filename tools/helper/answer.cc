@@ -1,9 +1,6 @@
-#include "helper/answer.h"
-
+// Turns a question of the shim into a call of the helper. docs/architecture.md lists the fields.
 #include "base/files.h"
-#include "helper/inherited.h"
-#include "helper/notes.h"
-#include "helper/ranks.h"
+#include "helper/helper.h"
 #include "shim/shared/protocol.h"
 
 #include <csignal>
@@ -13,8 +10,141 @@
 namespace cudashim {
 namespace {
 
+using loader::LinkMap;
+
 constexpr size_t question_limit = 4 << 20;
 
+// The helper inherits the environment as it is now. The loader and the shim read some variables
+// only at the start, and the question has those.
+Context context_of(const Question& question) {
+  Environment now = current_environment(), environment = now;
+  std::erase_if(environment, [](const auto& entry) {
+    return entry.first.starts_with("CUDASHIM_") || entry.first == "LD_LIBRARY_PATH";
+  });
+  environment.merge(parse_environment(question.all("setting")));
+  if (auto childs = question.find("library-path"))
+    environment["LD_LIBRARY_PATH"] = *childs;
+  Context context(environment, question.get("start-folder"));
+  context.library_path_now = value_of(now, "LD_LIBRARY_PATH");
+  context.started_as = absolute_path(question.get("invoked-as"), question.get("start-folder"));
+  context.caller = question.get("caller");
+  context.while_waiting = [] { write_all(STDOUT_FILENO, cat('\0')); };
+  return context;
+}
+
+LinkMap loaded_objects(const Question& question, const Context& context) {
+  LinkMap map = context.map_of(question.get("program"));
+  // Another namespace has none of the process's objects.
+  for (const std::string& path : question.number("isolated") ? Strings{""} : question.all("loaded"))
+    map.add_present(path);
+  return map;
+}
+
+subject::FailedOpen failed_open(const Question& question, const Context& context) {
+  LinkMap map = loaded_objects(question, context);
+  std::string caller = absolute_path(question.get("caller")), name = question.get("name"),
+              path = name;
+  // Even from another namespace, the caller lends its run path.
+  if (map.find_file(caller) == loader::nobody)
+    map.add_present(caller);
+  // These name the asking process's descriptors, and not the helper's.
+  for (std::string_view folder : {"/proc/self/fd/", "/dev/fd/"})
+    if (name.starts_with(folder))
+      path = cat("/proc/", question.get("pid"), "/fd/", name.substr(folder.size()));
+  int object = std::max(map.find_file(caller), LinkMap::program);
+  return {{std::move(map), path, object, {}, name},
+          parse_load_error(question.get("error")),
+          question.all("opened")};
+}
+
+// A launch may fail in a forked child, where the shim cannot list the objects. /proc has them.
+subject::Launch failed_launch(const Question& question, const Context& context) {
+  LinkMap map = context.map_of(question.get("program"));
+  auto caller = static_cast<uint64_t>(question.number("caller-address"));
+  Span runtime;
+  bool has_two_runtimes = false;
+  for (const std::string& line :
+       split(read_file(cat("/proc/", question.get("pid"), "/maps"), 64 << 20).value_or(""), '\n')) {
+    char* dash = nullptr;
+    uint64_t start = strtoull(line.c_str(), &dash, 16);
+    if (*dash != '-' || !contains(line, " /"))
+      continue;
+    std::string path = line.substr(line.find(" /") + 1);
+    if (start <= caller && caller < strtoull(dash + 1, nullptr, 16) &&
+        map.find_file(path) == loader::nobody)
+      map.add_present(path);
+    Span major = stem_of(path) == "libcudart" ? toolkits_of(path) : Span{};
+    has_two_runtimes = has_two_runtimes || !runtime.overlaps(major);
+    runtime = runtime.narrowed(major.whole_majors());
+  }
+  Strings chain = map.chain(std::ssize(map.objects()) - 1);
+  return {map,
+          {question.get("name"), static_cast<int>(question.number("errno")),
+           question.find("search-path"), chain},
+          has_two_runtimes ? Span{} : runtime};
+}
+
+// If so, and the parent is under the shim too, the user knows already what is wrong with them.
+bool has_parents_settings(const Helper& helper) {
+  Environment parents = environment_of(status_of(helper.pid).parent);
+  for (const auto& [name, value] : helper.context.environment)
+    if (name.starts_with("CUDASHIM_") && value_of(parents, name) != value)
+      return false;
+  return contains(value_of(parents, "LD_PRELOAD"), "libcudashim.so");
+}
+
+void report_settings(Helper& helper, const std::string& kind) {
+  const Settings& settings = helper.context.settings;
+  if (kind == "settings" && has_parents_settings(helper))
+    return;
+  if (!settings.problem.empty())
+    helper.report({notice(Level::error, Event::bad_setting, settings.bad_variable,
+                          settings.problem + "; running without redirects")});
+  // These two are asked on behalf of a program whose own shim tells of the variable.
+  if (kind != "start" && kind != "summary")
+    for (const auto& [variable, message] : settings.misspelt)
+      helper.report({notice(Level::warn, Event::bad_setting, variable, message)});
+}
+
+void report_loaded(Helper& helper, const Question& question) {
+  helper.report(
+      diagnose(helper.context, subject::Loaded{loaded_objects(question, helper.context)}).findings);
+  // With these, `cudashim report` can tell ranks apart. At trace the shim logs every load itself.
+  for (const std::string& path :
+       helper.context.settings.level == Level::debug ? question.all("new") : Strings{})
+    helper.report({{.event = Event::load,
+                    .name = base_name(path),
+                    .headline = "uses " + path,
+                    .level = Level::debug,
+                    .target = path}});
+}
+
+void answer_question(Helper& helper, const Question& question) {
+  Context& context = helper.context;
+  std::string kind = question.get("kind"), name = helper.asked_for = question.get("name");
+  report_settings(helper, kind);
+  helper.run.note_libraries(question.all("loaded"), question.all("new"), context.environment);
+  if (kind == "load") {
+    repair(helper, failed_open(question, context));
+  } else if (kind == "launch") {
+    repair(helper, failed_launch(question, context));
+  } else if (kind == "start") {
+    context.started_as = absolute_path(name, question.get("start-folder"));
+    check_start(helper, {name, question.get("preloads"), question.find("mark")});
+  } else if (kind == "exited") {
+    if (std::string path = question.get("search-path"); !path.empty())
+      context.environment["PATH"] = path;
+    repair(helper, subject::FailedTool{context.map_of(question.get("program")), name,
+                                       question.number("status")});
+  } else if (kind == "loaded" || (kind == "summary" && question.find("loaded"))) {
+    report_loaded(helper, question);
+  }
+  if (kind == "summary")
+    sum_up(helper, question.get("program"));
+  helper.finish();
+}
+
+// The names that the shim must ask about even in a storm of failures.
 Strings stems_for(const Rules& rules) {
   Strings stems = rules.names();
   for (const Family& family : families())
@@ -49,41 +179,6 @@ void settle_in() {
 
 } // namespace
 
-void answer_question(Scene& scene) {
-  const Settings& settings = scene.settings;
-  std::string kind = scene.question.get("kind");
-  bool parent_was_told = kind == "settings" && has_parents_settings(scene);
-  if (!settings.problem.empty() && !parent_was_told)
-    scene.report({Level::error, "bad-setting", settings.bad_variable,
-                  settings.problem + "; running without redirects"});
-  // `cudashim run` asks these two itself, and the program's own shim will tell of the variable.
-  if (kind != "start" && kind != "summary" && !parent_was_told)
-    for (const auto& [variable, message] : settings.misspelt)
-      scene.report({Level::warn, "bad-setting", variable, message});
-  if (kind == "load")
-    answer_load(scene);
-  else if (kind == "launch")
-    answer_launch(scene);
-  else if (kind == "start")
-    answer_start(scene);
-  else if (kind == "loaded")
-    answer_loaded(scene);
-  else if (kind == "exited")
-    answer_exited(scene);
-  else if (kind == "summary")
-    answer_summary(scene);
-  keep_notes(scene);
-
-  if (std::string complaint = scene.cache.complaint(); !complaint.empty()) {
-    std::string instead = scene.cache.folder();
-    scene.report({Level::error, "error", "CUDASHIM_CACHE",
-                  cat(complaint, instead.empty() ? "" : "; using ", instead)});
-  }
-  if (!settings.rules.empty())
-    scene.answer.stems = stems_for(settings.rules);
-  share_among_ranks(scene);
-}
-
 int serve_shim() {
   settle_in();
   std::optional<Question> question = Question::parse(read_question());
@@ -92,15 +187,14 @@ int serve_shim() {
     write_all(STDOUT_FILENO, cat(protocol::greeting, '\0'));
     return 2;
   }
-  Scene scene(*question, current_environment(), [] { write_all(STDOUT_FILENO, cat('\0')); });
-  LogStyle style{scene.settings.level, scene.settings.json, question->number("pid"),
-                 rank_in(scene.environment)};
-  scene.announce = [&](const std::string& family) {
-    Record record = waiting_record(family, scene.settings.smoke_timeout);
-    write_all(STDOUT_FILENO, cat(protocol::notice, render(record, style), '\0'));
+  Helper helper(context_of(*question), question->number("pid"));
+  helper.log_now = [](const std::string& entry) {
+    write_all(STDOUT_FILENO, cat(protocol::notice, entry, '\0'));
   };
-  answer_question(scene);
-  return write_all(STDOUT_FILENO, encode(scene.answer, style)) ? 0 : 1;
+  answer_question(helper, *question);
+  if (const Rules& rules = helper.context.settings.rules; !rules.empty())
+    helper.answer.stems = stems_for(rules);
+  return write_all(STDOUT_FILENO, encode(helper.answer, helper.log_style())) ? 0 : 1;
 }
 
 } // namespace cudashim

@@ -10,20 +10,17 @@ std::string field(std::string_view key, std::string_view value) {
 }
 
 // The shim logs a record's `first` text if it has not seen its key, and otherwise `again`.
-std::string encode_record(Record record, const LogStyle& style) {
-  std::string key = cat(record.event, '\n', record.name, '\n', record.headline);
-  for (const char* name : {"requester", "cause", "smoke"})
-    key += cat('\n', record.text_field(name));
+std::string encode_finding(Finding finding, const LogStyle& style) {
   // An absent driver is one fact, however many libraries and programs of it are asked for.
-  if (record.text_field("cause") == "no-driver")
-    key = cat("no-driver", static_cast<int>(record.level));
-  std::string bytes = field("record", digest(key)) + field("first", render(record, style));
-  if (record.level == Level::error)
+  std::string key = finding.cause.id == CauseId::no_driver
+                        ? cat("no driver at ", to_string(finding.level))
+                        : key_of(finding);
+  std::string bytes = field("record", digest(key)) + field("first", render(finding, style));
+  if (finding.level == Level::error)
     return bytes;
-  record.level = Level::debug;
-  record.headline += " (again)";
-  record.lines.clear();
-  return bytes + field("again", render(record, style));
+  finding.level = Level::debug;
+  finding.is_repeat = true;
+  return bytes + field("again", render(finding, style));
 }
 
 } // namespace
@@ -36,13 +33,8 @@ std::optional<Question> Question::parse(std::string_view bytes) {
   Question question;
   for (const std::string& one : fields)
     if (size_t equals = one.find('='); equals != std::string::npos)
-      question.add(one.substr(0, equals), one.substr(equals + 1));
+      question.fields_.emplace_back(one.substr(0, equals), one.substr(equals + 1));
   return question;
-}
-
-Question& Question::add(const std::string& key, const std::string& value) {
-  fields_.emplace_back(key, value);
-  return *this;
 }
 
 std::optional<std::string> Question::find(std::string_view key) const {
@@ -77,10 +69,10 @@ std::string encode(const Answer& answer, const LogStyle& style) {
     bytes += field("stems", join(answer.stems, "\n"));
 
   bool harmless = true;
-  for (const Record& record : answer.records) {
-    harmless = harmless && record.level >= Level::debug;
+  for (const Finding& finding : answer.findings) {
+    harmless = harmless && finding.level >= Level::debug;
     // The redirect matters more than the last of several hundred records.
-    if (std::string more = encode_record(record, style);
+    if (std::string more = encode_finding(finding, style);
         bytes.size() + more.size() + 64 < protocol::answer_limit)
       bytes += more;
   }

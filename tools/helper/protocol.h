@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compat/guides.h"
-#include "finding/record.h"
+#include "finding/log.h"
 
 namespace cudashim {
 
@@ -11,7 +11,6 @@ public:
   // Nothing unless it is whole and of this version.
   static std::optional<Question> parse(std::string_view bytes);
 
-  Question& add(const std::string& key, const std::string& value);
   std::optional<std::string> find(std::string_view key) const;
   std::string get(std::string_view key) const { return find(key).value_or(""); }
   long number(std::string_view key) const { return parse_number(get(key)).value_or(0); }
@@ -22,7 +21,7 @@ private:
 };
 
 struct Answer {
-  std::vector<Record> records;
+  Findings findings;
   Directions directions; // Its `use` may also be a program to run instead.
   Strings stems;
 };

@@ -1,9 +1,8 @@
 // The first rank to make a finding's marker shows the finding. Markers lie in a folder that is
 // named after the launcher's process on this host (torchrun, mpirun or its daemon, slurmstepd), so
 // a later job never meets them, and they can be removed once that process is gone.
-#include "helper/ranks.h"
-
 #include "base/files.h"
+#include "helper/helper.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -105,45 +104,35 @@ std::string audience(long pid, long launcher, const Environment& environment) {
   return key;
 }
 
-std::string identity(const Record& record) {
-  std::string fields;
-  for (const char* name : {"requester", "cause", "target", "verdict", "smoke"})
-    fields += record.text_field(name);
-  if (fields.empty())
-    for (const auto& [label, line] : record.lines)
-      fields += line;
-  return cat(record.event, '\n', record.name, '\n', record.headline, '\n', fields);
-}
-
 } // namespace
 
-void share_among_ranks(Scene& scene) {
-  const Settings& settings = scene.settings;
-  const Environment& environment = scene.environment;
-  std::vector<Record>& records = scene.answer.records;
-  auto is_shown = [&](const Record& record) { return record.level <= settings.level; };
+void share_among_ranks(Helper& helper) {
+  const Settings& settings = helper.context.settings;
+  const Environment& environment = helper.context.environment;
+  Findings& findings = helper.answer.findings;
+  auto is_shown = [&](const Finding& finding) { return finding.level <= settings.level; };
   auto is_set = [&](const char* name) { return environment.contains(name); };
   std::string rank = rank_in(environment);
   if (rank.empty() || settings.json || !settings.log_file.empty() ||
-      settings.level >= Level::debug || ranges::none_of(records, is_shown) ||
+      settings.level >= Level::debug || ranges::none_of(findings, is_shown) ||
       ranges::none_of(job_variables, is_set))
     return;
 
-  long pid = scene.question.number("pid");
+  long pid = helper.pid;
   long launcher = launcher_of(pid, environment);
   std::string folder = markers_folder(launcher, environment);
   if (folder.empty())
     return;
   std::string readers = audience(pid, launcher, environment);
-  for (Record& record : records) {
-    if (!is_shown(record))
+  for (Finding& finding : findings) {
+    if (!is_shown(finding))
       continue;
-    std::string marker = cat(folder, '/', digest(cat(readers, '\n', identity(record))));
+    std::string marker = cat(folder, '/', digest(cat(readers, '\n', key_of(finding))));
     if (symlink(rank.c_str(), marker.c_str()) == 0)
-      record.line("rank",
-                  phrase("{} on {}; other ranks there do not repeat this", rank, host_name()));
+      finding.rows.emplace_back(
+          "rank", phrase("{} on {}; other ranks there do not repeat this", rank, host_name()));
     else if (std::string first = read_link(marker); !first.empty() && first != rank)
-      record.level = Level::debug;
+      finding.level = Level::debug;
   }
 }
 

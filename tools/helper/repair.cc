@@ -1,187 +1,146 @@
+// Puts a diagnosis into effect. For a library, that means writing its aliases and guides; for a
+// program, naming another. Each target must first pass the smoke gate, and if it fails, the next
+// one is tried. Every decision is logged after the failure that it is about.
+#include "base/files.h"
 #include "compat/guides.h"
-#include "compat/plan.h"
-#include "explain/load.h"
-#include "explain/shadow.h"
-#include "helper/redirect.h"
-#include "inventory/machine.h"
+#include "helper/helper.h"
 #include "smoke/gate.h"
 
 namespace cudashim {
 namespace {
 
-using loader::LinkMap;
-using loader::Load;
-using loader::Loaded;
-using loader::Missing;
+Finding decided(const std::string& name, const std::string& requester, const std::string& target,
+                const Rule& rule, const Judgement& judgement, const Message& refusal,
+                const std::optional<Smoke>& smoke) {
+  bool taken = refusal.empty();
+  bool forced = rule.kind == Rule::Kind::force && judgement.verdict > Verdict::adapted;
+  return {.event = taken ? Event::redirect : Event::redirect_refused,
+          .name = name,
+          .headline = taken ? phrase("{} -> {}", name, target)
+                            : phrase("{} is not redirected to {}", name, target),
+          .asker = requester,
+          .level = taken && !forced ? Level::info : Level::warn,
+          .target = target,
+          .redirect = {{rule.text, forced, judgement.verdict, judgement.summary(),
+                        judgement.evidence, refusal, smoke}}};
+}
 
+// One plan on its way through the cache and the gate.
 struct Attempt {
-  Plan plan;
-  std::vector<Smoke> smokes; // One for each decision.
-  Directions directions;
-  int failed = -1; // The decision whose smoke run failed.
+  Plan& plan;
+  std::vector<std::optional<Smoke>> smokes{plan.decisions.size()};
 
   // True if there is a refusal.
-  bool refuse(int index, const std::string& refusal) {
-    if (refusal.empty())
-      return false;
-    plan.decisions[index].refusal = refusal;
-    plan.unserved.push_back(plan.decisions[index].missing.name);
-    return true;
+  bool refuse(int index, const Message& refusal) {
+    if (!refusal.empty()) {
+      plan.decisions[index].refusal = refusal;
+      plan.unserved.push_back(plan.decisions[index].missing.name);
+    }
+    return !refusal.empty();
   }
 
-  Record record(size_t index) const {
-    const Decision& decision = plan.decisions[index];
-    return to_record({decision.missing.name, decision.target.path(),
-                      plan.map.file(decision.missing.requester).path, decision.rule,
-                      decision.judgement, smokes[index], decision.refusal.text});
+  // Returns the decision whose smoke run has failed, or -1.
+  int confirm(Helper& helper, Gate& gate, const loader::Load& load, Inventory& inventory) {
+    if (!plan.works() || refuse(0, store_aliases(plan, helper.cache)
+                                       ? ""
+                                       : "its alias cannot be written to any cache folder"))
+      return -1;
+    Guidance guidance = write_guides(load, plan, helper.cache);
+    if (refuse(0, guidance.obstacle))
+      return -1;
+    for (const Step& step : plan.steps) {
+      if (step.decision < 0)
+        continue;
+      const Smoke& smoke =
+          smokes[step.decision].emplace(gate.check(smoke_job(plan, inventory, step)));
+      if (refuse(step.decision, gate.refusal(smoke)))
+        return smoke.result == Smoke::Result::failed ? step.decision : -1;
+    }
+    helper.answer.directions = guidance.directions;
+    return -1;
+  }
+
+  Finding finding(size_t index) const {
+    const Decision& it = plan.decisions[index];
+    Message refusal = it.refusal.empty() && !plan.works()
+                          ? Message("{also_missing} is also missing", join_some(plan.unserved, 4))
+                          : it.refusal;
+    return decided(it.missing.name, plan.map.file(it.missing.requester).path, it.target.path(),
+                   it.rule, it.judgement, refusal, smokes[index]);
   }
 };
 
-std::string why_not_loadable(Scene& scene, const Load& load, Attempt& attempt) {
-  if (!store_aliases(attempt.plan, scene.cache))
-    return "its alias cannot be written to any cache folder";
-  Guidance guidance = write_guides(load, attempt.plan, scene.cache);
-  attempt.directions = guidance.directions;
-  return guidance.obstacle;
-}
-
-// Writes the files of a plan that works, and puts each decision through the smoke gate.
-Attempt confirm(Scene& scene, Gate& gate, Inventory& inventory, Plan plan, const Load& load) {
-  Attempt attempt{std::move(plan)};
-  attempt.smokes.assign(attempt.plan.decisions.size(),
-                        {Smoke::Result::skipped, "it was refused before that"});
-  if (!attempt.plan.works() || attempt.refuse(0, why_not_loadable(scene, load, attempt)))
-    return attempt;
-  for (const Step& step : attempt.plan.steps) {
-    if (step.decision < 0)
-      continue;
-    const Smoke& smoke = attempt.smokes[step.decision] =
-        gate.check(smoke_job(attempt.plan, inventory, step));
-    if (attempt.refuse(step.decision, gate.refusal(smoke))) {
-      attempt.failed = smoke.result == Smoke::Result::failed ? step.decision : -1;
+// At most one program is taken. A compiler that does not know the GPU is taken only if no better
+// one is found, since the job may still compile for another GPU.
+Findings choose_program(Helper& helper, Gate& gate, const subject::Launch& it,
+                        const std::vector<Program>& programs) {
+  const std::string& name = it.launch.name;
+  std::vector<std::optional<Smoke>> smokes;
+  auto is_poor = [](const std::optional<Smoke>& smoke) {
+    return smoke && (smoke->result == Smoke::Result::failed || smoke->too_old);
+  };
+  for (const Program& program : programs) {
+    smokes.push_back(program.executable
+                         ? std::optional(gate.check(smoke_job(it.map, name, program.path)))
+                         : std::nullopt);
+    if (!is_poor(smokes.back()) || smokes.size() == most_smoke_targets)
       break;
-    }
   }
-  return attempt;
-}
-
-// Tries the next target for as long as a smoke run fails. `records` gets every decision.
-Plan redirect(Scene& scene, Inventory& inventory, const Load& load, const Loaded& loaded,
-              std::vector<Record>& records) {
-  const auto& [map, missing] = loaded;
-  if (scene.settings.rules.empty())
-    return {map};
-  Gate gate = scene.gate();
-  OtherPackages claims(package_roots(map, inventory, missing.front().requester), &scene.cache,
-                       scene.while_waiting);
-  Planning planning{inventory, scene.settings.rules, &claims, scene.settings.search_defaults,
-                    [&gate](const LinkMap& now) { return gate.limits(now); }};
-  for (;;) {
-    Attempt attempt =
-        confirm(scene, gate, inventory, plan_on_one_toolkit(load, loaded, planning), load);
-    Plan& plan = attempt.plan;
-    if (attempt.failed >= 0 && planning.excluded.size() + 1 < most_smoke_targets) {
-      records.push_back(attempt.record(attempt.failed));
-      planning.excluded.push_back(plan.decisions[attempt.failed].target.path());
-      continue;
-    }
-    for (size_t index = 0; index < plan.decisions.size(); ++index) {
-      if (Decision& decision = plan.decisions[index]; decision.refusal.empty() && !plan.works())
-        decision.refusal =
-            phrase("the load would still fail for want of {}", join_some(plan.unserved, 4));
-      records.push_back(attempt.record(index));
-    }
-    if (plan.works())
-      scene.answer.directions = attempt.directions;
-    return plan;
+  const std::optional<Smoke>& last = smokes.back();
+  bool has_better = last && !last->too_old && gate.refusal(*last).empty();
+  std::string& taken = helper.answer.directions.use;
+  Findings decisions;
+  for (size_t at = 0; at < smokes.size(); ++at) {
+    const std::string& path = programs[at].path;
+    const std::optional<Smoke>& smoke = smokes[at];
+    Judgement judgement =
+        !smoke                               ? Judgement{Verdict::unsafe,
+                           is_file(path) ? "it is not executable" : "there is no such program"}
+        : base_name(path) == base_name(name) ? Judgement{Verdict::exact, "it is the same program"}
+                                             : Judgement{Verdict::unknown, "it is another program"};
+    Message refusal = smoke ? Message(gate.refusal(*smoke)) : judgement.evidence;
+    if (smoke && smoke->too_old && refusal.empty() && (has_better || !taken.empty()))
+      refusal = "its smoke run shows that it cannot compile for the GPU";
+    if (refusal.empty())
+      taken = path;
+    decisions.push_back(decided(name, it.launch.chain.front(), path,
+                                *helper.context.settings.rules.rule_for(name), judgement, refusal,
+                                smoke));
   }
-}
-
-Prospect prospect_in(const Plan& trial, const Missing& missing) {
-  const Decision* decision = trial.decision_for(missing.name);
-  if (!decision || !decision->refusal.empty())
-    return {};
-  bool exact = decision->judgement.verdict == Verdict::exact;
-  Strings notes;
-  if (!exact)
-    notes.push_back(split(decision->judgement.evidence.text, ';').front());
-  if (!trial.works())
-    notes.push_back(phrase("once {} can be loaded", join_some(trial.unserved, 3)));
-  return {false, exact ? "exact" : "auto", join(notes, "; ")};
-}
-
-// A rule is suggested only where it is not in force, and would be accepted. `load` may be null.
-void report_missing(Scene& scene, Inventory& inventory, const Load* load, const Loaded& loaded,
-                    bool repaired) {
-  const Rules& rules = scene.settings.rules;
-  Planning automatic{.inventory = inventory,
-                     .rules = automatic_rules(),
-                     .limits = [](const LinkMap& now) { return Limits{newest_cuda(now)}; }};
-  std::optional<Plan> trial;
-  for (const Missing& one : loaded.missing) {
-    Finding finding = explain_missing(one, loaded.map, inventory);
-    finding.prospect.repaired = repaired;
-    if (load && load->at_start())
-      finding.matters.clear(); // The program cannot go on without it.
-    const Rule* rule = rules.rule_for(one.name);
-    if (!repaired && !rules.ban_on(one.name) && (!rule || rule->kind == Rule::Kind::exact)) {
-      if (!trial)
-        trial = load ? plan_on_one_toolkit(*load, loaded, automatic)
-                     : make_plan(loaded.map, loaded.missing, automatic);
-      if (Prospect prospect = prospect_in(*trial, one); !rule || prospect.rule == "auto")
-        finding.prospect = prospect;
-    }
-    scene.report(to_record(finding, scene.settings.level));
-  }
-}
-
-bool is_there_already(const Load& load, const LinkMap& map, int object) {
-  return object < std::ssize(load.before.objects()) ||
-         ranges::any_of(load.preloads,
-                        [&](const std::string& name) { return map.find(name) == object; });
+  return decisions;
 }
 
 } // namespace
 
-void explain_missing(Scene& scene, const Loaded& loaded) {
-  Inventory inventory = scene.inventory_for(loaded.map);
-  report_missing(scene, inventory, nullptr, loaded, false);
-}
-
-void repair(Scene& scene, const Load& load, const Loaded& loaded) {
-  Inventory inventory = scene.inventory_for(loaded.map);
-  std::vector<Record> decisions;
-  bool repaired = redirect(scene, inventory, load, loaded, decisions).works();
-  report_missing(scene, inventory, &load, loaded, repaired);
-  for (Record& record : decisions)
-    scene.report(std::move(record));
-}
-
-void repair_refusal(Scene& scene, const Load& load, const LinkMap& map, const std::string& error) {
-  Inventory inventory = scene.inventory_for(map);
-  std::optional<Shadow> shadow = find_shadow(error, map, inventory);
-  Loaded loaded = shadow && !is_there_already(load, map, shadow->object)
-                      ? load.make({{shadow->name, {}}})
-                      : Loaded{map};
-  if (!shadow || loaded.missing.empty()) {
-    std::string name = load.at_start() ? map.file(LinkMap::program).path : load.name;
-    return scene.report(to_record(explain_load_error(name, error, map, load.caller, inventory),
-                                  scene.settings.level));
+void repair(Helper& helper, const Subject& failure) {
+  Gate gate = helper.gate();
+  Context context = helper.context;
+  // Without rules, the job must not notice cudashim: no driver is started, and no cache is written.
+  if (!context.settings.rules.empty()) {
+    context.limits = [&gate](const loader::LinkMap& map) { return gate.limits(map); };
+    context.cache = &helper.cache;
   }
-
-  elf::File copy = map.file(shadow->object);
-  copy.problem = "it lacks " + shadow->lacks;
-  for (const std::string& path : shadow->unfit)
-    scene.unfit[path] = copy.problem;
-  for (Missing& missing : loaded.missing) {
-    if (missing.name != shadow->name)
-      continue;
-    missing.search = {missing.search.places, {copy}};
-    if (int wanting = loaded.map.find_file(map.file(shadow->requester).path);
-        wanting != loader::nobody)
-      missing.requester = wanting;
+  Diagnosis diagnosis = diagnose(context, failure);
+  Findings decisions;
+  if (!diagnosis.programs.empty())
+    decisions =
+        choose_program(helper, gate, std::get<subject::Launch>(failure), diagnosis.programs);
+  while (diagnosis.plan && diagnosis.load) {
+    Attempt attempt{*diagnosis.plan};
+    int failed = attempt.confirm(helper, gate, *diagnosis.load, *diagnosis.inventory);
+    if (failed < 0 || context.failed_targets.size() + 1 >= most_smoke_targets) {
+      for (size_t index = 0; index < attempt.smokes.size(); ++index)
+        decisions.push_back(attempt.finding(index));
+      break;
+    }
+    decisions.push_back(attempt.finding(failed));
+    context.failed_targets.push_back(decisions.back().target);
+    diagnosis = diagnose(context, failure);
   }
-  repair(scene, load, loaded);
+  for (Finding& finding : diagnosis.findings)
+    finding.repaired = ranges::count(decisions, Event::redirect, &Finding::event) > 0;
+  helper.report(diagnosis.findings);
+  helper.report(decisions);
 }
 
 } // namespace cudashim

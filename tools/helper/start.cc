@@ -1,9 +1,13 @@
-// A program that is about to be started under `cudashim run`: will it get as far as main?
+// A program with a missing library dies before any code of ours can run in it. So under `cudashim
+// run` its start is examined beforehand: by the model, and if that objects, by the real loader.
 #include "base/files.h"
-#include "explain/unobservable.h"
-#include "helper/answer.h"
-#include "helper/redirect.h"
+#include "helper/helper.h"
+#include "inventory/programs.h"
 #include "shim/shared/protocol.h"
+
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
 
 namespace cudashim {
 namespace {
@@ -12,73 +16,66 @@ using loader::LinkMap;
 
 // Only a start that would fail may be changed, so the model's word is checked with the real loader.
 // As for `ldd -d`, it maps and binds the libraries as a start would, and runs no constructor.
-Outcome trace_start(Scene& scene, const elf::File& program) {
-  Environment environment{{"LD_LIBRARY_PATH", scene.question.get("library-path")},
-                          {"LD_PRELOAD", scene.question.get("preloads")},
+Outcome trace_start(const Context& context, const Start& start, const elf::File& program) {
+  Environment environment{{"LD_LIBRARY_PATH", value_of(context.environment, "LD_LIBRARY_PATH")},
+                          {"LD_PRELOAD", start.preloads},
                           {"LD_TRACE_LOADED_OBJECTS", "1"},
                           {"LD_WARN", "1"}};
   return run_to_end({{program.interpreter, program.path},
                      environment,
                      std::chrono::seconds(10),
                      "",
-                     scene.while_waiting});
+                     context.while_waiting});
 }
 
-bool loader_misses(Scene& scene, const elf::File& program) {
-  Outcome trace = trace_start(scene, program);
-  return trace.status > 0 || contains(trace.out + trace.err, "not found");
-}
-
-// Whether a library lacks a version that another needs, or one of CUDA's lacks a function.
-bool seems_to_lack(const LinkMap& map) {
-  for (const loader::Object& object : map.objects()) {
-    for (const elf::VersionNeed& need : object.file.version_needs) {
-      int provider = map.find(need.file);
-      if (provider == loader::nobody)
-        continue;
-      const elf::File& file = map.file(provider);
-      if (!has(file.versions, need.version) ||
-          (family_of(need.file) &&
-           !Exports(file.path).lacking(imports_from(object.file.path, need.file)).empty()))
-        return true;
-    }
-  }
-  return false;
-}
-
-// What would stop the program, in the words of dlerror(), or "".
-std::string loader_refusal(Scene& scene, const elf::File& program) {
-  Outcome trace = trace_start(scene, program);
-  std::string start = program.path + ": ";
+// The first symbol or version that the trace misses.
+std::vector<LoadError> errors_in(const Outcome& trace, const elf::File& program) {
   for (const std::string& line : split(trace.err + trace.out, '\n')) {
-    if (line.starts_with(start) && contains(line, ": version `"))
-      return line.substr(start.size());
+    if (line.starts_with(program.path + ": ") && contains(line, ": version `"))
+      return {parse_load_error(line.substr(program.path.size() + 2))};
+    // "undefined symbol: NAME, version VERSION\t(REQUESTER)"
     if (size_t at = line.find("\t(");
         at != std::string::npos && line.ends_with(')') &&
         (line.starts_with("undefined symbol: ") || line.starts_with("symbol ")))
-      return cat(line.substr(at + 2, line.size() - at - 3), ": ", line.substr(0, at));
+      return {parse_load_error(line.substr(0, at), line.substr(at + 2, line.size() - at - 3))};
   }
+  return {};
+}
+
+// Why a preloaded library cannot get into `program`, or "".
+std::string why_unobservable(const elf::File& program) {
+  if (!program.ok())
+    return program.problem;
+  if (program.interpreter.empty())
+    return "it is linked statically";
+  if (contains(program.interpreter, "musl"))
+    return "it uses musl, not glibc";
+  struct stat status;
+  if (stat(program.path.c_str(), &status) == 0 &&
+      (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+       ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
+       (getuid() != 0 && getxattr(program.path.c_str(), "security.capability", nullptr, 0) > 0)))
+    return "it runs with raised privileges";
   return "";
 }
 
-void report_unobserved(Scene& scene, const elf::File& program, const std::string& why) {
+void report_unobserved(Helper& helper, const Start& start, const elf::File& program,
+                       const std::string& why) {
   if (!program.ok() && program.state != elf::State::wrong_architecture)
     return; // No program at all, which its launch will show.
-  // Only the shim asks with a mark. Many healthy jobs start these two, which load nothing.
-  bool is_child = scene.question.find("mark").has_value();
+  // Many healthy jobs start these two, which load nothing. Only a child's start has a mark.
   bool is_routine =
       base_name(program.path).starts_with("ldconfig") || base_name(program.path) == "cudashim";
-  scene.report({is_routine ? Level::debug
-                : is_child ? Level::info
-                           : Level::warn,
-                "unobserved", program.path,
-                phrase("cudashim cannot see into {}: {}", program.path, why)});
+  helper.report({notice(is_routine   ? Level::debug
+                        : start.mark ? Level::info
+                                     : Level::warn,
+                        Event::unobserved, program.path,
+                        phrase("cudashim cannot see into {}: {}", program.path, why))});
 }
 
 // The shim does not ask about the program again while its libraries stay as they are. It lists all
 // but the C library's own, since to look at each costs every launch a system call.
-void leave_mark(const Question& question, const LinkMap& map) {
-  std::optional<std::string> mark = question.find("mark");
+void leave_mark(const std::optional<std::string>& mark, const LinkMap& map) {
   if (!mark)
     return;
   // What a relative folder holds depends on where the program is started.
@@ -99,29 +96,29 @@ void leave_mark(const Question& question, const LinkMap& map) {
 
 } // namespace
 
-void answer_start(Scene& scene) {
-  const Question& question = scene.question;
-  std::string path = binary_behind(question.get("name"));
+void check_start(Helper& helper, const Start& start) {
+  helper.run.note_start(start.program);
   // The loader takes that file's entries after the variable's.
   std::string preloads =
-      cat(question.get("preloads"), ' ', read_file("/etc/ld.so.preload", 1 << 16).value_or(""));
+      cat(start.preloads, ' ', read_file("/etc/ld.so.preload", 1 << 16).value_or(""));
   ranges::replace_if(preloads, isspace, ' ');
-  loader::Load load{LinkMap(path, question.get("library-path")), "", LinkMap::program,
+  loader::Load load{helper.context.map_of(binary_behind(start.program)), "", LinkMap::program,
                     split_preloads(preloads)};
   const elf::File& program = load.before.file(LinkMap::program);
-  if (std::string why = why_out_of_reach(program); !why.empty()) {
-    report_unobserved(scene, program, why);
-    return leave_mark(question, load.before);
+  if (std::string why = why_unobservable(program); !why.empty()) {
+    report_unobserved(helper, start, program, why);
+    return leave_mark(start.mark, load.before);
   }
-  loader::Loaded loaded = load.make();
-  if (!loaded.missing.empty()) {
-    if (loader_misses(scene, program))
-      return repair(scene, load, loaded);
-  } else if (std::string error = seems_to_lack(loaded.map) ? loader_refusal(scene, program) : "";
-             !error.empty()) {
-    return repair_refusal(scene, load, loaded.map, error);
+  subject::Load it = foresee(load);
+  bool misses = !it.loaded.missing.empty();
+  if (misses || !it.errors.empty()) {
+    Outcome trace = trace_start(helper.context, start, program);
+    it.errors = misses ? std::vector<LoadError>{} : errors_in(trace, program);
+    if (misses ? trace.status > 0 || contains(trace.out + trace.err, "not found")
+               : !it.errors.empty())
+      return repair(helper, it);
   }
-  leave_mark(question, loaded.map);
+  leave_mark(start.mark, it.loaded.map);
 }
 
 } // namespace cudashim

@@ -1,8 +1,8 @@
 // The end of `cudashim run`: what still matters, and which CUDA files the job used.
 #include "base/files.h"
 #include "explain/compilers.h"
-#include "helper/answer.h"
-#include "helper/notes.h"
+#include "finding/text.h"
+#include "helper/helper.h"
 
 #include <set>
 
@@ -11,46 +11,33 @@ namespace {
 
 constexpr size_t most_lines = 8;
 
-// With pip's --target, Bazel or a source build, that is no site-packages.
-std::string folder_above_package(const std::string& library) {
-  for (const char* package : {"/triton/", "/tensorflow/", "/jax_plugins/"})
-    if (size_t at = library.rfind(package);
-        at != std::string::npos && at >= packages_folder_of(library).size())
-      return library.substr(0, at);
-  return packages_folder_of(library);
-}
-
-void check_compilers(Scene& scene) {
-  for (Note& note : read_notes(scene, "compiler")) {
-    Scene job(scene.question, scene.environment, scene.while_waiting);
-    for (const auto& [name, value] : note)
-      job.environment[name] = value;
-    loader::LinkMap map(scene.question.get("program"), "");
-    map.add_present(note["library"]);
+void check_compilers(Helper& helper, const std::string& program) {
+  Findings findings;
+  for (auto& [library, environment] : helper.run.compilers()) {
+    Context job = helper.context;
+    environment.merge(job.environment);
+    job.environment = environment;
+    loader::LinkMap map(program, "");
+    map.add_present(library);
     Inventory inventory = job.inventory_for(map);
-    std::string packages = folder_above_package(note["library"]);
-    for (const Finding& finding : note["compiler"] == "XLA" ? check_xla(packages, inventory)
-                                                            : check_triton(packages, inventory))
-      scene.report(to_record(finding, scene.settings.level));
+    add_new(findings, check_compiler_in(library, inventory));
   }
+  helper.report(findings);
 }
 
-// One for each fact, leaving out a program that was missed in one place and started from another.
-std::map<std::string, Note> open_problems(const Scene& scene) {
-  Strings started;
-  for (Note& note : read_notes(scene, "started"))
-    started.push_back(note["name"]);
-  std::map<std::string, Note> problems;
-  for (Note& note : read_notes(scene, "failure")) {
-    bool was_found = note["event"] == "launch-failed" && note["cause"] != "old-tool" &&
-                     note["cause"] != "unknown" && has(started, base_name(note["name"]));
-    if (note["cause"] == "no-driver")
-      note["headline"] = "the NVIDIA driver was not found";
-    // CUDA's own come first.
-    bool is_cuda = family_of(note["name"]) || tool_of(note["name"]);
-    if (!was_found)
-      problems[note["cause"] == "no-driver" ? "" : cat(is_cuda ? 0 : 1, note["headline"])] = note;
+// One for each fact, whoever asked. The driver comes first, then the rest of CUDA.
+Findings distinct_problems(const Findings& all) {
+  Findings problems;
+  for (Finding finding : all) {
+    if (finding.cause.id == CauseId::no_driver)
+      finding.headline = "the NVIDIA driver was not found";
+    if (ranges::count(problems, finding.headline, &Finding::headline) == 0)
+      problems.push_back(finding);
   }
+  ranges::sort(problems, {}, [](const Finding& it) {
+    return std::tuple(it.cause.id != CauseId::no_driver, !family_of(it.name) && !tool_of(it.name),
+                      it.headline);
+  });
   return problems;
 }
 
@@ -77,49 +64,50 @@ Strings describe_used(const std::set<std::string>& paths) {
   return lines;
 }
 
-void add_lines(Record& record, const std::string& label, const Strings& lines) {
-  for (size_t at = 0; at < std::min(lines.size(), most_lines); ++at)
-    record.line(label, lines[at]);
-  if (lines.size() > most_lines)
-    record.line(label, phrase("and {} more", lines.size() - most_lines));
+// Each item begins with a row of that label.
+void add_some(Rows& rows, const std::string& label, const Strings& items,
+              const std::function<Rows(size_t)>& more = {}) {
+  for (size_t at = 0; at < std::min(items.size(), most_lines); ++at) {
+    rows.emplace_back(label, items[at]);
+    ranges::copy(more ? more(at) : Rows{}, std::back_inserter(rows));
+  }
+  if (items.size() > most_lines)
+    rows.emplace_back(label, phrase("and {} more", items.size() - most_lines));
 }
 
 } // namespace
 
-void answer_summary(Scene& scene) {
-  if (!claim_summary(scene))
+void sum_up(Helper& helper, const std::string& program) {
+  if (!helper.run.claim_summary())
     return;
-  if (scene.question.find("loaded"))
-    answer_loaded(scene);
-  keep_notes(scene);
-  check_compilers(scene);
-  keep_notes(scene);
-
-  Strings problems, causes, lines, redirects;
-  for (auto& [key, note] : open_problems(scene)) {
-    problems.push_back(note["name"]);
-    causes.push_back(note["cause"]);
-    lines.push_back(cat(note["headline"], " (", note["cause"], ")", note["fix"].empty() ? "" : ": ",
-                        note["fix"]));
+  check_compilers(helper, program);
+  Findings problems = distinct_problems(helper.run.problems());
+  Strings names, causes, headlines, redirects = helper.run.redirects();
+  for (const Finding& problem : problems) {
+    names.push_back(problem.name);
+    causes.emplace_back(to_string(problem.cause.id));
+    headlines.push_back(phrase("{} ({})", problem.headline, causes.back()));
   }
-  for (Note& note : read_notes(scene, "redirect"))
-    redirects.push_back(note["text"]);
-  ranges::sort(redirects);
   std::set<std::string> used;
-  for (Note& note : read_notes(scene, "used"))
-    used.insert(tidy(note["path"]));
+  for (const std::string& path : helper.run.used())
+    used.insert(tidy(path));
   if (problems.empty() && redirects.empty() && used.empty())
     return;
 
-  Record record{
-      problems.empty() ? Level::info : Level::warn, "summary", "run",
-      cat("summary: ", problems.empty() ? "no problem" : counted(problems.size(), "problem"),
-          problems.size() > 1 ? " remain" : " remains")};
-  add_lines(record, "problem", lines);
-  add_lines(record, "redirect", redirects);
-  add_lines(record, "used", describe_used(used));
-  record.field("problems", problems).field("causes", causes).field("redirects", redirects);
-  scene.report(record.field("used", Strings(used.begin(), used.end())));
+  Finding summary =
+      notice(problems.empty() ? Level::info : Level::warn, Event::summary, "run",
+             problems.empty()       ? "summary: no problem remains"
+             : problems.size() == 1 ? "summary: 1 problem remains"
+                                    : phrase("summary: {} problems remain", problems.size()));
+  add_some(summary.rows, "problem", headlines,
+           [&problems](size_t at) { return describe(problems[at].cause.fixes); });
+  add_some(summary.rows, "redirect", redirects);
+  add_some(summary.rows, "used", describe_used(used));
+  summary.lists = {{"problems", names},
+                   {"causes", causes},
+                   {"redirects", redirects},
+                   {"used", {used.begin(), used.end()}}};
+  helper.report({summary});
 }
 
 } // namespace cudashim

@@ -13,16 +13,17 @@
 namespace cudashim::report {
 
 // Who something happened to. Hosts and processes are indexes into the Fold's tables.
-struct Reach {
+struct Seen {
   NumberSet ranks, hosts, processes;
 };
 
-struct Finding {
-  Entry example; // Its most severe record, and among those the earliest.
+// One finding, and all the records that tell it.
+struct Tally {
+  Record example; // Its most severe record, and among those the earliest.
   Level level;
   size_t records = 0;
-  Reach reach;
-  bool reach_is_whole = true;
+  Seen seen;
+  bool seen_is_whole = true;
   // Of a failure: how many of its processes redirected that name, and whether all did.
   size_t repairs = 0;
   bool repaired = false;
@@ -52,13 +53,13 @@ private:
 
 class Fold {
 public:
-  void add(const Entry& entry);
+  void add(const Record& record);
   // Drops what was only ever logged at debug, marks repairs, and puts what needs attention first.
   void finish();
   // The index of the process's parent, or `absent`.
   long parent_of(const Process& process) const;
 
-  std::deque<Finding> findings;
+  std::deque<Tally> findings;
   // Library stem, then file, to the ranks that loaded it or were redirected to it.
   std::map<std::string, std::map<std::string, NumberSet>> libraries;
   std::deque<Process> processes;
@@ -71,9 +72,9 @@ public:
 
 private:
   long process_at(long host, long pid, long rank);
-  long note_process(const Entry& entry, long host);
-  void note_library(const Entry& entry);
-  void note_finding(const Entry& entry, long host, long process);
+  long note_process(const Record& record, long host);
+  void note_library(const Record& record);
+  void note_finding(const Record& record, long host, long process);
 
   std::unordered_map<std::string, size_t> finding_indexes_;
   // Containers on one host repeat pids, so the rank is part of a process's name.

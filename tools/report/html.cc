@@ -48,14 +48,14 @@ std::string escape(std::string_view text) {
 }
 
 // From the program down to the name that it could not get.
-std::string chain_row(const Entry& entry) {
-  if (entry.chain.empty())
+std::string chain_row(const Record& record) {
+  if (record.finding.asker.chain.empty())
     return "";
-  size_t depth = std::min(entry.chain.size(), deepest);
+  size_t depth = std::min(record.finding.asker.chain.size(), deepest);
   std::string html = "<dt>chain</dt><dd>";
   for (size_t link = depth; link-- > 0;)
-    html += cat("<ul><li><code>", escape(entry.chain[link]), "</code>");
-  html += cat("<ul><li><code><b>", escape(entry.name), "</b></code>");
+    html += cat("<ul><li><code>", escape(record.finding.asker.chain[link]), "</code>");
+  html += cat("<ul><li><code><b>", escape(record.finding.name), "</b></code>");
   for (size_t link = 0; link <= depth; ++link)
     html += "</li></ul>";
   return html + "</dd>";
@@ -75,7 +75,7 @@ public:
   ProcessTree(const Fold& fold, FILE* out)
       : fold_(fold), out_(out), nodes_(fold.processes.size()), on_host_(fold.hosts.size()) {
     for (size_t index = 0; index < fold.findings.size(); ++index)
-      for (long process : fold.findings[index].reach.processes.numbers())
+      for (long process : fold.findings[index].seen.processes.numbers())
         if (Node& node = nodes_[process]; node.findings++ < most_tags)
           node.tags[node.findings - 1] = static_cast<int32_t>(index);
     std::vector<int32_t> order(nodes_.size());
@@ -143,10 +143,10 @@ private:
     if (!started.empty())
       put(out_, phrase(" started <code>{}</code>", escape(join(started, ", "))));
     for (size_t tag = 0; tag < std::min<size_t>(node.findings, most_tags); ++tag) {
-      const Finding& finding = fold_.findings[node.tags[tag]];
+      const Tally& tally = fold_.findings[node.tags[tag]];
       put(out_, phrase(" <a href=\"#f{}{}\">{}</a>", node.tags[tag],
-                       finding.needs_attention() ? "\" class=\"open" : "",
-                       escape(cat(finding.example.event, ' ', base_name(finding.example.name))
+                       tally.needs_attention() ? "\" class=\"open" : "",
+                       escape(cat(tally.example.event, ' ', base_name(tally.example.finding.name))
                                   .substr(0, 80))));
     }
     if (node.findings > most_tags)
@@ -178,9 +178,9 @@ void write_html(const Report& report, FILE* out) {
     write_section(out, cat('d', index++), true, describe(report, difference));
   if (!report.fold.findings.empty())
     put(out, "<h2>Findings</h2>\n");
-  for (size_t index = 0; const Finding& finding : report.fold.findings)
-    write_section(out, cat('f', index++), finding.needs_attention(), describe(report, finding),
-                  chain_row(finding.example));
+  for (size_t index = 0; const Tally& tally : report.fold.findings)
+    write_section(out, cat('f', index++), tally.needs_attention(), describe(report, tally),
+                  chain_row(tally.example));
   put(out, "<h2>Processes</h2>\n");
   ProcessTree(report.fold, out).write();
   put(out, "</body></html>\n");

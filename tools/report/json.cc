@@ -6,38 +6,45 @@
 namespace cudashim::report {
 namespace {
 
-void add_reach(JsonObject& object, const Fold& fold, const NumberSet& ranks,
-               const NumberSet& hosts) {
+void add_seen(JsonObject& object, const Fold& fold, const NumberSet& ranks,
+              const NumberSet& hosts) {
   object.add("ranks", join(ranks.ranges(), ",")).add("rank_count", static_cast<long>(ranks.size()));
   object.add("hosts", host_names(fold, hosts));
 }
 
-JsonObject to_json(const Fold& fold, const Finding& finding) {
-  const Entry& entry = finding.example;
+JsonObject to_json(const Fold& fold, const Tally& tally) {
+  const Record& record = tally.example;
   JsonObject object;
-  object.add("event", entry.event).add("name", entry.name);
-  object.add("level", level_names[static_cast<int>(finding.level)]);
-  object.add("state", finding.repaired ? "repaired" : finding.needs_attention() ? "open" : "noted");
+  object.add("event", record.event).add("name", record.finding.name);
+  object.add("level", level_names[static_cast<int>(tally.level)]);
+  object.add("state", tally.repaired ? "repaired" : tally.needs_attention() ? "open" : "noted");
+  std::string rule = record.finding.redirect.value_or(Redirect{}).rule;
   const std::pair<const char*, const std::string&> optional[] = {
-      {"cause", entry.cause},   {"fix", entry.fix},   {"requester", entry.requester},
-      {"target", entry.target}, {"rule", entry.rule}, {"verdict", entry.verdict},
-      {"smoke", entry.smoke},   {"time", entry.time}};
+      {"cause", record.cause},
+      {"fix", record.fix},
+      {"requester", record.finding.asker.requester},
+      {"target", record.finding.target},
+      {"rule", rule},
+      {"verdict", record.verdict},
+      {"smoke", record.smoke},
+      {"time", record.time}};
   for (const auto& [key, value] : optional)
-    if (!value.empty())
-      object.add(key, value);
-  if (!entry.chain.empty())
-    object.add("chain", entry.chain);
-  object.add("message", entry.message).add("records", static_cast<long>(finding.records));
-  object.add("processes", static_cast<long>(finding.reach.processes.size()));
-  add_reach(object, fold, finding.reach.ranks, finding.reach.hosts);
+    object.add_if_any(key, value);
+  if (!record.finding.cause.fixes.empty())
+    object.add("fixes", cudashim::to_json(record.finding.cause.fixes));
+  if (!record.finding.asker.chain.empty())
+    object.add("chain", record.finding.asker.chain);
+  object.add("message", record.message).add("records", static_cast<long>(tally.records));
+  object.add("processes", static_cast<long>(tally.seen.processes.size()));
+  add_seen(object, fold, tally.seen.ranks, tally.seen.hosts);
   return object;
 }
 
 JsonObject to_json(const Fold& fold, const Difference& difference) {
   std::vector<JsonObject> groups;
   for (const Difference::Group& group : difference.groups)
-    add_reach(groups.emplace_back().add("files", group.files), fold, group.ranks,
-              hosts_of(fold, group.ranks));
+    add_seen(groups.emplace_back().add("files", group.files), fold, group.ranks,
+             hosts_of(fold, group.ranks));
   JsonObject object;
   object.add("library", difference.library);
   return object.add("odd_ranks", join(difference.odd_ranks.ranges(), ",")).add("groups", groups);

@@ -51,18 +51,18 @@ std::string chosen_by(const Choice& choice) {
 // For each name its targets, the most widely chosen first.
 std::map<std::string, std::vector<Choice>> choices_in(const Fold& fold) {
   std::map<std::string, std::map<std::string, Choice>> by_target;
-  for (const Finding& finding : fold.findings) {
-    const Entry& entry = finding.example;
-    if (entry.event != "redirect" || entry.target.empty())
+  for (const Tally& tally : fold.findings) {
+    const Record& record = tally.example;
+    if (record.event != "redirect" || record.finding.target.empty())
       continue;
-    Choice& choice = by_target[entry.name][entry.target];
-    choice.target = entry.target;
-    choice.verdict = entry.verdict;
-    size_t colon = entry.rule.find(':');
-    choice.forced |= colon != std::string::npos && is_word(entry.rule.substr(0, colon), "force");
-    for (long rank : finding.reach.ranks.numbers())
+    Choice& choice = by_target[record.finding.name][record.finding.target];
+    choice.target = record.finding.target;
+    choice.verdict = record.verdict;
+    std::string rule = record.finding.redirect.value_or(Redirect{}).rule;
+    choice.forced |= contains(rule, ":") && is_word(rule.substr(0, rule.find(':')), "force");
+    for (long rank : tally.seen.ranks.numbers())
       choice.ranks.insert(rank);
-    for (long process : finding.reach.processes.numbers())
+    for (long process : tally.seen.processes.numbers())
       choice.processes.insert(process);
   }
   std::map<std::string, std::vector<Choice>> choices;

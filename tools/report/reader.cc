@@ -1,9 +1,7 @@
 #include "report/reader.h"
 
 #include "base/files.h"
-#include "finding/record.h"
-
-#include <nlohmann/json.hpp>
+#include "finding/log.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -14,79 +12,38 @@ namespace {
 constexpr size_t line_limit = 1 << 20;
 constexpr size_t most_warnings = 5;
 
-constexpr std::pair<std::string_view, long Entry::*> number_fields[] = {{"schema", &Entry::schema},
-                                                                        {"pid", &Entry::pid},
-                                                                        {"ppid", &Entry::ppid},
-                                                                        {"rank", &Entry::rank}};
-constexpr std::pair<std::string_view, std::string Entry::*> text_fields[] = {
-    {"time", &Entry::time},       {"host", &Entry::host},           {"program", &Entry::program},
-    {"level", &Entry::level},     {"event", &Entry::event},         {"name", &Entry::name},
-    {"message", &Entry::message}, {"requester", &Entry::requester}, {"cause", &Entry::cause},
-    {"fix", &Entry::fix},         {"target", &Entry::target},       {"rule", &Entry::rule},
-    {"verdict", &Entry::verdict}, {"smoke", &Entry::smoke}};
-
-// Fills an Entry from the parser's events, so that no document is built.
-class EntryParser final : public nlohmann::json::json_sax_t {
-public:
-  // The entry, which lasts until the next call, or null if `line` is not a record.
-  const Entry* parse(std::string_view line) {
-    for (const auto& [name, field] : number_fields)
-      entry_.*field = absent;
-    for (const auto& [name, field] : text_fields)
-      (entry_.*field).clear();
-    entry_.chain.clear();
-    key_.clear();
-    depth_ = 0;
-    bool whole = nlohmann::json::sax_parse(line.data(), line.data() + line.size(), this);
-    return whole && entry_.schema != absent && !entry_.event.empty() ? &entry_ : nullptr;
+// The first release wrote a finding's words only into `message`, as "headline; label: text; label:
+// text". The shim's own records have just a headline there.
+void take_from_message(Record& record) {
+  Finding& finding = record.finding;
+  std::string_view message = record.message;
+  if (message.ends_with(" (again)"))
+    message.remove_suffix(8);
+  std::string* text = &finding.headline;
+  for (size_t end = 0; (end = message.find("; ")) != std::string_view::npos;) {
+    *text += message.substr(0, end);
+    message.remove_prefix(end + 2);
+    size_t label = message.substr(0, 11).find_first_not_of("abcdefghijklmnopqrstuvwxyz ");
+    if (label != 0 && label != std::string_view::npos && message.substr(label).starts_with(": ")) {
+      text = &finding.rows.emplace_back(message.substr(0, label), "").second;
+      message.remove_prefix(label + 2);
+    } else {
+      *text += "; ";
+    }
   }
-
-  bool key(string_t& name) override {
-    if (depth_ == 1)
-      key_ = name;
-    return true;
-  }
-  bool string(string_t& value) override {
-    if (depth_ == 2 && key_ == "chain")
-      entry_.chain.push_back(value);
-    for (const auto& [name, field] : text_fields)
-      if (depth_ == 1 && name == key_)
-        entry_.*field = value;
-    return true;
-  }
-  bool number_unsigned(number_unsigned_t value) override {
-    for (const auto& [name, field] : number_fields)
-      if (depth_ == 1 && name == key_ && value <= INT32_MAX)
-        entry_.*field = static_cast<long>(value);
-    return true;
-  }
-  bool start_object(size_t) override { return nest(1); }
-  bool end_object() override { return nest(-1); }
-  bool start_array(size_t) override { return nest(1); }
-  bool end_array() override { return nest(-1); }
-  bool null() override { return true; }
-  bool boolean(bool) override { return true; }
-  bool number_integer(number_integer_t) override { return true; }
-  bool number_float(number_float_t, const string_t&) override { return true; }
-  bool binary(binary_t&) override { return true; }
-  bool parse_error(size_t, const std::string&, const nlohmann::json::exception&) override {
-    return false;
-  }
-
-private:
-  bool nest(int step) {
-    depth_ += step;
-    return true;
-  }
-
-  Entry entry_;
-  std::string key_;
-  int depth_ = 0;
-};
+  *text += message;
+  // Those rows have the words of these already.
+  finding.tried.clear();
+  if (finding.redirect)
+    finding.redirect =
+        Redirect{.rule = finding.redirect->rule, .verdict = finding.redirect->verdict};
+  if (!record.fix.empty() && !contains(record.message, "; fix: "))
+    finding.cause.fixes = {record.fix};
+}
 
 class Reader {
 public:
-  explicit Reader(const std::function<void(const Entry&)>& take) : take_(take) {}
+  explicit Reader(const std::function<void(const Record&)>& take) : take_(take) {}
 
   void read(const std::string& path) {
     label_ = path == "-" ? "stdin" : path;
@@ -149,19 +106,20 @@ private:
   }
 
   bool take_record(std::string_view text) {
-    const Entry* entry = text.starts_with('{') ? parser_.parse(text) : nullptr;
-    if (!entry)
+    std::optional<Record> record = read_record(text);
+    if (!record || record->schema == absent)
       return false;
-    if (entry->schema > record_schema && !std::exchange(warned_of_schema_, true))
+    if (record->schema > record_schema && !std::exchange(warned_of_schema_, true))
       print_error(phrase("{} is from a newer cudashim (schema {}); some of it may be misread",
-                         label_, entry->schema));
+                         label_, record->schema));
     ++reading_.records;
-    take_(*entry);
+    if (record->finding.headline.empty())
+      take_from_message(*record);
+    take_(*record);
     return true;
   }
 
-  const std::function<void(const Entry&)>& take_;
-  EntryParser parser_;
+  const std::function<void(const Record&)>& take_;
   Reading reading_;
   std::string label_;
   size_t line_number_ = 0;
@@ -170,7 +128,7 @@ private:
 
 } // namespace
 
-Reading read_logs(const Strings& paths, const std::function<void(const Entry&)>& take) {
+Reading read_logs(const Strings& paths, const std::function<void(const Record&)>& take) {
   Reader reader(take);
   for (const std::string& path : paths) {
     if (!is_folder(path) || access(path.c_str(), R_OK | X_OK) != 0) {

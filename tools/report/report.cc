@@ -15,25 +15,6 @@ std::string processes(size_t count) {
   return cat(count, count == 1 ? " process" : " processes");
 }
 
-// A message is its text record on one line: "headline; label: text; label: text".
-Section unfold(std::string_view message) {
-  Section section;
-  std::string* text = &section.title;
-  for (size_t end = 0; (end = message.find("; ")) != std::string_view::npos;) {
-    *text += message.substr(0, end);
-    message.remove_prefix(end + 2);
-    size_t label = message.substr(0, 11).find_first_not_of("abcdefghijklmnopqrstuvwxyz ");
-    if (label != 0 && label != std::string_view::npos && message.substr(label).starts_with(": ")) {
-      text = &section.rows.emplace_back(message.substr(0, label), "").second;
-      message.remove_prefix(label + 2);
-    } else {
-      *text += "; ";
-    }
-  }
-  *text += message;
-  return section;
-}
-
 // The ranks between the lowest and the highest that logged nothing.
 NumberSet silent_ranks(const NumberSet& ranks) {
   NumberSet silent;
@@ -48,7 +29,7 @@ NumberSet silent_ranks(const NumberSet& ranks) {
 } // namespace
 
 Report::Report(const Strings& logs) {
-  reading = read_logs(logs, [this](const Entry& entry) { fold.add(entry); });
+  reading = read_logs(logs, [this](const Record& record) { fold.add(record); });
   fold.finish();
   differences = find_differences(fold);
 }
@@ -87,8 +68,8 @@ std::string describe_ranks(const NumberSet& ranks) {
 
 std::string overview(const Report& report) {
   const Fold& fold = report.fold;
-  size_t open = ranges::count_if(fold.findings,
-                                 [](const Finding& finding) { return finding.needs_attention(); });
+  size_t open =
+      ranges::count_if(fold.findings, [](const Tally& tally) { return tally.needs_attention(); });
   std::string ranks = fold.ranks.empty() ? "" : counted(fold.ranks.size(), "rank") + ", ";
   return phrase(
       "{} from {}{} on {}: {}{}{}", counted(report.reading.records, "record"), ranks,
@@ -100,26 +81,26 @@ std::string overview(const Report& report) {
           : phrase(", {} between ranks", counted(report.differences.size(), "difference")));
 }
 
-Section describe(const Report& report, const Finding& finding) {
-  const Entry& entry = finding.example;
-  Section section = unfold(entry.message);
+Section describe(const Report& report, const Tally& tally) {
+  const Record& record = tally.example;
+  Finding finding = record.finding;
+  finding.repaired = tally.repaired;
+  Section section = cudashim::describe(finding);
   if (section.title.empty())
-    section.title = cat(entry.event, ' ', entry.name);
-  if (finding.repaired)
+    section.title = cat(record.event, ' ', finding.name);
+  if (tally.repaired)
     section.title += " (repaired)";
-  else if (!entry.fix.empty() && !contains(entry.message, "; fix: "))
-    section.rows.emplace_back("fix", entry.fix);
-  if (!finding.repaired && finding.repairs > 0)
-    section.rows.emplace_back("repaired", phrase("in only {} of {}", finding.repairs,
-                                                 processes(finding.reach.processes.size())));
-  section.rows.emplace_back("kind", entry.cause.empty() ? entry.event
-                                                        : cat(entry.event, ", ", entry.cause));
-  const Reach& reach = finding.reach;
+  if (!tally.repaired && tally.repairs > 0)
+    section.rows.emplace_back("repaired", phrase("in only {} of {}", tally.repairs,
+                                                 processes(tally.seen.processes.size())));
+  section.rows.emplace_back("kind", record.cause.empty() ? record.event
+                                                         : cat(record.event, ", ", record.cause));
+  const Seen& seen = tally.seen;
   std::string who =
-      reach.ranks.empty() ? processes(reach.processes.size()) : describe_ranks(reach.ranks);
-  section.rows.emplace_back("seen by", cat(finding.reach_is_whole ? "" : "at least ", who,
-                                           describe_hosts(report.fold, reach.hosts), " (",
-                                           counted(finding.records, "record"), ")"));
+      seen.ranks.empty() ? processes(seen.processes.size()) : describe_ranks(seen.ranks);
+  section.rows.emplace_back("seen by", cat(tally.seen_is_whole ? "" : "at least ", who,
+                                           describe_hosts(report.fold, seen.hosts), " (",
+                                           counted(tally.records, "record"), ")"));
   return section;
 }
 

@@ -1,6 +1,7 @@
 // What `cudashim report` knows once it has read the logs, and the forms in which it can say so.
 #pragma once
 
+#include "finding/text.h"
 #include "report/fold.h"
 
 #include <cstdio>
@@ -30,13 +31,9 @@ struct Report {
   std::vector<Difference> differences;
 };
 
-// The words that text, Markdown and HTML share. They are raw: each format escapes them in its way.
-struct Section {
-  std::string title;
-  std::vector<std::pair<std::string, std::string>> rows;
-};
+// The words that text, Markdown and HTML share.
 std::string overview(const Report& report);
-Section describe(const Report& report, const Finding& finding);
+Section describe(const Report& report, const Tally& tally);
 Section describe(const Report& report, const Difference& difference);
 // What the reader should know about gaps in the report.
 Strings notes(const Report& report);

@@ -6,14 +6,6 @@
 namespace cudashim::report {
 namespace {
 
-std::string as_text(const Section& section) {
-  std::string text = printable(section.title) + '\n';
-  for (const auto& [label, line] : section.rows)
-    text += cat("  ", label, std::string(11 - std::min<size_t>(label.size(), 10), ' '),
-                printable(line), '\n');
-  return text;
-}
-
 // Longer than any run of backticks in the text, which could otherwise end the block.
 std::string fenced(const std::string& text) {
   size_t longest = 2, run = 0;
@@ -88,8 +80,8 @@ void write_text(const Report& report, FILE* out) {
   put(out, overview(report) + '\n');
   for (const Difference& difference : report.differences)
     put(out, '\n' + as_text(describe(report, difference)));
-  for (const Finding& finding : report.fold.findings)
-    put(out, '\n' + as_text(describe(report, finding)));
+  for (const Tally& tally : report.fold.findings)
+    put(out, '\n' + as_text(describe(report, tally)));
   if (Strings list = notes(report); !list.empty())
     put(out, cat('\n', join(list, "\n"), '\n'));
 }
@@ -99,9 +91,9 @@ void write_markdown(const Report& report, const std::string& home, const std::st
   Mask mask(home, user);
   for (const Difference& difference : report.differences)
     mask.learn(as_text(describe(report, difference)));
-  for (const Finding& finding : report.fold.findings)
-    for (const std::string& text :
-         {as_text(describe(report, finding)), finding.example.requester, finding.example.program})
+  for (const Tally& tally : report.fold.findings)
+    for (const std::string& text : {as_text(describe(report, tally)),
+                                    tally.example.finding.asker.requester, tally.example.program})
       mask.learn(text);
 
   put(out, cat("## cudashim " CUDASHIM_VERSION " report\n\n", overview(report), ".\n"));
@@ -111,8 +103,8 @@ void write_markdown(const Report& report, const std::string& home, const std::st
     put(out, fenced(mask.apply(as_text(describe(report, difference)))));
   if (!report.fold.findings.empty())
     put(out, "\n### Findings\n");
-  for (const Finding& finding : report.fold.findings)
-    put(out, fenced(mask.apply(as_text(describe(report, finding)))));
+  for (const Tally& tally : report.fold.findings)
+    put(out, fenced(mask.apply(as_text(describe(report, tally)))));
   for (const std::string& note : notes(report))
     put(out, cat('\n', note, '\n'));
   put(out, "\nThe home folder is shown as `~`, and user names as `<user>`.\n");

@@ -1,0 +1,233 @@
+// Each kind of subject takes the same three steps: explain/ gives the causes, compat/ plans a
+// repair under the user's rules, and if there is none, a trial plan shows which rule would give
+// one.
+#include "diagnose/diagnose.h"
+
+#include "base/files.h"
+#include "compat/candidates.h"
+#include "compat/plan.h"
+#include "explain/compilers.h"
+#include "explain/missing.h"
+#include "explain/probes.h"
+#include "explain/refusals.h"
+#include "explain/suspects.h"
+#include "inventory/packages.h"
+#include "inventory/programs.h"
+
+namespace cudashim {
+namespace {
+
+using loader::LinkMap;
+using loader::Missing;
+
+Diagnosis begin(const Context& context, const LinkMap& map) {
+  return {std::make_unique<Inventory>(context.inventory_for(map))};
+}
+
+Fix use_rule(const Context& context, const std::string& rule, const std::string& comment = "") {
+  Strings rules{rule};
+  if (context.settings.problem.empty())
+    for (const Rule& given : parse_rules(value_of(context.environment, "CUDASHIM_REDIRECT"),
+                                         {"", false, "", value_of(context.environment, "HOME")}))
+      if (!given.name.empty())
+        rules.push_back(contains(given.text, ",") ? cat('"', given.text, '"') : given.text);
+  return {action::UseRule{rules}, comment};
+}
+
+// An optional file is harmless only if no copy is installed, and the user has no rule for it.
+void pass_as_optional(const Context& context, Findings& findings, const std::string& why) {
+  for (Finding& finding : findings) {
+    CauseId cause = finding.cause.id;
+    // Outside CUDA, a program that misses one name of a library commonly goes on to the next.
+    bool is_absent = cause == CauseId::not_installed ||
+                     (!family_of(finding.name) &&
+                      (cause == CauseId::missing_dev_link || cause == CauseId::other_version));
+    if (!why.empty() && finding.is_failure() && is_absent &&
+        !has(context.settings.rules.names(), finding.name))
+      finding.mark_harmless(why);
+  }
+}
+
+Plan plan_under(const Rules& rules, const Context& context, const subject::Load& it,
+                Inventory& inventory) {
+  OtherPackages others(package_roots(it.loaded.map, inventory, it.loaded.missing.front().requester),
+                       context.cache, context.while_waiting);
+  return plan_on_one_toolkit(it.load, it.loaded,
+                             {inventory, rules, &others, context.settings.search_defaults,
+                              context.limits, context.failed_targets});
+}
+
+// Adds the weakest rule that would repair the finding, unless that rule is in force already.
+void suggest_rule(const Context& context, const Plan& trial, Finding& finding) {
+  const Decision* decision = trial.decision_for(finding.name);
+  if (!decision || !decision->refusal.empty())
+    return;
+  bool exact = decision->judgement.verdict == Verdict::exact;
+  Message comment = exact ? "" : decision->judgement.summary();
+  if (!trial.works())
+    comment.add(phrase("works once {} can be loaded", join_some(trial.unserved, 3)));
+  if (!exact || !context.settings.rules.rule_for(finding.name))
+    finding.cause.fixes.push_back(use_rule(context, exact ? "exact" : "auto", comment.text));
+}
+
+Diagnosis diagnose_missing(const Context& context, const subject::Load& it) {
+  static const Rules automatic({{Rule::Kind::automatic, "", "", "auto"}}, {});
+  const Rules& rules = context.settings.rules;
+  Diagnosis result = begin(context, it.loaded.map);
+  if (!rules.empty() && !it.loaded.missing.empty()) {
+    result.load = it.load;
+    result.plan = plan_under(rules, context, it, *result.inventory);
+  }
+  std::optional<Plan> trial;
+  for (const Missing& missing : it.loaded.missing) {
+    Finding& finding =
+        result.findings.emplace_back(explain_missing(missing, it.loaded.map, *result.inventory));
+    if (it.load.at_start())
+      finding.matters.clear(); // The program cannot go on without it.
+    const Rule* rule = rules.rule_for(missing.name);
+    if ((result.plan && result.plan->works()) || finding.installed.empty() ||
+        rules.ban_on(missing.name) || (rule && rule->kind != Rule::Kind::exact))
+      continue;
+    if (!trial)
+      trial = plan_under(automatic, context, it, *result.inventory);
+    suggest_rule(context, *trial, finding);
+  }
+  return result;
+}
+
+// A copy that hides a better one counts as missing, so that a redirect can replace it. That is too
+// late if the process had the copy before, or if the user preloads it.
+std::optional<Diagnosis> diagnose_shadow(Context context, const subject::Load& it,
+                                         const Shadow& shadow) {
+  const LinkMap& map = it.loaded.map;
+  if (shadow.object < std::ssize(it.load.before.objects()) ||
+      ranges::any_of(it.load.preloads,
+                     [&](const std::string& name) { return map.find(name) == shadow.object; }))
+    return std::nullopt;
+  loader::Loaded loaded = it.load.make({{shadow.name, {}}});
+  elf::File copy = map.file(shadow.object);
+  copy.problem = "it lacks " + shadow.lacks;
+  for (const std::string& path : shadow.unfit)
+    context.unfit[path] = copy.problem;
+  auto missing = ranges::find(loaded.missing, shadow.name, &Missing::name);
+  if (missing == loaded.missing.end())
+    return std::nullopt;
+  missing->search = {missing->search.places, {copy}};
+  if (int requester = loaded.map.find_file(map.file(shadow.requester).path);
+      requester != loader::nobody)
+    missing->requester = requester;
+  return diagnose_missing(context, {it.load, loaded});
+}
+
+Diagnosis examine(const Context& context, const subject::Load& it) {
+  Diagnosis result = diagnose_missing(context, it);
+  const LinkMap& map = it.loaded.map;
+  for (const LoadError& error : it.errors) {
+    RefusedLoad refused{error, map, *result.inventory};
+    std::optional<Shadow> shadow = find_shadow(refused);
+    std::optional<Diagnosis> replaced =
+        shadow ? diagnose_shadow(context, it, *shadow) : std::nullopt;
+    if (replaced && result.findings.empty())
+      result = std::move(*replaced);
+    else if (replaced)
+      add_new(result.findings, replaced->findings);
+    else
+      result.findings.push_back(explain_refusal(
+          refused, it.load.at_start() ? map.file(LinkMap::program).path : it.load.name,
+          it.load.caller));
+  }
+  return result;
+}
+
+Diagnosis examine(const Context& context, subject::FailedOpen it) {
+  loader::Load& load = it.load;
+  const elf::File& caller = load.before.file(load.caller);
+  if (std::string why = why_harmless(load.given, load.before, load.caller, it.opened);
+      !why.empty()) {
+    Finding probe{.name = load.given,
+                  .headline = phrase("{} tried {}", base_name(caller.path), load.given),
+                  .asker = caller.path};
+    probe.mark_harmless(why);
+    return {nullptr, {probe}};
+  }
+  if (std::string plain = name_behind_ladder(load.given, caller);
+      plain != load.given && it.error.file == load.given)
+    it.error.file = load.name = load.given = plain;
+  loader::Loaded loaded = load.make();
+  loaded.missing =
+      confirm_missing(std::move(loaded.missing), load.given, it.error, loaded.map, load.caller);
+  if (loaded.missing.empty())
+    return examine(context, subject::Load{load, loaded, {it.error}});
+  Diagnosis result = diagnose_missing(context, {load, loaded});
+  pass_as_optional(context, result.findings, why_optional_library(loaded.missing, loaded.map));
+  return result;
+}
+
+Diagnosis examine(const Context& context, const subject::Loaded& it) {
+  Diagnosis result = begin(context, it.map);
+  result.findings = find_suspects(it.map, *result.inventory);
+  return result;
+}
+
+Diagnosis examine(const Context& context, const subject::Launch& it) {
+  Diagnosis result = begin(context, it.map);
+  const std::string& name = it.launch.name;
+  auto [finding, program_at_fault] = explain_launch(it.launch, *result.inventory);
+  const Rule* rule = context.settings.rules.rule_for(name);
+  if (program_at_fault && !context.settings.rules.ban_on(name)) {
+    std::vector<Program> programs = program_candidates(
+        *result.inventory, name, rule ? *rule : Rule{Rule::Kind::exact}, it.runtime);
+    // The file that has just failed is no cure for that.
+    for (const std::string& tried : paths_tried(name, it.launch.search_path))
+      std::erase_if(programs,
+                    [&tried](const Program& program) { return same_file(tried, program.path); });
+    if (rule && programs.empty() && !rule->target.empty())
+      programs.push_back({rule->target, nullptr, {}, false});
+    if (rule)
+      result.programs = programs;
+    else if (!programs.empty())
+      finding.cause.fixes.push_back(use_rule(context, "exact"));
+  }
+  result.findings = {finding};
+  pass_as_optional(context, result.findings, why_optional_program(name, it.launch.chain.back()));
+  return result;
+}
+
+Diagnosis examine(const Context& context, const subject::FailedTool& it) {
+  Diagnosis result = begin(context, it.map);
+  result.findings = {
+      explain_tool_exit(it.path, it.status, it.map.chain(LinkMap::program), *result.inventory)
+          .value_or(notice(Level::debug, Event::probe, base_name(it.path),
+                           phrase("{} ended with status {}, and no newer one is installed", it.path,
+                                  it.status)))};
+  return result;
+}
+
+// The nearest file in the chain that a package owns. The program itself only runs the packages.
+void name_package(Asker& asker) {
+  for (size_t at = 0; at + 1 < asker.chain.size() && asker.package.empty(); ++at) {
+    if (std::optional<OwnedFile> owner = owner_of(asker.chain[at])) {
+      asker.package = owner->package.name;
+      asker.package_version = owner->package.version;
+    }
+  }
+}
+
+} // namespace
+
+subject::Load foresee(const loader::Load& load) {
+  loader::Loaded loaded = load.make();
+  return {load, loaded,
+          foresee_errors(loaded.map, load.at_start() ? 0 : std::ssize(load.before.objects()))};
+}
+
+Diagnosis diagnose(const Context& context, const Subject& subject) {
+  Diagnosis result =
+      std::visit([&context](const auto& it) { return examine(context, it); }, subject);
+  for (Finding& finding : result.findings)
+    if (finding.is_problem())
+      name_package(finding.asker);
+  return result;
+}
+
+} // namespace cudashim

@@ -1,0 +1,139 @@
+// Gathers what the causes need to know: the CUDA that the requester is built for, and which of the
+// installed copies count. The first function of `missing_causes` that applies then gives the cause.
+#include "explain/missing.h"
+
+#include "base/files.h"
+#include "explain/missing_causes.h"
+#include "explain/probes.h"
+#include "inventory/builds.h"
+
+namespace cudashim {
+
+const Library* missing::Case::first_usable() const {
+  for (const Library& library : installed)
+    if (library.excluded.empty())
+      return &library;
+  return nullptr;
+}
+
+const Library* missing::Case::same_soname() const {
+  for (const Library& library : installed)
+    if (library.excluded.empty() && library.soname == base_name(missing.name) &&
+        library.toolkits.whole_majors().overlaps(toolkits))
+      return &library;
+  return nullptr;
+}
+
+Message missing::Case::passed_over() const {
+  for (const Library& library : installed)
+    if (!library.excluded.empty())
+      return {"{excluded} does not count: {excluded_because}", library.path(), library.excluded};
+  return {};
+}
+
+namespace {
+
+using loader::LinkMap;
+using loader::Missing;
+using missing::Case;
+
+// The first that applies is the cause.
+constexpr std::optional<Cause> (*missing_causes[])(const Case&) = {
+    missing::bad_file,         missing::old_driver,           missing::off_the_path,
+    missing::missing_dev_link, missing::removed_from_package, missing::no_driver,
+    missing::other_version,    missing::not_installed};
+
+// What a job loses. A rule is for the requester or the library that its first part is in.
+constexpr std::pair<const char*, const char*> losses[] = {
+    {"libonnxruntime_providers_",
+     "ONNX Runtime goes on without this provider, so the job may now be on the CPU"},
+    {"libcupti", "only to profiling, unless the program stops here"},
+    {"libnvinfer", "only to TensorRT, unless the program stops here"},
+    {"", "if the program goes on, it may now be on the CPU"}};
+
+std::string loss_of(const Case& it) {
+  if (!it.family || !it.map.objects()[LinkMap::program].present)
+    return "";
+  std::string involved = cat(it.missing.name, ' ', join(it.chain, " "));
+  return std::find_if(std::begin(losses), std::end(losses) - 1,
+                      [&](const auto& row) { return contains(involved, row.first); })
+      ->second;
+}
+
+// A copy in a folder that the loader searches anyway counts as installed, even if no redirect would
+// take it. A part of cuDNN or TensorRT counts only if it has the release of the library that asks.
+void decide_what_counts(Case& it) {
+  const elf::File& requester = it.map.file(it.missing.requester);
+  bool is_part = it.family && it.family->versioning == Versioning::own &&
+                 it.family == family_of(requester.soname);
+  Span release = is_part ? it.inventory.library_at(requester.path).releases : Span{};
+  for (Library& library : it.installed) {
+    for (const loader::Place& place : it.missing.search.places)
+      if (library.excluded_for_place && same_file(place.folder, dir_name(library.path())))
+        library.excluded.clear();
+    if (library.excluded.empty() && !library.releases.overlaps(release))
+      library.excluded =
+          phrase("it belongs to {}, and this is {}", library.version(), to_string(release));
+  }
+}
+
+// An optional library, such as MPI, does not count if only another conda environment has it. It was
+// installed for that environment, so this job is meant to do without it.
+void pass_over_others_extras(Case& it) {
+  for (Library& library : it.installed) {
+    const Install* install = library.install;
+    if (it.family || !install || install->kind != "conda" || install->named)
+      continue;
+    auto is_inside = [root = real_path(install->root) + "/"](const std::string& path) {
+      return real_path(path).starts_with(root);
+    };
+    if (ranges::none_of(it.chain, is_inside) && !why_optional_library({it.missing}, it.map).empty())
+      library.excluded = "it is another environment's";
+  }
+}
+
+} // namespace
+
+Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& inventory) {
+  Case it{missing,
+          map,
+          inventory,
+          family_of(missing.name),
+          map.chain(missing.requester),
+          toolkits_of(missing.name)};
+  if (it.family || !contains(missing.name, "/"))
+    it.installed = inventory.versions_of(missing.name);
+  for (const std::string& name : map.file(missing.requester).needed)
+    it.toolkits = it.toolkits.narrowed(toolkits_of(name));
+  if (depends_on_major(it.family, it.toolkits))
+    it.toolkits = it.toolkits.narrowed(toolkits_in_path(missing.name));
+  if (depends_on_major(it.family, it.toolkits))
+    it.toolkits = it.toolkits.narrowed(likely_toolkits(map, missing.requester));
+  if (it.toolkits.known())
+    for (Library& library : it.installed)
+      library = with_toolkits(inventory, std::move(library));
+  decide_what_counts(it);
+  pass_over_others_extras(it);
+
+  Finding finding{Event::load_failed,
+                  missing.name,
+                  missing.name +
+                      (missing.search.rejected.empty() ? " not found" : " cannot be loaded"),
+                  {},
+                  {missing.is_needed ? Relation::needed : Relation::opened, it.chain}};
+  for (auto cause : missing_causes) {
+    if (std::optional<Cause> found = cause(it)) {
+      finding.cause = *found;
+      break;
+    }
+  }
+  finding.matters = loss_of(it);
+  finding.note = inventory.complaint();
+  for (const loader::Place& place : missing.search.places)
+    finding.tried.push_back(cat(place.folder, " (", place.source, ")"));
+  for (const Library& library : it.installed)
+    finding.installed.push_back(library.path());
+  return finding;
+}
+
+} // namespace cudashim

@@ -1,0 +1,132 @@
+#include "finding/fix.h"
+
+#include "base/files.h"
+
+namespace cudashim {
+namespace {
+
+using How = action::SetVariable::How;
+
+// All that is printed of one action.
+struct Printed {
+  std::string kind, command, description;
+};
+
+std::string shell_line(Strings words) {
+  ranges::transform(words, words.begin(), shell_quote);
+  return join(words, " ");
+}
+
+Printed printed(const action::Install& it) {
+  Strings words{it.manager, "install"};
+  if (it.manager == "uv")
+    words = {"uv", "pip", "install"};
+  if (it.manager == "pip" && !it.environment.empty())
+    words.insert(words.begin(), {it.environment, "-m"});
+  else if (!it.environment.empty())
+    words.insert(words.end(), {"-p", it.environment});
+  if (it.with_sudo)
+    words.insert(words.begin(), "sudo");
+  if (!it.channel.empty())
+    words.insert(words.end(), {"-c", it.channel});
+  if (it.again)
+    words.emplace_back("--force-reinstall");
+  if (it.again && it.channel.empty())
+    words.emplace_back("--no-deps");
+  if (it.upgrade)
+    words.emplace_back("--upgrade");
+  words.insert(words.end(), it.requirements.begin(), it.requirements.end());
+  return {"install", shell_line(words), "install " + join(it.requirements, " ")};
+}
+
+Printed printed(const action::SetVariable& it) {
+  std::string value = shell_quote(it.value);
+  if (it.how == How::unset)
+    return {"set-variable", "unset " + shell_quote(it.name), "unset " + it.name};
+  if (it.how == How::first_in_list)
+    value = phrase("{0}\"${{{1}:+:${1}}}\"", value, it.name);
+  if (it.how == How::last_word)
+    value = phrase("\"${{{1}:+${1} }}\"{0}", value, it.name);
+  return {"set-variable", phrase("export {}={}", it.name, value),
+          it.how == How::replace ? phrase("set {} to {}", it.name, it.value)
+                                 : phrase("add {} to {}", it.value, it.name)};
+}
+
+Printed printed(const action::Link& it) {
+  std::string first = it.make_folder ? shell_line({"mkdir", "-p", dir_name(it.path)}) + " && " : "";
+  return {"link", first + shell_line({"ln", it.replace ? "-sf" : "-s", it.target, it.path}),
+          "make the link " + it.path};
+}
+
+Printed printed(const action::ChangeMode& it) {
+  return {"change-mode", shell_line({"chmod", it.mode, it.path}),
+          "change the permissions of " + it.path};
+}
+
+Printed printed(const action::Remove& it) {
+  return {"remove", shell_line({"rm", it.path}), "remove " + it.path};
+}
+
+Printed printed(const action::UseRule& it) {
+  return {"rule", "export CUDASHIM_REDIRECT=" + shell_quote(join(it.rules, ",")),
+          "use the rule " + it.rules[0]};
+}
+
+Printed printed(const action::Run& it) {
+  return {"command", shell_line(it.words), "run " + it.words[0]};
+}
+
+Printed printed(const action::Logged& it) {
+  return {it.kind, it.command, ""};
+}
+
+Printed print(const Action& action) {
+  return std::visit([](const auto& one) { return printed(one); }, action);
+}
+
+} // namespace
+
+Fix Fix::then(const Fix& next) const {
+  Fix both = *this;
+  both.actions.insert(both.actions.end(), next.actions.begin(), next.actions.end());
+  both.text = text.empty() ? next.text : text;
+  return both;
+}
+
+std::string Fix::kind() const {
+  return actions.empty() ? "advice" : print(actions[0]).kind;
+}
+
+std::string Fix::command() const {
+  Strings commands;
+  for (const Action& action : actions)
+    add_unique(commands, print(action).command);
+  return join(commands, " && ");
+}
+
+std::string Fix::description() const {
+  return text.empty() && !actions.empty() ? print(actions[0]).description : text;
+}
+
+Fix set_variable(const std::string& name, const std::string& value) {
+  return {action::SetVariable{name, value}};
+}
+
+Fix unset_variable(const std::string& name) {
+  return {action::SetVariable{name, "", How::unset}};
+}
+
+Fix put_first(const std::string& variable, const std::string& folder) {
+  return {action::SetVariable{variable, folder, How::first_in_list}};
+}
+
+Fix preload(const std::string& path) {
+  // LD_PRELOAD splits at blanks, and LD_LIBRARY_PATH does not.
+  Fix fix = contains(path, " ") ? put_first("LD_LIBRARY_PATH", dir_name(path))
+                                      .then(put_first("LD_PRELOAD", base_name(path)))
+                                : put_first("LD_PRELOAD", path);
+  fix.text = "then start the program without LD_PRELOAD= before it";
+  return fix;
+}
+
+} // namespace cudashim

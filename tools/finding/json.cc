@@ -1,0 +1,135 @@
+#include "finding/json.h"
+
+#include "finding/text.h"
+
+namespace cudashim {
+namespace {
+
+// The value that has this name, or else `otherwise`.
+template <typename Enum, size_t Count>
+Enum named(const char* const (&names)[Count], std::string_view name, Enum otherwise) {
+  auto found = ranges::find(names, name);
+  return found == std::end(names) ? otherwise : static_cast<Enum>(found - names);
+}
+
+// Each text of a record, and where it goes.
+std::string* text_member(std::string_view name, Record& record, Redirect& redirect, Smoke& smoke) {
+  Finding& it = record.finding;
+  // clang-format off
+  const std::pair<std::string_view, std::string*> members[] = {
+      {"time", &record.time}, {"host", &record.host}, {"program", &record.program},
+      {"event", &record.event}, {"name", &it.name}, {"message", &record.message},
+      {"requester", &it.asker.requester}, {"target", &it.target}, {"headline", &it.headline},
+      {"cause", &record.cause}, {"why", &it.cause.why.text}, {"fix", &record.fix},
+      {"matters", &it.matters}, {"note", &it.note}, {"harmless", &it.harmless},
+      {"package.name", &it.asker.package}, {"package.version", &it.asker.package_version},
+      {"rule", &redirect.rule}, {"verdict", &record.verdict}, {"evidence", &redirect.evidence.text},
+      {"evidence_summary", &redirect.summary}, {"refusal", &redirect.refusal.text},
+      {"smoke", &record.smoke}, {"smoke_reason", &smoke.reason.text}};
+  // clang-format on
+  auto found = ranges::find(members, name, [](const auto& member) { return member.first; });
+  return found == std::end(members) ? nullptr : found->second;
+}
+
+constexpr char no_smoke_run[] = "it was refused before that";
+
+} // namespace
+
+std::vector<JsonObject> to_json(const Fixes& fixes) {
+  std::vector<JsonObject> objects;
+  for (const Fix& fix : fixes)
+    objects.emplace_back()
+        .add("kind", fix.kind())
+        .add("text", fix.description())
+        .add_if_any("command", fix.command());
+  return objects;
+}
+
+JsonObject to_json(const Finding& it, Level detail, JsonObject object) {
+  Message all = it.cause.why;
+  object.add("level", to_string(it.level)).add("event", to_string(it.event)).add("name", it.name);
+  object.add_if_any("requester", it.asker.requester).add_if_any("target", it.target);
+  if (!it.asker.package.empty())
+    object.object(
+        "package",
+        JsonObject().add("name", it.asker.package).add("version", it.asker.package_version));
+  if (it.cause.id != CauseId::none) {
+    object.add("requester", it.asker.requester).add("chain", it.asker.chain);
+    object.add_if_any("relation", relation_names[static_cast<int>(it.asker.relation)]);
+    object.add("cause", to_string(it.cause.id)).add("why", it.cause.why.text);
+    object.add("fix", as_one_line(it.cause.fixes)).add("fixes", to_json(it.cause.fixes));
+    object.add("tried", it.tried).add("installed", it.installed);
+  }
+  if (const std::optional<Redirect>& redirect = it.redirect) {
+    Smoke smoke = redirect->smoke.value_or(Smoke{Smoke::Result::skipped, no_smoke_run});
+    object.add("rule", redirect->rule).add("verdict", to_string(redirect->verdict));
+    object.add("evidence", redirect->evidence.text).add("evidence_summary", redirect->summary);
+    object.add("smoke", to_string(smoke.result)).add("smoke_reason", smoke.reason.text);
+    object.add_if_any("refusal", redirect->refusal.text);
+    all.add(redirect->refusal).add(redirect->evidence).add(smoke.reason);
+  }
+  object.add_if_any("matters", it.matters)
+      .add_if_any("note", it.note)
+      .add_if_any("harmless", it.harmless);
+  for (const auto& [name, list] : it.lists)
+    object.add(name, list);
+  if (!all.details.empty())
+    object.object("details", JsonObject(all.details));
+  return object.add("headline", it.headline).add("message", as_one_line(describe(it, detail)));
+}
+
+std::vector<JsonObject> to_json(const Findings& findings) {
+  std::vector<JsonObject> objects(findings.size());
+  ranges::transform(findings, objects.begin(), [](const Finding& one) { return to_json(one); });
+  return objects;
+}
+
+std::optional<Record> read_record(std::string_view line) {
+  Record record{.finding = {.level = Level::info}, .bytes = line.size()};
+  Finding& it = record.finding;
+  Fixes& fixes = it.cause.fixes;
+  Redirect redirect;
+  Smoke smoke;
+  auto take = [&](std::string_view name, JsonType type, std::string_view value) {
+    if (type == JsonType::number) {
+      long* number = name == "schema" ? &record.schema
+                     : name == "pid"  ? &record.pid
+                     : name == "ppid" ? &record.ppid
+                     : name == "rank" ? &record.rank
+                                      : nullptr;
+      if (long given = parse_number(value).value_or(-1); number && given >= 0 && given <= INT32_MAX)
+        *number = given;
+    } else if (type == JsonType::object) {
+      if (name == "fixes")
+        fixes.emplace_back(action::Logged{});
+    } else if (std::string* text = text_member(name, record, redirect, smoke)) {
+      *text = value;
+    } else if (name == "level") {
+      parse_level(value, it.level);
+    } else if (name == "relation") {
+      it.asker.relation = named(relation_names, value, Relation::none);
+    } else if (name == "chain" || name == "tried") {
+      (name == "chain" ? it.asker.chain : it.tried).emplace_back(value);
+    } else if (name == "fixes.text" && !fixes.empty()) {
+      fixes.back().text = value;
+    } else if ((name == "fixes.kind" || name == "fixes.command") && !fixes.empty()) {
+      auto& logged = std::get<action::Logged>(fixes.back().actions[0]);
+      (name == "fixes.kind" ? logged.kind : logged.command) = value;
+    }
+  };
+  if (!line.starts_with('{') || !read_json(line, take) || record.event.empty())
+    return std::nullopt;
+  it.event = named(event_names, record.event, Event::other);
+  it.cause.id = named(cause_names, record.cause, CauseId::unknown);
+  if (it.event == Event::redirect || it.event == Event::redirect_refused) {
+    redirect.verdict = named(verdict_names, record.verdict, Verdict::unknown);
+    redirect.forced = it.event == Event::redirect && it.is_problem();
+    smoke.result = named(smoke_names, record.smoke, Smoke::Result::skipped);
+    if (!record.smoke.empty() && smoke.reason.text != no_smoke_run)
+      redirect.smoke = std::move(smoke);
+    it.redirect = std::move(redirect);
+  }
+  return record;
+}
+
+} // namespace cudashim

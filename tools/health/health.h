@@ -1,0 +1,51 @@
+// What `list`, `why` and `doctor` share. They have no running process to ask about, so they imagine
+// the one that the user would start.
+#pragma once
+
+#include "base/json.h"
+#include "base/terminal.h"
+#include "diagnose/diagnose.h"
+#include "inventory/python.h"
+
+#include <stdexcept>
+
+namespace cudashim {
+
+// Its text says why a command cannot do what was asked.
+struct BadRequest : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Examiner {
+  // Throws BadRequest if `named_python` is given and is none.
+  explicit Examiner(const std::string& named_python);
+
+  // Throws BadRequest for a bad setting, and warns of misspelt ones.
+  void require_sound_settings() const;
+  // The program as it is at main. A shell stands in where there is none.
+  loader::LinkMap started(const std::string& program) const;
+  Findings findings(const Subject& subject) const { return diagnose(context, subject).findings; }
+
+  Context context; // It has no rules, so that each finding names the rule that would repair it.
+  Python python;
+  Progress progress;
+};
+
+// What a command has to say.
+struct Output {
+  // Adds them to the text and to the JSON.
+  void show(const Findings& findings);
+
+  std::string text;
+  JsonObject json = JsonObject().add("schema", record_schema);
+  bool has_finding = false;
+};
+
+Output doctor(Examiner& examiner);
+// With `words`, only the names that hold one of them.
+Output list(Examiner& examiner, const Strings& words);
+// `subject` is a file, or the bare name of a library or program. A library is taken as opened by
+// `python`, or by the interpreter that it is installed for, unless `alone`. Throws BadRequest.
+Output why(const std::string& subject, const std::string& python, bool alone);
+
+} // namespace cudashim

@@ -1,0 +1,117 @@
+#include "inventory/packages.h"
+
+#include "base/files.h"
+#include "base/json.h"
+#include "catalog/families.h"
+#include "inventory/layouts.h"
+
+#include <filesystem>
+
+namespace cudashim {
+namespace {
+
+constexpr size_t longest_record = 16 << 20;
+
+// Each line of RECORD is "path,hash,size".
+void add_wheel_files(const Package& wheel, const std::string& file_name,
+                     std::vector<OwnedFile>& files) {
+  std::string record = '\n' + read_file(wheel.record + "/RECORD", longest_record).value_or("");
+  for (size_t at = 0; (at = record.find(file_name + ',', at + 1)) != std::string::npos;) {
+    size_t start = record.rfind('\n', at) + 1;
+    if (start == at || record[at - 1] == '/')
+      files.push_back({wheel, cat(wheel.root, '/', record.substr(start, at - start), file_name)});
+  }
+}
+
+void add_conda_files(const Package& package, const std::string& file_name,
+                     std::vector<OwnedFile>& files) {
+  Strings paths;
+  std::string channel = "conda-forge";
+  read_json(read_file(package.record, longest_record).value_or(""),
+            [&](std::string_view name, JsonType, std::string_view value) {
+              if (name == "files" && base_name(value) == file_name)
+                paths.push_back(cat(package.root, '/', value));
+              // conda writes "<unknown>" for a package that came from a file.
+              if (name == "channel" && !contains(value, "conda-forge") && !value.starts_with('<') &&
+                  !value.empty())
+                channel = value;
+            });
+  for (const std::string& path : paths)
+    files.push_back({package, path, channel});
+}
+
+} // namespace
+
+std::string Package::requirement() const {
+  return is_conda() ? cat(name, '=', version, '=', build) : cat(name, "==", version);
+}
+
+std::vector<Package> wheels_in(const std::string& site_packages) {
+  std::vector<Package> wheels;
+  for (const std::string& entry : list_folder(site_packages)) {
+    Strings parts = split(entry.substr(0, entry.rfind('.')), '-');
+    if (!entry.ends_with(".dist-info") || parts.size() < 2)
+      continue;
+    ranges::replace(parts[0], '_', '-');
+    wheels.push_back({lower(parts[0]), parts[1], site_packages, cat(site_packages, '/', entry)});
+  }
+  return wheels;
+}
+
+std::vector<Package> conda_packages_in(const std::string& prefix) {
+  std::vector<Package> packages;
+  for (const std::string& entry : prefix.empty() ? Strings{} : list_folder(prefix + "/conda-meta"))
+    // "name-version-build.json", where only the name can hold dashes.
+    if (Strings parts = split(entry.substr(0, entry.rfind('.')), '-');
+        entry.ends_with(".json") && parts.size() >= 3)
+      packages.push_back({join({parts.begin(), parts.end() - 2}, "-"), parts.end()[-2], prefix,
+                          cat(prefix, "/conda-meta/", entry), parts.back()});
+  return packages;
+}
+
+std::string conda_prefix_of(const std::string& path) {
+  for (std::string prefix = real_path(dir_name(path)); prefix.size() > 1; prefix = dir_name(prefix))
+    if (is_folder(prefix + "/conda-meta"))
+      return prefix;
+  return "";
+}
+
+std::vector<OwnedFile> files_named(const std::string& file_name,
+                                   const std::vector<Package>& packages, const Strings& likely) {
+  std::vector<OwnedFile> files;
+  for (const Package& package : packages)
+    if (ranges::any_of(likely, [&](const std::string& start) {
+          return !start.empty() && package.name.starts_with(start);
+        }))
+      (package.is_conda() ? add_conda_files : add_wheel_files)(package, file_name, files);
+  return files;
+}
+
+Strings likely_owners(const std::string& path) {
+  std::string site = packages_folder_of(path), stem = stem_of(path);
+  std::string inside = site.empty() ? "" : lower(path.substr(site.size() + 1));
+  std::string folder = inside.substr(0, inside.find_first_of("/._"));
+  if (const Family* family = family_of(path))
+    return {folder, family->wheel, family->conda_package, "cudatoolkit"};
+  return {folder, stem, stem.starts_with("lib") ? stem.substr(3) : ""};
+}
+
+std::optional<OwnedFile> owner_of(const std::string& path) {
+  std::string plain = std::filesystem::path(path).lexically_normal();
+  Strings likely = likely_owners(plain);
+  std::vector<Package> wheels = wheels_in(packages_folder_of(plain));
+  auto among = [&](const std::vector<Package>& packages,
+                   const Strings& names) -> std::optional<OwnedFile> {
+    for (const OwnedFile& file : files_named(base_name(plain), packages, names))
+      if (same_file(dir_name(file.path), dir_name(path)))
+        return file;
+    return std::nullopt;
+  };
+  std::optional<OwnedFile> owner = among(wheels, likely);
+  // A wheel's name need not be that of its folder, as opencv-python's is not cv2.
+  for (auto wheel = wheels.begin(); !owner && wheel != wheels.end(); ++wheel)
+    owner = among({*wheel}, {wheel->name});
+  return owner ? owner : among(conda_packages_in(conda_prefix_of(path)), likely);
+}
+
+} // namespace cudashim
