@@ -1,7 +1,6 @@
 // Recipes, run by the real interpreter the way an alias enters it.
-#include "abi/families.h"
+#include "abi/difference.h"
 #include "abi/known.h"
-#include "abi/layout.h"
 #include "shim/shared/adapt.h"
 #include "tests/abi/spans.h"
 #include "tests/support/catch.h"
@@ -83,7 +82,7 @@ int call(const FunctionFit& fit, Target target, Arguments... arguments) {
 constexpr char guard = 0x5a;
 
 const Type& runtime_type(std::string_view name, Release release) {
-  static Facts facts(find_family("cudart")->facts, find_family("cudart")->published);
+  static Facts facts(find_facts("cudart")->generated, find_facts("cudart")->published);
   return *facts.type(name, release);
 }
 
@@ -132,7 +131,7 @@ TEST_CASE("an output struct gets each field by name, and nothing beyond its end"
                Case{"cudaFuncGetAttributes", "cudaFuncAttributes", {11, 8}, {12, 0}},
                Case{"cudaPointerGetAttributes", "cudaPointerAttributes", {12, 9}, {13, 0}},
                Case{"cudaPointerGetAttributes", "cudaPointerAttributes", {13, 0}, {12, 9}});
-  INFO(function << " from " << to_text(from) << " to " << to_text(to));
+  INFO(function << " from " << to_string(from) << " to " << to_string(to));
   const Type& old = runtime_type(record, from);
   static const Type* now;
   now = &runtime_type(record, to);
@@ -293,11 +292,11 @@ TEST_CASE("callers built with real old headers reach callees built with real new
   using Pair = std::pair<Release, Release>;
   auto [from, to] =
       GENERATE(Pair{{11, 8}, {12, 9}}, Pair{{12, 9}, {13, 0}}, Pair{{11, 8}, {13, 0}});
-  INFO(to_text(from) << " to " << to_text(to));
+  INFO(to_string(from) << " to " << to_string(to));
 
   test::Sandbox box;
   auto load = [&](std::string_view name, Release release, Release other) {
-    Strings flags{cat("-I", cache, "/cuda-", to_text(release)),
+    Strings flags{cat("-I", cache, "/cuda-", to_string(release)),
                   "-Werror=incompatible-pointer-types"};
     for (std::string_view record :
          {"cudaDeviceProp", "cudaFuncAttributes", "cudaPointerAttributes", "cudaResourceViewDesc"})

@@ -1,6 +1,7 @@
 // What the committed facts say about real releases and real programs.
+#include "abi/abi.h"
 #include "abi/facts.h"
-#include "abi/families.h"
+#include "catalog/families.h"
 #include "tests/abi/spans.h"
 #include "tests/support/catch.h"
 #include "tests/support/sandbox.h"
@@ -44,20 +45,21 @@ Strings names_with(Fit fit, const Comparison& comparison) {
 TEST_CASE("every function of every release can be read") {
   std::string name = GENERATE("cudart", "cublas", "cublasLt", "cudnn", "cufft", "curand",
                               "cusolver", "cusparse", "nvrtc", "nvJitLink");
-  const Family& family = *find_family(name);
-  Facts facts(family.facts, family.published, family.exports);
+  const FactTexts& texts = *find_facts(name);
+  const Family& family = *family_named(name);
+  Facts facts(texts.generated, texts.published, texts.exports);
   REQUIRE(facts.with_headers.size() > 10);
   CHECK(facts.measured.size() >= 2);
   for (const Releases& releases : {facts.with_headers, facts.with_published})
     for (Release release : releases) {
-      INFO(name << ' ' << to_text(release));
+      INFO(name << ' ' << to_string(release));
       size_t read = 0;
       for (std::string_view function : facts.functions({release}))
         read += facts.function(function, release) != nullptr;
       CHECK(read == facts.functions({release}).size());
       CHECK(read > 0);
-      REQUIRE(facts.type(family.status_type, release));
-      CHECK(facts.type(family.status_type, release)->find(family.not_supported));
+      REQUIRE(facts.type(family.status.first, release));
+      CHECK(facts.type(family.status.first, release)->find(family.status.second));
     }
 }
 
@@ -78,8 +80,8 @@ TEST_CASE("cudaDeviceProp stays as it is within a major, from 10 on") {
 }
 
 TEST_CASE("10.0 shifts the fields of cudaDeviceProp that follow the name") {
-  const Family& cudart = *find_family("cudart");
-  Facts facts(cudart.facts, cudart.published);
+  const FactTexts& cudart = *find_facts("cudart");
+  Facts facts(cudart.generated, cudart.published);
   CHECK(facts.type("cudaDeviceProp", {9, 2})->find("totalGlobalMem")->value == 256);
   CHECK(facts.type("cudaDeviceProp", {10, 0})->find("totalGlobalMem")->value == 288);
   expect(fit_of("cudart", "cudaGetDeviceProperties", only(9, 2), only(10, 0)), Fit::adapted,

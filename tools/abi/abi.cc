@@ -1,16 +1,11 @@
 #include "abi/abi.h"
 
-#include "abi/changes.h"
-#include "abi/families.h"
 #include "abi/judge.h"
-
-#include <algorithm>
+#include "abi/known.h"
+#include "catalog/families.h"
 
 namespace cudashim::abi {
 namespace {
-
-// Any status but zero is a failure in every CUDA library.
-constexpr int some_failure = 1;
 
 Releases all_releases(const Facts& facts) {
   Releases releases = facts.with_published;
@@ -22,48 +17,41 @@ Releases all_releases(const Facts& facts) {
 int not_supported(const Family& family, Facts& facts, Span built_for) {
   Releases releases = all_releases(facts);
   Release nearest = *std::lower_bound(releases.begin(), releases.end() - 1, built_for.first);
-  const Type* statuses = facts.type(family.status_type, nearest);
-  const Member* status = statuses ? statuses->find(family.not_supported) : nullptr;
-  return status ? static_cast<int>(status->value) : some_failure;
-}
-
-std::string span_text(Span span) {
-  if (span.first == span.last)
-    return to_text(span.first);
-  if (span.last.minor != any_minor)
-    return phrase("{} to {}", to_text(span.first), to_text(span.last));
-  return span.first == Release{span.last.major, 0}
-             ? cat(span.last.major, ".x")
-             : phrase("{} to {}.x", to_text(span.first), span.last.major);
+  const Type* statuses = facts.type(family.status.first, nearest);
+  const Member* status = statuses ? statuses->find(family.status.second) : nullptr;
+  return status ? static_cast<int>(status->value) : family.not_supported;
 }
 
 // Says so where the releases that were read are not the ends of the span.
 std::string witnesses_text(const Releases& witnesses, Span span) {
   Span read{witnesses.front(), witnesses.back()};
-  bool exact = read.first == span.first && (read.last == span.last || span.last.minor == any_minor);
-  return exact ? span_text(read) : phrase("{} (standing for {})", span_text(read), span_text(span));
+  bool exact =
+      read.first == span.first && (read.last == span.last || span.last.minor == Release::any);
+  return exact ? to_string(read) : phrase("{} (standing for {})", to_string(read), to_string(span));
 }
 
 } // namespace
 
 Comparison compare(std::string_view name, Span built_for, Span offered, const Strings& functions) {
-  const Family* family = find_family(name);
+  const FactTexts* texts = find_facts(name);
   Comparison result{false, phrase("no ABI facts for {}", name)};
-  if (!family) {
+  if (!texts) {
     for (const std::string& function : functions)
       result.functions.push_back({function, Fit::unknown, result.evidence, function});
     return result;
   }
 
-  Facts facts(family->facts, family->published, family->exports);
+  const Family& family = *family_named(name);
+  std::string product = family.versioning == Versioning::toolkit ? "CUDA" : family.title;
+  Facts facts(texts->generated, texts->published, texts->exports);
   Releases consumer = witnesses_of_consumer(facts.with_headers, built_for);
   Releases target = witnesses_of_target(facts.with_headers, offered);
   result.from_headers = !consumer.empty() && !target.empty();
-  std::string lack = phrase("no headers for {} {}", family->product,
-                            span_text(consumer.empty() ? built_for : offered));
+  std::string lack =
+      phrase("no headers for {} {}", product, to_string(consumer.empty() ? built_for : offered));
   std::vector<std::string_view> published;
   if (result.from_headers) {
-    result.evidence = phrase("the headers of {} {} against those of {}", family->product,
+    result.evidence = phrase("the headers of {} {} against those of {}", product,
                              witnesses_text(consumer, built_for), witnesses_text(target, offered));
   } else {
     // A layout that was published for one release says nothing of an earlier one.
@@ -75,7 +63,7 @@ Comparison compare(std::string_view name, Span built_for, Span offered, const St
                              published.empty() ? "" : "published struct layouts and ", lack);
   }
 
-  Judge judge(facts, consumer, target, offered, not_supported(*family, facts, built_for));
+  Judge judge(facts, consumer, target, offered, not_supported(family, facts, built_for));
   for (const std::string& function : functions) {
     bool has_facts = result.from_headers || ranges::binary_search(published, function);
     FunctionFit fit =
@@ -94,28 +82,29 @@ Comparison compare(std::string_view name, Span built_for, Span offered, const St
 }
 
 Strings api(std::string_view name, Span built_for) {
-  const Family* family = find_family(name);
-  if (!family)
+  const FactTexts* texts = find_facts(name);
+  if (!texts)
     return {};
-  Facts facts(family->facts, "", family->exports);
+  Facts facts(texts->generated, "", texts->exports);
   auto names = facts.functions(witnesses_of_consumer(facts.with_headers, built_for));
   std::erase_if(names, [&](std::string_view each) { return facts.is_unexported(each, built_for); });
   return {names.begin(), names.end()};
 }
 
 Strings undeclared_exports(std::string_view name, Span built_for) {
-  const Family* family = find_family(name);
-  if (!family || !built_for.known())
+  const FactTexts* texts = find_facts(name);
+  if (!texts || !built_for.known())
     return {};
-  auto names = Facts("", "", family->exports).undeclared_exports(built_for);
+  auto names = Facts("", "", texts->exports).undeclared_exports(built_for);
   return {names.begin(), names.end()};
 }
 
 int not_supported(std::string_view name, Span built_for) {
-  const Family* family = find_family(name);
-  if (!family)
-    return some_failure;
-  Facts facts(family->facts, family->published);
+  const FactTexts* texts = find_facts(name);
+  const Family* family = family_named(name);
+  if (!texts)
+    return family ? family->not_supported : 1; // Any status but 0 is a failure.
+  Facts facts(texts->generated, texts->published);
   return not_supported(*family, facts, built_for);
 }
 

@@ -1,59 +1,18 @@
 // An adapter passes each argument on in the form that the target takes, and writes each output in
 // the form that the caller knows. It makes up no value: what the target cannot give, and what does
 // not follow from a table in known.cc, is an obstacle.
+//
+// The planner pairs the old parameters with the new ones. Each pair is passed as it is, or adds
+// steps before or after the call.
 #include "abi/adapter.h"
 
 #include "abi/known.h"
-#include "abi/layout.h"
-#include "shim/shared/characters.h"
-
-#include <algorithm>
 
 namespace cudashim::abi {
 namespace {
 
-using adapt::Op;
-using adapt::Place;
-using adapt::Space;
-using adapt::Step;
-using Steps = std::vector<Step>;
-
-// Each one is tested on every call.
+// The number is limited, because each one is tested on every call.
 constexpr size_t most_refused_values = 32;
-
-Place place(Space space, size_t slot, size_t offset = 0) {
-  return {space, static_cast<uint8_t>(slot), static_cast<uint16_t>(offset)};
-}
-
-Place operator+(Place start, size_t offset) {
-  return place(start.space, start.slot, start.offset + offset);
-}
-
-Step step(Op op, Place to, Place from, size_t size, int64_t value = 0) {
-  return {op, static_cast<uint16_t>(size), to, from, static_cast<uint32_t>(value)};
-}
-
-Step set(Place to, int64_t value) {
-  return step(Op::set, to, {}, 0, value);
-}
-
-Step test(Op op, Place from, size_t size, int64_t value) {
-  return step(op, {}, from, size, value);
-}
-
-Step if_failed() {
-  return test(Op::unless, place(Space::result, 0), 4, 0);
-}
-
-// Joins the copy to the one before if they are neighbours on both sides.
-void add_copy(Steps& steps, Place to, Place from, size_t size) {
-  Step* last = steps.empty() ? nullptr : &steps.back();
-  if (last && last->op == Op::copy && last->to + last->size == to &&
-      last->from + last->size == from)
-    last->size += size;
-  else
-    steps.push_back(step(Op::copy, to, from, size));
-}
 
 bool takes_one_slot(const Type& type) {
   if (type.kind != Kind::record)
@@ -97,10 +56,10 @@ bool is_handle_in_both(const Type& built, const Type& offered, std::string_view 
   return is_handle_in_both(*built.element, *offered.element, function);
 }
 
-class Planner {
+class AdapterPlanner {
 public:
-  Planner(const Type& built, const Type& offered, Facts& facts, Release release,
-          Differences& differences)
+  AdapterPlanner(const Type& built, const Type& offered, Facts& facts, Release release,
+                 Differences& differences)
       : built_(built), offered_(offered), facts_(facts), release_(release),
         differences_(differences), stem_(without_version(built.name).first) {}
 
@@ -366,28 +325,7 @@ Adapter plan_adapter(const Type& built, const Type& offered, Facts& facts, Relea
   // The common case: at most the status enum differs.
   if (built.members == offered.members)
     return {differences.between(*built.element, *offered.element, Flow::out)};
-  return Planner(built, offered, facts, release, differences).plan();
-}
-
-std::string write_recipe(const Adapter& adapter, int not_supported) {
-  if (adapter.refused.empty() && adapter.steps.empty())
-    return "";
-  Steps work = adapter.steps.empty() ? Steps{{Op::forward}} : adapter.steps, steps;
-  size_t texts_at =
-      sizeof(adapt::Header) + (2 * adapter.refused.size() + work.size()) * sizeof(Step);
-  std::string texts;
-  for (const auto& [argument, name] : adapter.refused) {
-    steps.insert(steps.end(),
-                 {test(Op::when, place(Space::given, argument.first), 4, argument.second),
-                  step(Op::refuse, {}, {}, texts_at + texts.size(), not_supported)});
-    texts += cat(name, '\0');
-  }
-  steps.insert(steps.end(), work.begin(), work.end());
-  // The next recipe must start as aligned as this one.
-  texts.resize((texts.size() + sizeof(Step) - 1) / sizeof(Step) * sizeof(Step));
-  return std::string(sizeof(adapt::Header), '\0')
-      .append(reinterpret_cast<const char*>(steps.data()), steps.size() * sizeof(Step))
-      .append(texts);
+  return AdapterPlanner(built, offered, facts, release, differences).plan();
 }
 
 } // namespace cudashim::abi

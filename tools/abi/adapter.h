@@ -2,15 +2,14 @@
 #pragma once
 
 #include "abi/difference.h"
-#include "shim/shared/adapt.h"
+#include "abi/recipe.h"
 
 namespace cudashim::abi {
 
 struct Adapter {
   std::string obstacle; // Why the call cannot be served. The rest counts only if this is empty.
-  std::vector<adapt::Step> steps; // Empty if the arguments can stay as they are.
-  // Enum arguments that the target no longer knows: {slot, value} and the enumerator's name.
-  std::map<std::pair<uint8_t, uint32_t>, std::string_view> refused;
+  Steps steps;          // Empty if the arguments can stay as they are.
+  Refused refused;
   bool reuses_refused_value = false; // The target has given one of them another meaning.
   std::string_view helper;           // The target's function that `ask` steps call, if any.
   Strings notes;                     // What the steps make up for, for users.
@@ -19,8 +18,5 @@ struct Adapter {
 // `offered` is a function of `release` in `facts`.
 Adapter plan_adapter(const Type& built, const Type& offered, Facts& facts, Release release,
                      Differences& differences);
-
-// Empty if a plain jump will do. A refused argument returns `not_supported`.
-std::string write_recipe(const Adapter& adapter, int not_supported);
 
 } // namespace cudashim::abi

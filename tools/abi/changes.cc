@@ -1,7 +1,4 @@
-#include "abi/changes.h"
-
-#include "abi/releases.h"
-#include "shim/shared/characters.h"
+#include "abi/known.h"
 
 namespace cudashim::abi {
 namespace {
@@ -100,7 +97,7 @@ std::string behaviour_change(std::string_view function, Span built_for, Span off
     bool upwards = built_for.last < row.since && row.since <= offered.last;
     bool downwards = offered.first < row.since && row.since <= built_for.first;
     if ((upwards || downwards) && matches(row.functions, function))
-      found.push_back(phrase("from {} {}", to_text(row.since), row.what));
+      found.push_back(phrase("from {} {}", to_string(row.since), row.what));
   }
   return join(found, "; ");
 }

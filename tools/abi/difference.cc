@@ -1,13 +1,43 @@
+// Walks two types side by side, and stops at the first difference that matters. What matters
+// depends on who writes the data: a lost enumerator does no harm where only the library writes.
 #include "abi/difference.h"
 
 #include "abi/known.h"
-#include "abi/layout.h"
 
-#include <algorithm>
 #include <set>
 
 namespace cudashim::abi {
 namespace {
+
+// The whole name counts: reservedSharedMemPerBlock holds data.
+bool is_reserved(std::string_view name) {
+  name = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
+  return name == "reserved" || name == "cudaReserved" || name == "pad" || name == "padding" ||
+         name == "internal_padding" || name == "unused";
+}
+
+void add_fields(const Field& outer, Fields& fields) {
+  for (const Member& member : outer.type->members) {
+    bool needs_dot = !outer.path.empty() && !member.name.empty();
+    Field field{cat(outer.path, needs_dot ? "." : "", member.name), outer.offset + member.value,
+                member.type, outer.reserved || is_reserved(member.name),
+                outer.in_union || outer.type->is_union};
+    if (member.type->kind == Kind::record)
+      add_fields(field, fields);
+    else
+      fields.push_back(std::move(field));
+  }
+}
+
+// Whether every byte of `field` lies in the reserved ones of `fields`.
+bool lies_in_reserved(const Field& field, const Fields& fields) {
+  size_t covered = field.offset;
+  for (const Field& padding : fields)
+    if (padding.reserved && padding.offset <= covered)
+      covered = std::max(covered, padding.offset + padding.type->size);
+  return covered >= field.offset + field.type->size;
+}
 
 bool is_placeholder(const Member& enumerator) {
   return contains(enumerator.name, "Reserved") || contains(enumerator.name, "RESERVED");
@@ -40,12 +70,17 @@ std::string of_enums(const Type& built, const Type& offered, Flow flow) {
   return "";
 }
 
-std::string size_difference(const Type& built, const Type& offered) {
-  return phrase("{}{} from {} to {} bytes", built.name,
-                built.size < offered.size ? " grew" : " shrank", built.size, offered.size);
+} // namespace
+
+Fields flatten(const Type& record) {
+  Fields fields;
+  add_fields({.type = &record}, fields);
+  return fields;
 }
 
-} // namespace
+const Field* find_field(const Fields& fields, std::string_view path) {
+  return first_with(fields, &Field::path, path);
+}
 
 EnumChange compare_enums(const Type& built, const Type& offered) {
   std::unordered_map<std::string_view, const Member*> by_name;
@@ -101,7 +136,8 @@ const std::string& Differences::between(const Type& built, const Type& offered, 
 std::string Differences::find(const Type& built, const Type& offered, Flow flow) {
   bool is_named = built.kind == Kind::record || built.kind == Kind::enumeration;
   if (built.kind == offered.kind && built.size != offered.size && is_named)
-    return size_difference(built, offered);
+    return phrase("{} {} from {} to {} bytes", built.name,
+                  built.size < offered.size ? "grew" : "shrank", built.size, offered.size);
   if (built.kind != offered.kind || built.size != offered.size ||
       (built.kind == Kind::bits && built.name != offered.name))
     return phrase("{} became {}", built.name, offered.name);
@@ -148,7 +184,7 @@ std::string Differences::of_records(const Type& built, const Type& offered, Flow
 
 std::string Differences::of_callbacks(const Type& built, const Type& offered) {
   if (built.members.size() != offered.members.size())
-    return "the callback " + count_difference(built, offered);
+    return phrase("the callback {}", count_difference(built, offered));
   for (size_t at = 0; at < built.members.size(); ++at)
     if (const std::string& inner =
             between(*built.members[at].type, *offered.members[at].type, Flow::out);

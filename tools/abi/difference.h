@@ -8,6 +8,19 @@
 
 namespace cudashim::abi {
 
+// A struct is compared as a flat list of its fields.
+struct Field {
+  std::string path; // "res.linear.devPtr". A member without a name adds nothing to it.
+  size_t offset = 0;
+  const Type* type = nullptr;
+  bool reserved = false; // Declared padding, which callers leave zero.
+  bool in_union = false;
+};
+using Fields = std::vector<Field>;
+
+Fields flatten(const Type& record);
+const Field* find_field(const Fields& fields, std::string_view path);
+
 // Who writes the data: the consumer, the library, or either.
 enum class Flow { in, out, both };
 

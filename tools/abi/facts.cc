@@ -1,10 +1,11 @@
+// The text is first indexed by name, which is quick. A definition is parsed when it is asked for,
+// with every type that it reaches. The result serves all releases in which none of those changes.
 #include "abi/facts.h"
 
-#include "shim/shared/characters.h"
-
-#include <algorithm>
 #include <charconv>
 #include <stdexcept>
+
+extern "C" const cudashim::abi::FactTexts cudashim_fact_texts[];
 
 namespace cudashim::abi {
 namespace {
@@ -47,11 +48,15 @@ bool is_scalar(std::string_view name, std::string_view letters) {
 
 } // namespace
 
-const Member* Type::find(std::string_view member) const {
-  for (const Member& each : members)
-    if (each.name == member)
-      return &each;
+const FactTexts* find_facts(std::string_view family) {
+  for (const FactTexts* row = cudashim_fact_texts; row->family; ++row)
+    if (row->family == family)
+      return row;
   return nullptr;
+}
+
+const Member* Type::find(std::string_view member) const {
+  return first_with(members, &Member::name, member);
 }
 
 Facts::Facts(std::string_view generated, std::string_view published, std::string_view exports) {
@@ -110,8 +115,7 @@ const Type* Facts::reach(Type& from, std::string_view name, Release release) {
   const Type* reached = resolve(types_[name], name, release);
   if (!reached)
     malformed(name);
-  from.valid = {std::max(from.valid.first, reached->valid.first),
-                std::min(from.valid.last, reached->valid.last)};
+  from.valid = from.valid.narrowed(reached->valid);
   return reached;
 }
 

@@ -1,12 +1,35 @@
 // One family's facts, in the format of docs/abi-facts.md. A line is parsed when it is asked for.
 #pragma once
 
-#include "abi/releases.h"
+#include "base/release.h"
 
 #include <deque>
 #include <unordered_map>
 
 namespace cudashim::abi {
+
+// The files of facts/ for one family. embedded.S has their table.
+struct FactTexts {
+  const char* family;
+  const char* generated; // From headers.
+  const char* exports;   // Where real libraries differ from their headers.
+  const char* published; // A few functions of the releases whose headers cannot be had.
+};
+// Null for a family without facts.
+const FactTexts* find_facts(std::string_view family);
+
+using Releases = std::vector<Release>;
+
+constexpr bool covers(Span span, Release release) {
+  return span.first <= release && release <= span.last;
+}
+
+// The first row whose `column` is `value`, or null.
+template <typename Rows, typename Column, typename Value>
+auto* first_with(const Rows& rows, Column column, const Value& value) {
+  auto found = ranges::find(rows, value, column);
+  return found == std::end(rows) ? nullptr : &*found;
+}
 
 struct Type;
 

@@ -1,17 +1,48 @@
+// For each pair of releases, a function gets a route: the target's function that serves it, and an
+// adapter. It fits only if all pairs agree on one route.
 #include "abi/judge.h"
 
 #include "abi/known.h"
 
-#include <algorithm>
-
 namespace cudashim::abi {
 namespace {
+
+Releases witnesses(const Releases& known, Span span, bool may_start_early) {
+  if (span.last < span.first)
+    return {};
+  auto begin = ranges::lower_bound(known, span.first);
+  auto end = ranges::upper_bound(known, span.last);
+  bool any_inside = begin != end;
+
+  bool end_is_known = any_inside && (end[-1] == span.last || (span.last.minor == Release::any &&
+                                                              end[-1].major == span.last.major));
+  if (!end_is_known) {
+    if (end == known.end() || end->major != span.last.major)
+      return {};
+    ++end;
+  }
+  if (*begin != span.first) {
+    if (begin != known.begin() && begin[-1].major == span.first.major)
+      --begin;
+    else if (!may_start_early || !any_inside)
+      return {};
+  }
+  return {begin, end};
+}
 
 bool is_plain(const Adapter& adapter) {
   return adapter.obstacle.empty() && adapter.steps.empty();
 }
 
 } // namespace
+
+Releases witnesses_of_target(const Releases& known, Span offered) {
+  return witnesses(known, offered, false);
+}
+
+Releases witnesses_of_consumer(const Releases& known, Span built_for) {
+  return witnesses(known, built_for, true);
+}
 
 Judge::Judge(Facts& facts, Releases built, Releases offered, Span offered_span, int not_supported)
     : facts_(facts), built_(std::move(built)), offered_(std::move(offered)),
@@ -23,7 +54,7 @@ FunctionFit Judge::judge(const std::string& name) {
   Releases declaring = facts_.declaring(name, facts_.with_headers);
   if (!declaring.empty() && !facts_.exports_undeclared(name, {built_.front(), built_.back()}))
     return judge_new(name, declaring);
-  // A library keeps a name for older programs, so it means what it last did.
+  // Judge it by its last declaration, because a library keeps such a name for older programs.
   auto later = ranges::lower_bound(declaring, built_.front());
   if (later == declaring.begin())
     return {name, Fit::unknown, "not declared in the headers", name};
@@ -45,8 +76,8 @@ FunctionFit Judge::judge_new(const std::string& name, const Releases& declaring)
         continue;
       result.fit = Fit::changed;
       result.reason =
-          phrase("the program may know it from {}, and it differs in {}: {}", to_text(from),
-                 to_text(to), adapter.obstacle.empty() ? adapter.notes[0] : adapter.obstacle);
+          phrase("the program may know it from {}, and it differs in {}: {}", to_string(from),
+                 to_string(to), adapter.obstacle.empty() ? adapter.notes[0] : adapter.obstacle);
       return result;
     }
   }
@@ -68,10 +99,10 @@ FunctionFit Judge::judge_pairs(const std::string& name, const Releases& all_buil
           (found.target != name || !is_plain(found.adapter) || found.adapter.reuses_refused_value);
       if (found.target.empty()) {
         doubt = offered > built
-                    ? phrase("removed by {}", to_text(offered))
+                    ? phrase("removed by {}", to_string(offered))
                     : phrase("{} declares no function with this name and these argument types",
-                             to_text(offered));
-        // A neighbour's lack of a function does not say when it came or went.
+                             to_string(offered));
+        // A witness outside the span proves nothing: the span itself may have the function.
         if (covers(offered_span_, offered))
           return {name, Fit::changed, doubt, name};
       } else if (!found.adapter.obstacle.empty()) {
@@ -140,7 +171,7 @@ FunctionFit Judge::conclude(const std::string& name, const Route& route) const {
           notes.empty() ? Fit::same : Fit::adapted,
           join(notes, "; "),
           std::string(route.target),
-          write_recipe(route.adapter, not_supported_),
+          write_recipe(route.adapter.steps, route.adapter.refused, not_supported_),
           std::string(route.adapter.helper)};
 }
 

@@ -1,13 +1,23 @@
-// Judges functions over every pair of a consumer's releases and a target's.
+// Judges functions over every pair of a consumer's releases and a target's. Not every release has
+// facts, so each span is stood for by some that do: its witnesses.
 #pragma once
 
+#include "abi/abi.h"
 #include "abi/adapter.h"
 
 namespace cudashim::abi {
 
+// The releases of `known` (sorted) inside the span. An end that is not known is replaced by its
+// nearest known neighbour outside, in the same major. Empty if an end has no such neighbour.
+Releases witnesses_of_target(const Releases& known, Span offered);
+
+// The same, except that the span may start before anything known. A consumer's span is one soname,
+// and a soname's later releases serve its earlier ones.
+Releases witnesses_of_consumer(const Releases& known, Span built_for);
+
 class Judge {
 public:
-  // `built` and `offered` are the releases that speak for the two spans.
+  // `built` and `offered` are the witnesses of the two spans.
   Judge(Facts& facts, Releases built, Releases offered, Span offered_span, int not_supported);
 
   FunctionFit judge(const std::string& name);

@@ -1,6 +1,6 @@
 #include "abi/known.h"
 
-#include "abi/changes.h"
+#include "abi/facts.h"
 
 namespace cudashim::abi {
 namespace {
@@ -92,10 +92,8 @@ constexpr Tagged tagged_records[] = {
 } // namespace
 
 std::string_view successor(std::string_view function) {
-  for (const auto& [removed, heir] : successors)
-    if (removed == function)
-      return heir;
-  return "";
+  const Pair* row = first_with(successors, &Pair::first, function);
+  return row ? row->second : "";
 }
 
 // In cublasLt.h the Create functions allocate descriptors. Only the Init ones take the caller's.
@@ -112,17 +110,11 @@ std::vector<std::string_view> hidden_enums(std::string_view function) {
 }
 
 bool is_passed_singly(std::string_view record) {
-  for (std::string_view glob : single_records)
-    if (matches(glob, record))
-      return true;
-  return false;
+  return ranges::any_of(single_records, [record](auto glob) { return matches(glob, record); });
 }
 
 bool zero_keeps_meaning(std::string_view owner, std::string_view name) {
-  for (const Pair& row : zero_defaults)
-    if (row == Pair{owner, name})
-      return true;
-  return false;
+  return ranges::count(zero_defaults, Pair{owner, name}) > 0;
 }
 
 // cuda_runtime_api.h of 13.0: asked for the dependencies alone, it fails if an edge has data.
@@ -159,10 +151,7 @@ std::string_view function_behind_field(std::string_view record, std::string_view
 }
 
 const Tagged* tagged(std::string_view record) {
-  for (const Tagged& row : tagged_records)
-    if (row.record == record)
-      return &row;
-  return nullptr;
+  return first_with(tagged_records, &Tagged::record, record);
 }
 
 } // namespace cudashim::abi

@@ -1,9 +1,20 @@
-// What an adapter must know beyond signatures and layouts. known.cc gives the source of each row.
+// What the headers' types do not show. changes.cc has the changes in meaning, and known.cc what
+// adapters need. Both give the source of each row.
 #pragma once
 
 #include "abi/abi.h"
 
 namespace cudashim::abi {
+
+// Why the function means something else in some release of one span than in some of the other, or
+// "". Such a function is not served.
+std::string_view known_change(std::string_view function, Span built_for, Span offered);
+
+// What the function does differently in the two spans, or "". Whether that harms a program cannot
+// be told from its files, so the function is served, and users are told.
+std::string behaviour_change(std::string_view function, Span built_for, Span offered);
+
+bool matches(std::string_view glob, std::string_view name);
 
 // The function or enumerator that took over from a removed one under another name, or "".
 std::string_view successor(std::string_view function);

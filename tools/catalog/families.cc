@@ -3,78 +3,28 @@
 #include "base/files.h"
 
 namespace cudashim {
-namespace {
-
-constexpr int any = Release::any;
-constexpr Span cuda_10_late{{10, 1}, {10, 2}};
-
-} // namespace
 
 const std::vector<Family>& families() {
-  using enum Versioning;
-  // clang-format off
+  using namespace trait;
+  constexpr int any = Release::any;
+  constexpr Soname late_10{"10", {{10, 1}, {10, 2}}};
   static const std::vector<Family> table{
-      {"cudart", "the CUDA runtime", {"libcudart"}, {"cuda", "__cuda"}, toolkit, true, 801,
-       "nvidia-cuda-runtime", "cuda-cudart", {{"11.0", {{11, 0}, {11, 8}}}}},
-      {"cublas", "cuBLAS", {"libcublas"}, {"cublas"}, toolkit, true, 15,
-       "nvidia-cublas", "libcublas", {{"10", cuda_10_late}}},
-      {"cublasLt", "cuBLASLt", {"libcublasLt"}, {"cublasLt"}, toolkit, true, 15,
-       "nvidia-cublas", "libcublas", {{"10", cuda_10_late}}},
-      {"cufft", "cuFFT", {"libcufft", "libcufftw"}, {"cufft"}, toolkit, true, 16,
-       "nvidia-cufft", "libcufft",
-       {{"10", {{10, 1}, {11, 8}}}, {"11", {{12, 0}, {12, any}}}, {"12", {{13, 0}, {13, any}}}}},
-      {"curand", "cuRAND", {"libcurand"}, {"curand"}, toolkit, true, 999,
-       "nvidia-curand", "libcurand", {{"10", {{10, 1}, {any, any}}}}},
-      {"cusolver", "cuSOLVER", {"libcusolver", "libcusolverMg"}, {"cusolver"}, toolkit, true, 9,
-       "nvidia-cusolver", "libcusolver",
-       {{"10", {{10, 1}, {11, 0}}}, {"11", {{11, 1}, {12, any}}}, {"12", {{13, 0}, {13, any}}}}},
-      {"cusparse", "cuSPARSE", {"libcusparse"}, {"cusparse"}, toolkit, true, 10,
-       "nvidia-cusparse", "libcusparse", {{"10", cuda_10_late}, {"12", {{12, 0}, {13, any}}}}},
-      {"nvrtc", "NVRTC", {"libnvrtc", "libnvrtc-builtins"}, {"nvrtc"}, toolkit, true, 11,
-       "nvidia-cuda-nvrtc", "cuda-nvrtc", {{"11.2", {{11, 2}, {11, 8}}}}},
-      {"nvJitLink", "nvJitLink", {"libnvJitLink"}, {"nvJitLink", "__nvJitLink"}, toolkit, true, 6,
-       "nvidia-nvjitlink", "libnvjitlink", {}},
-      {"cupti", "CUPTI", {"libcupti"}, {"cupti"}, toolkit, false, 27,
-       "nvidia-cuda-cupti", "cuda-cupti", {}},
-      {"npp", "NPP", {"libnppc", "libnpp*"}, {"npp"}, toolkit, false, -9999,
-       "nvidia-npp", "libnpp", {{"10", cuda_10_late}}},
-      {"nvjpeg", "nvJPEG", {"libnvjpeg"}, {"nvjpeg"}, toolkit, false, 9,
-       "nvidia-nvjpeg", "libnvjpeg", {{"10", cuda_10_late}}},
-      {"nvtx", "NVTX", {"libnvToolsExt"}, {"nvtx"}, own, false, -1, "nvidia-nvtx", "cuda-nvtx", {}},
-      {"nvvm", "NVVM", {"libnvvm"}, {"nvvm"}, own, false, 9, "nvidia-cuda-nvcc", "cuda-nvvm-impl", {}},
-      {"cudnn", "cuDNN", {"libcudnn", "libcudnn_*"}, {"cudnn"}, own, true, 9, "nvidia-cudnn", "cudnn", {}},
-      {"nccl", "NCCL", {"libnccl"}, {"nccl"}, own, false, 3, "nvidia-nccl", "nccl", {}},
-      {"nvblas", "NVBLAS", {"libnvblas"}, {}, toolkit, false, -1,
-       "nvidia-cublas", "libcublas", {{"10", cuda_10_late}}},
-      {"nvfatbin", "nvFatbin", {"libnvfatbin"}, {"nvFatbin"}, toolkit, false, 1,
-       "nvidia-nvfatbin", "libnvfatbin", {}},
-      {"cufile", "cuFile", {"libcufile", "libcufile_rdma"}, {"cuFile"}, own, false, -1,
-       "nvidia-cufile", "libcufile", {}},
-      {"cusparseLt", "cuSPARSELt", {"libcusparseLt"}, {"cusparseLt"}, own, false, 10,
-       "nvidia-cusparselt", "cusparselt", {}},
-      {"cutensor", "cuTENSOR", {"libcutensor", "libcutensorMg"}, {"cutensor"}, own, false, 15,
-       "cutensor", "cutensor", {}},
-      {"nvshmem", "NVSHMEM", {"libnvshmem_host"}, {"nvshmem"}, own, false, -1,
-       "nvidia-nvshmem", "libnvshmem3", {}},
-      {"tensorrt", "TensorRT", {"libnvinfer", "libnvinfer_*", "libnvonnxparser", "libnvparsers"}, {},
-       own, false, -1, "tensorrt", "", {}},
-      {"driver", "the NVIDIA driver", {"libcuda", "libnvidia-*", "libnvcuvid", "libnvoptix"}, {},
-       driver, false, 801, "", "", {}},
+// clang-format off
+#define FAMILY(name, globs, numbering, facts, flags, ...) \
+  {.id = #name, .stems = split(globs, ' '), .versioning = Versioning::numbering, .traits = (flags), \
+   .has_smoke = ((flags) & (kernel | compiler)) != 0, __VA_ARGS__},
+// clang-format on
+#include "catalog/families.def"
   };
-  // clang-format on
   return table;
 }
 
 const std::vector<Tool>& tools() {
+  using namespace trait;
   static const std::vector<Tool> table{
-      {"ptxas", true, "nvidia-cuda-nvcc", "cuda-nvcc-tools",
-       "XLA compilation fails without it, and TensorFlow's other uses fall back to the driver's "
-       "compiler; harmless if the program then finds a copy by itself"},
-      {"nvlink", false, "nvidia-cuda-nvcc", "cuda-nvcc-tools",
-       "GPU code that was compiled in parts is linked by the driver instead, or not at all"},
-      {"fatbinary", false, "nvidia-cuda-nvcc", "cuda-nvcc-tools",
-       "GPU code cannot be bundled for several architectures"},
-      {"nvcc", false, "", "cuda-nvcc", "CUDA source, such as an extension, cannot be built"},
+#define TOOL(id, flags, ...)                                                                       \
+  {.name = #id, .traits = (flags), .has_smoke = ((flags)&compiler) != 0, __VA_ARGS__},
+#include "catalog/families.def" // NOLINT(readability-duplicate-include)
   };
   return table;
 }
@@ -109,6 +59,19 @@ const Family* family_of_function(std::string_view function) {
   return best;
 }
 
+const Family* family_named(std::string_view id) {
+  auto found = ranges::find(families(), id, &Family::id);
+  return found == families().end() ? nullptr : &*found;
+}
+
+Strings library_prefixes() {
+  Strings prefixes;
+  for (const Family& family : families())
+    for (const std::string& stem : family.stems)
+      add_unique(prefixes, stem.substr(0, 5));
+  return prefixes;
+}
+
 std::string stem_of(std::string_view library) {
   std::string name = base_name(library);
   return name.substr(0, name.find(".so"));
@@ -126,7 +89,7 @@ Span releases_of(std::string_view soname) {
     return {};
   std::string suffix = suffix_of(soname);
   for (const Soname& known : family->sonames)
-    if (suffix == known.suffix && stem_of(soname) != "libnvrtc-builtins")
+    if (suffix == known.suffix && stem_of(soname) != family->builtins)
       return known.releases;
   return parse_span(suffix);
 }
@@ -134,6 +97,22 @@ Span releases_of(std::string_view soname) {
 Span toolkits_of(std::string_view soname) {
   const Family* family = family_of(soname);
   return family && family->versioning == Versioning::toolkit ? releases_of(soname) : Span{};
+}
+
+std::string soname_in(const std::string& stem, const Span& toolkits) {
+  int major = toolkits.first.major;
+  if (!toolkits.known() || major != toolkits.last.major)
+    return "";
+  // Before CUDA 11, a soname has the minor too.
+  std::string exact = toolkits.first == toolkits.last ? to_string(toolkits) : "";
+  std::string suffix = major >= 11 ? cat(major) : exact;
+  for (const Soname& known : family_of(stem)->sonames) {
+    if (known.releases.overlaps(toolkits))
+      suffix = known.suffix;
+    else if (contains(known.suffix, ".") && known.releases.first.major == major)
+      suffix = exact; // libnvrtc.so.11.2 serves from 11.2 on. Each earlier minor has its own.
+  }
+  return suffix.empty() ? "" : cat(stem, ".so.", suffix);
 }
 
 std::string describe_release(const Family& family, const Span& releases) {

@@ -1,51 +1,13 @@
+// Finds each framework of the catalog, and reads its CUDA from files: a Python file of the build,
+// the names of its binary and distribution, its requirements, and last the binary itself.
 #include "health/frameworks.h"
 
 #include "base/files.h"
+#include "catalog/families.h"
+#include "elf/file.h"
 
 namespace cudashim {
 namespace {
-
-constexpr int never = Release::any;
-
-// Paths are patterns below site-packages.
-struct Kind {
-  const char* title;
-  const char* mark;
-  Strings distributions;
-  Strings binaries;
-  const char* facts; // A Python file that states the build's versions, and the key for CUDA's.
-  const char* cuda_key;
-  Strings opens;         // Stems of libraries that it opens and is not linked to.
-  int loads_wheels_from; // Its own major version.
-  bool has_xla = false;
-  const char* remedy = "";
-  const char* linked =
-      ""; // In builds that are linked to CUDA and open nothing, the topmost binary.
-};
-
-// clang-format off
-const Strings xla_opens{"libcudart", "libcublas", "libcufft", "libcusolver", "libcusparse", "libcudnn"};
-const Kind kinds[] = {
-    {"PyTorch", "torch/version.py", {"torch"}, {"torch/lib/libtorch_cuda.so", "torch/lib/libcaffe2_gpu.so", "torch/lib/libc10_cuda.so"},
-     "torch/version.py", "\ncuda", {}, 2},
-    {"TensorFlow", "tensorflow*/libtensorflow_framework.so*", {"tensorflow", "tensorflow_?pu", "tf_nightly*"},
-     {"tensorflow*/libtensorflow_framework.so*"},
-     "tensorflow*/python/platform/build_info.py", "cuda_version", xla_opens, never, true, "",
-     "tensorflow*/python/_pywrap_tensorflow_internal.so"},
-    {"JAX", "jaxlib/version.py", {"jax_cuda*_plugin", "jaxlib"},
-     {"jax_plugins/xla_cuda*/xla_cuda_plugin.so", "jaxlib/cuda/_solver.so"}, "", "", xla_opens, 0, true},
-    {"ONNX Runtime", "onnxruntime/capi", {"onnxruntime_gpu", "onnxruntime"},
-     {"onnxruntime/capi/libonnxruntime_providers_cuda.so"},
-     "onnxruntime/capi/build_and_package_info.py", "cuda_version", {"libcudnn"}, never, false,
-     "call onnxruntime.preload_dlls() first"},
-    {"CTranslate2", "ctranslate2/version.py", {"ctranslate2"}, {"ctranslate2.libs/libctranslate2*.so*"},
-     "", "", {"libcublas"}, never},
-    {"CuPy", "cupy/__init__.py", {"cupy_cuda*", "cupy"}, {"cupy_backends/cuda/libs/cublas.*.so"},
-     "", "", {"libnvrtc", "libcufft", "libcurand", "libcusolver", "libcusparse"}, 14},
-    {"bitsandbytes", "bitsandbytes/cextension.py", {"bitsandbytes"}, {"bitsandbytes/libbitsandbytes_cuda*.so"},
-     "", "", {}, 0},
-};
-// clang-format on
 
 // With a newline before it, so that a key can ask for the start of a line.
 std::string text_of(const Strings& paths) {
@@ -64,48 +26,30 @@ std::string number_after(std::string_view text, std::string_view key) {
   return std::string(text.substr(0, text.find_last_not_of('.') + 1));
 }
 
-// cuDNN's major in a requirement such as "nvidia-cudnn-cu12<10.0,>=9.3".
-std::string required_cudnn(std::string_view metadata) {
-  size_t at = metadata.find("\nRequires-Dist: nvidia-cudnn-cu");
-  return at == std::string_view::npos
-             ? ""
-             : number_after(metadata.substr(at, metadata.find_first_of(";\n", at + 1) - at), "=");
+// For a family with releases of its own. The major is in the build's facts, or in a requirement
+// such as "nvidia-cudnn-cu12<10.0,>=9.3".
+std::string required_soname(const Family& family, std::string_view facts,
+                            std::string_view metadata) {
+  std::string version = number_after(facts, family.id + "_version");
+  if (size_t at = metadata.find(cat("\nRequires-Dist: ", family.wheel, "-cu"));
+      version.empty() && at != std::string_view::npos)
+    version = number_after(metadata.substr(at, metadata.find_first_of(";\n", at + 1) - at), "=");
+  return version.empty() ? "" : cat(family.stems[0], ".so.", split(version, '.')[0]);
 }
 
-// "118" is 11.8, and "12" any 12.
-Span packed_release(const std::string& digits) {
-  bool has_minor = digits.size() == 3 || (digits.size() == 2 && digits[0] != '1');
-  return parse_span(has_minor ? cat(digits.substr(0, digits.size() - 1), '.', digits.back())
-                              : digits);
-}
-
+// "cuda118" is 11.8, and "cuda12" any 12.
 Span release_in_name(const std::string& path) {
-  return packed_release(number_after(base_name(path), "cuda"));
+  std::string digits = number_after(base_name(path), "cuda");
+  bool has_minor = digits.size() == 3 || (digits.size() == 2 && digits[0] >= '8');
+  return parse_span(has_minor ? digits.insert(digits.size() - 1, ".") : digits);
 }
 
-// "" if no single soname goes with those toolkits.
-std::string soname_for(const std::string& stem, const Span& toolkits, const std::string& cudnn) {
-  if (stem == "libcudnn")
-    return cudnn.empty() ? "" : cat(stem, ".so.", cudnn.substr(0, cudnn.find('.')));
-  if (!toolkits.known() || toolkits.first.major != toolkits.last.major)
-    return "";
-  std::string suffix = toolkits.first.major >= 11        ? cat(toolkits.first.major)
-                       : toolkits.first == toolkits.last ? to_string(toolkits)
-                                                         : "";
-  for (const Soname& known : family_of(stem)->sonames)
-    if (known.releases.overlaps(toolkits))
-      suffix = known.suffix;
-  if (stem == "libnvrtc" && toolkits.first.major == 11 && toolkits.last < Release{11, 2})
-    suffix = to_string(toolkits);
-  return suffix.empty() ? "" : cat(stem, ".so.", suffix);
-}
-
-// Of its builds, bitsandbytes takes the nearest to PyTorch's CUDA within that major.
-Strings build_for(const Strings& builds, const Span& torch) {
-  auto distance = [&torch](const std::string& path) {
+// A framework that follows another takes its build for the nearest CUDA of the same major.
+Strings build_for(const Strings& builds, const Span& leader) {
+  auto distance = [&leader](const std::string& path) {
     Release release = release_in_name(path).first;
-    int behind = torch.first.minor - release.minor;
-    return release.major != torch.first.major ? 1000 : behind >= 0 ? behind : 100 - behind;
+    int behind = leader.first.minor - release.minor;
+    return release.major != leader.first.major ? 1000 : behind >= 0 ? behind : 100 - behind;
   };
   auto best = ranges::min_element(
       builds, [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
@@ -122,8 +66,9 @@ Span toolkits_used_by(const std::string& binary, const Strings& opens) {
   return toolkits;
 }
 
-Framework describe(const Kind& kind, const std::string& packages, const Framework* torch) {
-  Framework found{kind.title, "", packages};
+Framework describe(const FrameworkKind& kind, const std::string& packages,
+                   const Framework* leader) {
+  Framework found{&kind, kind.title, "", packages};
   std::string distribution;
   for (const std::string& name : kind.distributions)
     for (const std::string& folder : expand_pattern(packages, name + "-*-info"))
@@ -134,13 +79,12 @@ Framework describe(const Kind& kind, const std::string& packages, const Framewor
     if (Strings paths = expand_pattern(packages, pattern); found.binaries.empty())
       found.binaries = paths;
 
-  bool follows_torch = found.title == "bitsandbytes";
-  if (follows_torch && !found.binaries.empty()) {
-    Span wanted = torch ? torch->toolkits : Span{};
+  if (!kind.follows.empty() && !found.binaries.empty()) {
+    Span wanted = leader ? leader->toolkits : Span{};
     found.binaries = build_for(found.binaries, wanted);
     found.lacks_build_for = found.binaries.empty() ? wanted : Span{};
   }
-  std::string facts = *kind.facts ? text_of(expand_pattern(packages, kind.facts)) : "";
+  std::string facts = kind.facts.empty() ? "" : text_of(expand_pattern(packages, kind.facts));
   if (found.binaries.empty() || contains(facts, "'is_cuda_build', False") ||
       contains(facts, "is_cuda_build = False"))
     return found;
@@ -158,21 +102,22 @@ Framework describe(const Kind& kind, const std::string& packages, const Framewor
   found.for_cuda = found.toolkits.known() || contains(base_name(found.binaries[0]), "cuda") ||
                    contains(facts, "'is_cuda_build', True");
 
-  std::string cudnn = number_after(facts, "cudnn_version");
-  for (const std::string& stem : kind.opens)
-    if (std::string soname =
-            soname_for(stem, found.toolkits, cudnn.empty() ? required_cudnn(metadata) : cudnn);
-        !soname.empty())
-      found.opens.push_back(soname);
-  if (*kind.linked && toolkits_used_by(found.binaries[0], {}).known()) {
+  for (const std::string& stem : kind.opens) {
+    const Family& family = *family_of(stem);
+    found.opens.push_back(family.versioning == Versioning::own
+                              ? required_soname(family, facts, metadata)
+                              : soname_in(stem, found.toolkits));
+  }
+  std::erase(found.opens, "");
+  if (!kind.linked.empty() && toolkits_used_by(found.binaries[0], {}).known()) {
     found.opens.clear();
     if (Strings top = expand_pattern(packages, kind.linked); !top.empty())
       found.binaries = top;
   }
-  if (follows_torch && torch)
-    found.binaries.insert(found.binaries.begin(), torch->binaries.begin(), torch->binaries.end());
+  if (leader)
+    found.binaries.insert(found.binaries.begin(), leader->binaries.begin(), leader->binaries.end());
   found.loads_wheels = parse_span(found.version).first.major >= kind.loads_wheels_from;
-  found.has_xla = kind.has_xla && !found.version.starts_with("1.");
+  found.has_xla = kind.compiler == GpuCompiler::xla && !found.version.starts_with("1.");
   found.remedy = kind.remedy;
   return found;
 }
@@ -181,13 +126,13 @@ Framework describe(const Kind& kind, const std::string& packages, const Framewor
 
 std::vector<Framework> find_frameworks(const Strings& packages) {
   std::vector<Framework> found;
-  for (const Kind& kind : kinds) {
-    const Framework* torch = !found.empty() && found[0].title == "PyTorch" ? found.data() : nullptr;
+  for (const FrameworkKind& kind : framework_kinds()) {
+    auto leader = ranges::find(found, kind.follows, &Framework::title);
     auto folder = ranges::find_if(packages, [&kind](const std::string& path) {
-      return !expand_pattern(path, kind.mark).empty();
+      return !kind.mark.empty() && !expand_pattern(path, kind.mark).empty();
     });
     if (folder != packages.end())
-      found.push_back(describe(kind, *folder, torch));
+      found.push_back(describe(kind, *folder, leader == found.end() ? nullptr : &*leader));
   }
   return found;
 }

@@ -1,6 +1,7 @@
-// Such a name is a link that only a development package installs, so programs often try it first
-// and a full name next. To answer it with whichever version is installed would hand a job for CUDA
-// 11 the structs of 13.
+// A name without a version is a link that only a development package installs, so programs often
+// try it first and a full name next. It must not get whichever version is installed: a job for CUDA
+// 11 would get the structs of 13. So the version is taken from what the loader finds, from the
+// names in the program, or from the CUDA that the process uses, in that order.
 #include "inventory/bare_name.h"
 
 #include "base/files.h"
@@ -16,16 +17,15 @@ bool is_version_of(const std::string& stem, const std::string& name) {
   return name.starts_with(stem + ".so.") && is_digit(suffix_of(name)[0]);
 }
 
-// "libcudart.so.11" and "libcudart.so.11.8.89" both speak of libcudart.so.11.0.
-bool speaks_of(const std::string& name, const std::string& soname) {
+// "libcudart.so.11" and "libcudart.so.11.8.89" both mean libcudart.so.11.0.
+bool means(const std::string& name, const std::string& soname) {
   Span releases = releases_of(name);
-  return (name + ".").starts_with(soname + ".") || (soname + ".").starts_with(name + ".") ||
+  return is_same_version(name, soname) ||
          (toolkits_of(name).known() && releases.overlaps(releases_of(soname)));
 }
 
-bool any_speaks_of(const Strings& names, const std::string& soname) {
-  return ranges::any_of(names,
-                        [&soname](const std::string& name) { return speaks_of(name, soname); });
+bool any_means(const Strings& names, const std::string& soname) {
+  return ranges::any_of(names, [&soname](const std::string& name) { return means(name, soname); });
 }
 
 bool have_one_major(const Strings& names) {
@@ -66,7 +66,7 @@ Strings reachable_versions(const LinkMap& map, int requester, const std::string&
 
 bool BareName::allows(const Library& library) const {
   return sonames.empty() ? toolkits_of(library.soname).overlaps(toolkits)
-                         : any_speaks_of(sonames, library.soname);
+                         : any_means(sonames, library.soname);
 }
 
 std::optional<BareName> read_bare_name(const LinkMap& map, const Missing& missing) {
@@ -88,9 +88,9 @@ std::optional<BareName> read_bare_name(const LinkMap& map, const Missing& missin
       add_unique(at_hand, object.file.soname);
   std::erase_if(at_hand, [&](const std::string& soname) {
     return !toolkits_of(soname).overlaps(built_for) ||
-           (!named.empty() && !any_speaks_of(named, soname));
+           (!named.empty() && !any_means(named, soname));
   });
-  std::string where = "the loader finds " + join(at_hand, " and ");
+  std::string where = phrase("the loader finds {}", join(at_hand, " and "));
   // The process's runtime may be another package's, so it is only a hint.
   Span likely =
       family ? built_for.narrowed(likely_toolkits(map, missing.requester).whole_majors()) : Span{};
@@ -106,7 +106,7 @@ std::optional<BareName> read_bare_name(const LinkMap& map, const Missing& missin
                     phrase("{} names {}", base_name(requester.path), join(named, " and "))};
   if (family && family->versioning == Versioning::toolkit && likely.known() &&
       (built_for.known() || at_hand.empty()))
-    return BareName{{}, likely, true, "the program uses CUDA " + to_string(likely)};
+    return BareName{{}, likely, true, phrase("the program uses CUDA {}", to_string(likely))};
   if (!at_hand.empty())
     return BareName{at_hand, {}, false, where};
   // Outside CUDA, only a root that the user has named is searched for a name that is opened.

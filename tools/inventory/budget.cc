@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/process.h"
 
-#include <algorithm>
 #include <atomic>
 #include <pthread.h>
 #include <utility>
@@ -81,7 +80,7 @@ std::vector<size_t> Budget::run_each(const Strings& places, std::function<void(s
       Clock::duration now = stopwatch.read();
       if (size_t done = walk->done; std::exchange(seen, done) != done)
         progress = now;
-      // One dead mount often has several of the places.
+      // A mount that has timed out once gets less time, because it often has several places.
       const std::string& place = places[walk->route[std::min(seen, walk->route.size() - 1)]];
       bool is_doubtful = !doubtful_mounts_.empty() && has(doubtful_mounts_, mount_of(place));
       if (now - progress > patience_ / (is_doubtful ? 10 : 1) || now > left_ - reserve) {
@@ -110,9 +109,9 @@ std::string Budget::complaint() const {
     return "";
   Strings parts;
   if (!silent_.empty())
-    parts.push_back("no answer in time from " + join_some(silent_, 3));
+    parts.push_back(phrase("no answer in time from {}", join_some(silent_, 3)));
   if (unvisited_ > 0)
-    parts.push_back(counted(unvisited_, "place") + " left unread");
+    parts.push_back(phrase("{} left unread", counted(unvisited_, "place")));
   return phrase("the search ran out of time (CUDASHIM_SEARCH_TIMEOUT): {}", join(parts, "; "));
 }
 

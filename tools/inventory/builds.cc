@@ -20,7 +20,8 @@ Span agreed(const std::vector<int>& majors) {
              : Span{};
 }
 
-// Unknown if there is none, or if a library of another major is loaded too.
+// The releases of the loaded CUDA runtime. Unknown if there is none, or if a library of another
+// major is loaded too.
 Span runtime_of(const loader::LinkMap& map) {
   Strings names;
   Span runtime;
@@ -40,10 +41,13 @@ std::string full_version(const Library& library) {
   return split(library.full_version, '.').size() >= 3 ? library.full_version : "";
 }
 
+bool is_same_version(const std::string& a, const std::string& b) {
+  return (a + ".").starts_with(b + ".") || (b + ".").starts_with(a + ".");
+}
+
 bool is_same_release(const Library& a, const Library& b) {
-  std::string version = full_version(a);
-  if (!version.empty() && !full_version(b).empty())
-    return version == full_version(b);
+  if (!full_version(a).empty() && !full_version(b).empty())
+    return is_same_version(a.full_version, b.full_version);
   return a.releases.overlaps(b.releases) &&
          (same_file(dir_name(real_path(a.path())), dir_name(real_path(b.path()))) ||
           same_file(dir_name(a.path()), dir_name(b.path())) ||
@@ -51,16 +55,18 @@ bool is_same_release(const Library& a, const Library& b) {
 }
 
 Library with_toolkits(Inventory& inventory, Library library) {
-  std::string id = library.family && !library.toolkits.known() ? library.family->id : "";
+  if (!library.family || library.toolkits.known())
+    return library;
   auto narrow = [&library](const Span& toolkits) {
     library.toolkits = library.toolkits.narrowed(toolkits.whole_majors());
   };
-  if (id == "nccl") // "NCCL version 2.28.9+cuda13.0"
-    for (const std::string& word : elf::words_in_constants(library.path(), {"cuda1"}))
+  if (library.family->is(trait::states_cuda))
+    for (const std::string& word : elf::words_in_constants(library.path(), {"cuda"}))
       narrow(contains(word, ".") ? parse_span(word.substr(4)) : Span{});
-  if (id != "cudnn")
+  if (!library.family->is(trait::opens_blas))
     return library;
-  // Its parts link to cuBLAS or open it. Of those that open it, this one has the fewest constants.
+  // The cuBLAS that its parts link to or open shows the major. Of the parts that open it, only
+  // libcudnn_adv is read, because it is the quickest to search.
   std::vector<Library> parts = inventory.parts_of(library);
   parts.push_back(library);
   for (const Library& part : parts) {
@@ -96,15 +102,23 @@ Span own_toolkits(const loader::LinkMap& map, int requester) {
     const elf::File& file = map.file(object);
     std::vector<int> majors = majors_of(file.needed);
     if (majors.empty())
-      majors = majors_of(elf::words_in_constants(file.path, {"libcu", "libnv"}));
+      majors = majors_of(elf::words_in_constants(file.path, library_prefixes()));
     if (!majors.empty() || !map.objects()[object].is_needed)
       return agreed(majors);
   }
 }
 
-// One that can open several majors goes by what it finds.
 Span likely_toolkits(const loader::LinkMap& map, int requester) {
   return own_toolkits(map, requester).narrowed(runtime_of(map));
+}
+
+Span wanted_toolkits(const loader::LinkMap& map, int requester, const std::string& name,
+                     Span known) {
+  if (depends_on_major(family_of(name), known))
+    known = known.narrowed(toolkits_in_path(name));
+  if (depends_on_major(family_of(name), known) && requester != loader::nobody)
+    known = known.narrowed(likely_toolkits(map, requester));
+  return known;
 }
 
 } // namespace cudashim

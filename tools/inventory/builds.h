@@ -9,6 +9,8 @@ namespace cudashim {
 // "" with fewer than three numbers, which do not tell two patch releases apart.
 std::string full_version(const Library& library);
 
+// "9.1.0" from a file's name is the same as "9.1.0.70" from a package.
+bool is_same_version(const std::string& a, const std::string& b);
 // Whether two files are known to come from one release.
 bool is_same_release(const Library& a, const Library& b);
 
@@ -34,5 +36,11 @@ Span own_toolkits(const loader::LinkMap& map, int requester);
 // can hold packages for two majors, so the libraries that it names come before those that are
 // loaded.
 Span likely_toolkits(const loader::LinkMap& map, int requester);
+
+// The CUDA for which `requester` wants the library `name`. `known` is what the soname and the
+// requester's links prove. While that leaves the major open, the name's folder and then
+// likely_toolkits narrow it. `requester` may be nobody.
+Span wanted_toolkits(const loader::LinkMap& map, int requester, const std::string& name,
+                     Span known);
 
 } // namespace cudashim

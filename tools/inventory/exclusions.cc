@@ -1,4 +1,4 @@
-#include "inventory/exclusions.h"
+#include "inventory/inventory.h"
 
 #include "base/files.h"
 #include "inventory/machine.h"
@@ -8,7 +8,7 @@
 namespace cudashim {
 namespace {
 
-// In a sticky folder anyone can add an entry, but nobody can replace another's.
+// A sticky folder further up does not count, because nobody can replace another's entry there.
 std::string open_folder_above(const std::string& folder) {
   for (std::string at = folder; at.size() > 1; at = dir_name(at)) {
     struct stat status;
@@ -50,7 +50,8 @@ std::string why_place_is_excluded(const std::string& path, const Install* instal
     return "it is found only through the current folder";
   for (const std::string& folder : {real_path(dir_name(path)), dir_name(real_path(path))})
     if (std::string open = open_folder_above(folder); !open.empty())
-      return open == folder ? "anyone can write to its folder" : "anyone can write to " + open;
+      return open == folder ? "anyone can write to its folder"
+                            : phrase("anyone can write to {}", open);
   return "";
 }
 

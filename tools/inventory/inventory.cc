@@ -1,9 +1,10 @@
+// Lists the copies of a library or tool in every install, and works out the release of each. The
+// soname gives a first span. The libraries that it links to, its file's name, its package and its
+// neighbours then narrow that span.
 #include "inventory/inventory.h"
 
 #include "base/files.h"
-#include "inventory/exclusions.h"
 
-#include <algorithm>
 #include <set>
 #include <sys/stat.h>
 
@@ -13,8 +14,7 @@ namespace {
 bool is_file_of(const std::string& name, const std::string& stem) {
   // A name such as libx.so.bak is one that somebody has switched off.
   return name.starts_with(stem) && stem_of(name) == stem &&
-         (name.ends_with(".so") || isdigit(static_cast<unsigned char>(suffix_of(name)[0])) ||
-          name == stem);
+         (name.ends_with(".so") || is_digit(suffix_of(name)[0]) || name == stem);
 }
 
 bool is_new_file(std::set<std::pair<dev_t, ino_t>>& seen, const std::string& path) {
@@ -62,7 +62,7 @@ void Inventory::list_library_folders() {
     listings_[folder] = std::move(names);
 }
 
-// A link in a sound folder may still lead into a dead mount.
+// Files are checked under the time limit too, because a link may lead into a dead mount.
 Strings Inventory::reachable(const Strings& paths) {
   std::vector<Budget::Visit<std::string>> visits;
   for (const std::string& path : paths)
@@ -114,28 +114,27 @@ const std::vector<Library>& Inventory::versions_of(const std::string& name) {
 }
 
 std::vector<Program> Inventory::copies_of(const std::string& program) {
+  std::map<std::string, const Install*> owners;
   Strings paths;
-  for (const Install& install : installs())
-    for (const std::string& folder : install.tool_folders)
+  for (const Install& install : installs()) {
+    for (const std::string& folder : install.tool_folders) {
       paths.push_back(cat(folder, '/', base_name(program)));
-  paths = reachable(paths);
-
+      owners.emplace(paths.back(), &install);
+    }
+  }
   std::vector<Program> found;
   std::set<std::pair<dev_t, ino_t>> seen;
   const Tool* tool = tool_of(program);
-  for (const Install& install : installs()) {
-    for (const std::string& folder : install.tool_folders) {
-      std::string path = cat(folder, '/', base_name(program));
-      if (!has(paths, path) || !is_file(path) || !is_new_file(seen, path))
-        continue;
-      Span toolkits;
-      if (tool) {
-        std::string version = packaged_version(install, tool->wheel, tool->conda_package, toolkits);
-        toolkits = parse_span(version).narrowed(toolkits_near(path, &install, nullptr));
-      }
-      found.push_back(
-          {path, &install, toolkits, is_executable(path), why_place_is_excluded(path, &install)});
-    }
+  for (const std::string& path : reachable(paths)) {
+    if (!is_file(path) || !is_new_file(seen, path))
+      continue;
+    const Install* install = owners[path];
+    Span toolkits;
+    if (tool)
+      toolkits = parse_span(packaged_version(*install, tool->wheel, tool->conda_package))
+                     .narrowed(toolkits_near(path, install, nullptr));
+    found.push_back(
+        {path, install, toolkits, is_executable(path), why_place_is_excluded(path, install)});
   }
   return found;
 }
@@ -172,17 +171,16 @@ Library Inventory::describe(const std::string& path, const Install* install) {
     library.toolkits = library.toolkits.narrowed(toolkits_of(needed).whole_majors());
   Span packaged_for;
   std::string version = suffix_of(real_path(path));
-  // A wheel's file is named just as its soname. libcudart.so.11.0 is that of every 11.x.
+  // A file that is named just as its soname tells nothing: every 11.x has libcudart.so.11.0.
   if (std::string packaged =
-          install ? packaged_version(*install, family.wheel, family.conda_package, packaged_for)
+          install ? packaged_version(*install, family.wheel, family.conda_package, &packaged_for)
                   : "";
       !contains(version, ".") || version == suffix_of(library.soname))
     version = packaged;
   if (version.empty())
     version = version_of_moved(path, family);
   library.toolkits = library.toolkits.narrowed(packaged_for);
-  // cuDNN's packages add a build number that its files lack.
-  library.full_version = family.id == "cudnn" && split(version, '.').size() > 3
+  library.full_version = family.is(trait::build_number) && split(version, '.').size() > 3
                              ? version.substr(0, version.rfind('.'))
                              : version;
 
@@ -190,8 +188,7 @@ Library Inventory::describe(const std::string& path, const Install* install) {
     library.releases = releases_of(library.soname).narrowed(parse_span(version));
     return library;
   }
-  // Only these have the toolkit's number in their own: cuBLAS 11.4 came with CUDA 11.2.
-  if (family.id == "cudart" || family.id == "nvrtc" || family.id == "nvJitLink")
+  if (family.is(trait::toolkit_numbers))
     library.toolkits = library.toolkits.narrowed(parse_span(version));
   library.releases = library.toolkits =
       library.toolkits.narrowed(toolkits_near(path, install, &family));
@@ -200,7 +197,7 @@ Library Inventory::describe(const std::string& path, const Install* install) {
 
 // The version of the wheel or conda package. `toolkits` gets the major that a wheel is built for.
 std::string Inventory::packaged_version(const Install& install, const std::string& wheel,
-                                        const std::string& conda_package, Span& toolkits) {
+                                        const std::string& conda_package, Span* toolkits) {
   std::string name = install.kind == "conda" ? conda_package : wheel;
   if (install.kind == "wheels")
     ranges::replace(name, '-', '_');
@@ -222,7 +219,8 @@ std::string Inventory::packaged_version(const Install& install, const std::strin
   // With wheels for two majors side by side, the names do not tell which one a file came from.
   if (versions.size() != 1)
     return "";
-  toolkits = built_for;
+  if (toolkits)
+    *toolkits = built_for;
   return versions[0];
 }
 
@@ -235,9 +233,8 @@ std::string Inventory::version_of_moved(const std::string& path, const Family& f
   ranges::replace(records, '-', '_');
   records += "*.dist-info/RECORD";
   for (const Install& install : installs()) {
-    Span ignored;
     std::string version =
-        install.kind == "wheels" ? packaged_version(install, family.wheel, "", ignored) : "";
+        install.kind == "wheels" ? packaged_version(install, family.wheel, "") : "";
     for (const std::string& record :
          version.empty() ? Strings{} : expand_pattern(install.root, records))
       for (const std::string& line : split(read_file(record, 1 << 20).value_or(""), '\n'))
@@ -253,7 +250,7 @@ std::string Inventory::version_of_moved(const std::string& path, const Family& f
 Span Inventory::toolkits_near(const std::string& path, const Install* install,
                               const Family* family) {
   if (install && install->kind == "wheels") {
-    // Each wheel has its own version, so only the folder of CUDA 13's says anything.
+    // Each wheel has its own version, so only a folder such as nvidia/cu13 tells.
     std::string component = base_name(dir_name(dir_name(path)));
     return component.starts_with("cu") ? parse_span(component.substr(2)) : Span{};
   }
@@ -268,9 +265,9 @@ Span Inventory::toolkits_near(const std::string& path, const Install* install,
       if (name.starts_with("libnvrtc-builtins.so.") ||
           (name.starts_with("libcudart.so.") && split(suffix_of(name), '.').size() == 3))
         add(parse_span(suffix_of(name)));
-  if (Span ignored; install && install->kind == "conda")
+  if (install && install->kind == "conda")
     for (const char* package : {"cudatoolkit", "cuda-version"})
-      add(parse_span(packaged_version(*install, "", package, ignored)));
+      add(parse_span(packaged_version(*install, "", package)));
   return seen.size() == 1 ? seen[0] : Span{};
 }
 

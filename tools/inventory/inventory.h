@@ -35,6 +35,11 @@ struct Program {
   std::string excluded;
 };
 
+// Why `exact` and `auto` never take a file by themselves, or "": for what it is, or for where it
+// lies, since someone else may have put it there.
+std::string why_library_is_excluded(const elf::File& file, const Family* family);
+std::string why_place_is_excluded(const std::string& path, const Install* install);
+
 class Inventory {
 public:
   explicit Inventory(Surroundings surroundings);
@@ -70,7 +75,7 @@ private:
   std::string version_of_moved(const std::string& path, const Family& family);
   Span toolkits_near(const std::string& path, const Install* install, const Family* family);
   std::string packaged_version(const Install& install, const std::string& wheel,
-                               const std::string& conda_package, Span& toolkits);
+                               const std::string& conda_package, Span* toolkits = nullptr);
 
   Surroundings surroundings_;
   Budget budget_;

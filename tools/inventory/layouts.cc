@@ -1,44 +1,10 @@
 #include "inventory/layouts.h"
 
-#include "base/arch.h"
 #include "base/files.h"
-
-#include <algorithm>
+#include "catalog/layouts.h"
 
 namespace cudashim {
 namespace {
-
-// Patterns below a root. A root has the first layout of which a mark exists.
-struct Layout {
-  const char* kind;
-  Strings marks, libraries, tools, libdevices;
-};
-
-// The tables are never destroyed, since a thread that was left behind may wake during exit.
-// clang-format off
-const std::vector<Layout>& layouts() {
-  static const auto* table = [] {
-    Strings libraries{"lib64", "lib", cat("lib/", CUDASHIM_TRIPLET),
-                      "extras/CUPTI/lib64", "nvvm/lib64", "lib/1?", "."};
-    libraries.insert(libraries.begin() + 2, std::begin(arch::library_folders),
-                     std::end(arch::library_folders));
-    Strings libdevices{"nvvm/libdevice", "lib"};
-    return new std::vector<Layout>{
-        {"conda", {"conda-meta"}, libraries, {"bin", "nvvm/bin"}, libdevices},
-        {"wheels", {"nvidia/*/lib", "nvidia/*/bin", "torch/lib", "triton/backends", "tensorrt_libs",
-                    "*.dist-info", "*.libs"},
-         {"nvidia/*/lib", "nvidia/*/nvvm/lib64", "torch/lib", "*.libs", "tensorrt_libs",
-          "cutensor/lib", "cusparselt/lib", "triton/backends/nvidia/lib/cupti", "."},
-         {"nvidia/*/bin", "triton/backends/nvidia/bin", "triton/third_party/cuda/bin"},
-         {"nvidia/*/nvvm/libdevice", "triton/backends/nvidia/lib"}},
-        {"toolkit", {"bin/nvcc", "version.json", "version.txt", "lib64/libcudart.so*", "targets"},
-         libraries, {"bin", "nvvm/bin", "."}, libdevices},
-        {"folder", {"."}, libraries, {"bin", "."}, {"nvvm/libdevice", "lib", "libdevice", "."}},
-    };
-  }();
-  return *table;
-}
-// clang-format on
 
 Strings expand_all(const std::string& root, const Strings& patterns, const char* below = "") {
   Strings paths;
@@ -55,10 +21,11 @@ Install install_at(const std::string& root) {
           return !expand_pattern(root, mark).empty();
         });
       });
-  Install install{root, layout.kind, expand_all(root, layout.libraries),
-                  expand_all(root, layout.tools)};
-  install.libdevices = expand_all(root, layout.libdevices, "/libdevice.10.bc");
-  return install;
+  return {.root = root,
+          .kind = layout.kind,
+          .library_folders = expand_all(root, layout.libraries),
+          .tool_folders = expand_all(root, layout.tools),
+          .libdevices = expand_all(root, layout.libdevices, "/libdevice.10.bc")};
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-// What an install looks like inside. A new layout is a new row in layouts.cc.
+// Reads an install by the layouts of the catalog.
 #pragma once
 
 #include "base/strings.h"

@@ -8,18 +8,7 @@
 namespace cudashim {
 namespace {
 
-constexpr size_t largest_stub = 1 << 20;
-constexpr int first_with_minor_compatibility = 11;
-
-// Each driver branch, and the toolkit that it came with.
-constexpr std::pair<int, Release> branches[] = {
-    {367, {8, 0}},  {384, {9, 0}},  {387, {9, 1}},  {396, {9, 2}},  {410, {10, 0}}, {418, {10, 1}},
-    {440, {10, 2}}, {450, {11, 0}}, {455, {11, 1}}, {460, {11, 2}}, {465, {11, 3}}, {470, {11, 4}},
-    {495, {11, 5}}, {510, {11, 6}}, {515, {11, 7}}, {520, {11, 8}}, {525, {12, 0}}, {530, {12, 1}},
-    {535, {12, 2}}, {545, {12, 3}}, {550, {12, 4}}, {555, {12, 5}}, {560, {12, 6}}, {565, {12, 7}},
-    {570, {12, 8}}, {575, {12, 9}}, {580, {13, 0}}, {590, {13, 1}}, {595, {13, 2}}};
-// A branch this far past the table may belong to a CUDA major that the table lacks.
-constexpr int branches_ahead = 25;
+constexpr long largest_stub = 1 << 20;
 
 long branch_of(std::string_view version) {
   Strings parts = split(version, '.');
@@ -28,11 +17,6 @@ long branch_of(std::string_view version) {
                  });
   long branch = numeric ? parse_number(parts[0]).value_or(0) : 0;
   return branch >= 100 ? branch : 0;
-}
-
-size_t size_of(const std::string& path) {
-  struct stat status;
-  return stat(path.c_str(), &status) == 0 ? status.st_size : 0;
 }
 
 } // namespace
@@ -54,7 +38,8 @@ Strings gpu_models() {
   return models;
 }
 
-// The kernel's name would also match a container on WSL2, which has its driver in another place.
+// Goes by the driver's folder. The kernel's name would also match a container on WSL2, which has
+// its driver in another place.
 bool in_wsl() {
   return is_folder(wsl_driver_folder);
 }
@@ -71,7 +56,9 @@ bool is_windows_folder(const std::string& path) {
 bool is_stub(const elf::File& library) {
   if (base_name(dir_name(real_path(library.path))) == "stubs")
     return true;
-  if (!library.ok() || !family_of(library.soname) || size_of(library.path) > largest_stub)
+  struct stat status;
+  if (!library.ok() || !family_of(library.soname) ||
+      (stat(library.path.c_str(), &status) == 0 && status.st_size > largest_stub))
     return false;
   // A working driver cannot do without the C library.
   if (library.soname == driver_soname && library.needed.empty())
@@ -106,31 +93,12 @@ std::string driver_version(const elf::File& driver) {
 }
 
 std::optional<Release> newest_cuda(const std::string& driver_version) {
-  std::optional<Release> newest;
-  long branch = branch_of(driver_version);
-  if (branch > std::rbegin(branches)->first + branches_ahead)
-    return newest;
-  for (const auto& [first, release] : branches)
-    if (branch >= first)
-      newest = release;
-  return newest;
+  return newest_cuda_of_branch(branch_of(driver_version));
 }
 
 std::optional<Release> newest_cuda(const loader::LinkMap& map) {
   std::optional<elf::File> driver = driver_in(map);
   return driver ? newest_cuda(driver_version(*driver)) : std::nullopt;
-}
-
-bool driver_runs(Release newest, Release runtime) {
-  return runtime <= newest ||
-         (runtime.major == newest.major && runtime.major >= first_with_minor_compatibility);
-}
-
-int lowest_driver(Release runtime) {
-  for (const auto& [first, release] : branches)
-    if (driver_runs(release, runtime))
-      return first;
-  return 0;
 }
 
 std::optional<elf::File> driver_in(const loader::LinkMap& map) {

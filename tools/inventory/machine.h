@@ -1,13 +1,13 @@
 // What the machine says about itself, and what a driver's file says about its version.
 #pragma once
 
-#include "base/release.h"
+#include "catalog/layouts.h"
+#include "catalog/releases.h"
 #include "loader/link_map.h"
 
 namespace cudashim {
 
 inline constexpr char driver_soname[] = "libcuda.so.1";
-inline constexpr char wsl_driver_folder[] = "/usr/lib/wsl/lib";
 
 // The NVIDIA kernel module's version, such as "550.54.15", or "" if none is loaded.
 std::string kernel_driver_version();
@@ -26,13 +26,10 @@ bool is_linux_driver_in_wsl(const elf::File& driver);
 // "550.54.15", or "" if the file does not tell, as WSL2's does not.
 std::string driver_version(const elf::File& driver);
 
-// The newest CUDA of a driver version. From CUDA 11 on it also runs later releases of that major.
+// The newest CUDA of a driver version.
 std::optional<Release> newest_cuda(const std::string& driver_version);
 // The same for the driver that the process has, or that its program would find.
 std::optional<Release> newest_cuda(const loader::LinkMap& map);
-bool driver_runs(Release newest, Release runtime);
-// The first driver branch that runs `runtime`, such as 525. 0 if that is not known.
-int lowest_driver(Release runtime);
 std::optional<elf::File> driver_in(const loader::LinkMap& map);
 
 } // namespace cudashim

@@ -1,41 +1,16 @@
+// Finds installs in two rounds, each within the time limit. The first turns the process's paths and
+// the catalog's patterns into places. The second reads the layout of each place. A folder that
+// several installs have stays with the first.
 #include "inventory/places.h"
 
-#include "base/arch.h"
 #include "base/files.h"
+#include "catalog/layouts.h"
 #include "inventory/machine.h"
 
 #include <set>
 
 namespace cudashim {
 namespace {
-
-// clang-format off
-constexpr const char* root_variables[] = {
-    "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_DIR",
-    "CUDA_TOOLKIT_PATH", "CUDAToolkit_ROOT", "CUDNN_PATH", "CUDNN_HOME", "CUDNN_ROOT",
-    "CUDNN_INSTALL_PATH", "NCCL_HOME", "NCCL_ROOT", "TENSORRT_ROOT", "TENSORRT_HOME",
-    "CUTENSOR_ROOT", "EBROOTCUDA", "EBROOTCUDNN", "EBROOTNCCL"};
-// Patterns below the folder that a variable names, or below / where there is no variable.
-constexpr std::pair<const char*, const char*> machine_roots[] = {
-    {"NVHPC_ROOT", "cuda/*.*"}, {"NVHPC_ROOT", "math_libs/*.*"}, {"NVHPC_ROOT", "comm_libs/nccl"},
-    {"", "usr/local/cuda"}, {"", "usr/local/cuda-*"}, {"", "opt/cuda"}, {"", "opt/cuda-*"},
-    {"", "usr/lib/cuda"}, {"", "usr/lib/nvidia-cuda-toolkit"},
-    {"", "usr/local/TensorRT*"}, {"", "opt/TensorRT*"},
-    {"", "usr/lib/" CUDASHIM_TRIPLET "/libcutensor/*"},
-    {"", "opt/nvidia/hpc_sdk/Linux_" CUDASHIM_ARCH "/*/cuda/*.*"},
-    {"", "opt/nvidia/hpc_sdk/Linux_" CUDASHIM_ARCH "/*/math_libs/*.*"},
-    {"", "opt/nvidia/hpc_sdk/Linux_" CUDASHIM_ARCH "/*/comm_libs/*.*/nccl"}};
-constexpr const char* driver_folders[] = {
-    wsl_driver_folder, "/usr/local/nvidia/lib64", "/usr/local/nvidia/lib", "/usr/lib64-nvidia",
-    "/.singularity.d/libs", "/run/opengl-driver/lib",
-#ifdef __aarch64__ // Jetson: the first from JetPack 6 on.
-    "/usr/lib/aarch64-linux-gnu/nvidia", "/usr/lib/aarch64-linux-gnu/tegra",
-#endif
-};
-constexpr std::pair<const char*, const char*> other_environments[] = {
-    {"MAMBA_ROOT_PREFIX", "envs/*"}, {"CONDA_ENVS_PATH", "*"}, {"HOME", ".conda/envs/*"},
-    {"SPACK_ROOT", "opt/spack/*/cud*-*"}, {"SPACK_ROOT", "opt/spack/*/*/cud*-*"}};
-// clang-format on
 
 enum class Role { root, libraries, tools };
 
@@ -76,10 +51,10 @@ Strings release_siblings(const std::string& root) {
              : Strings{};
 }
 
-// Lists the places. Whatever touches a file is put off, to be done within the budget.
-class Itinerary {
+// Lists the places. It touches no file itself, because that may hang: `visits` do, under the limit.
+class PlaceList {
 public:
-  explicit Itinerary(const Surroundings& around) : around_(around) {
+  explicit PlaceList(const Surroundings& around) : around_(around) {
     for (const std::string& root : around.named_roots)
       add({Role::root, root, true});
     for (const std::string& folder : entries("PATH"))
@@ -228,7 +203,7 @@ std::vector<Survey> survey(const Place& place) {
 std::vector<Install> find_installs(const Surroundings& surroundings, Budget& budget) {
   std::set<std::string> seen;
   std::vector<Budget::Visit<std::vector<Survey>>> visits;
-  for (const Places& places : budget.run(Itinerary(surroundings).visits))
+  for (const Places& places : budget.run(PlaceList(surroundings).visits))
     for (const Place& place : places)
       if (seen.insert(cat(static_cast<int>(place.role), place.path)).second)
         visits.push_back({place.path, [place] { return survey(place); }});

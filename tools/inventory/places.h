@@ -1,4 +1,4 @@
-// Where installs are looked for. A new place is a new entry in a table of places.cc.
+// The search for installs. The fixed places are in catalog/layouts.h.
 #pragma once
 
 #include "base/process.h"

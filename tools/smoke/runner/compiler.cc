@@ -1,10 +1,7 @@
-// No release can be asked portably which architectures it knows, so each candidate is tried in
-// turn.
-#include "smoke/runner/compiler.h"
-
+// Tests a compiler. Architectures are tried in turn, because not every release can list its own.
+#include "smoke/runner/families.h"
 #include "smoke/runner/kernel.h"
 
-#include <algorithm>
 #include <cstring>
 #include <elf.h>
 
@@ -102,7 +99,8 @@ Checked compile_and_run(const Compiler& compiler, const Gpu& gpu) {
   }
   if (compiled.architecture.ptx)
     require_ptx_compiler(gpu, Kernel::ptx);
-  return {"a kernel compiled for " + compiled.architecture.name(), run_image(gpu, compiled.image)};
+  return {phrase("a kernel compiled for {}", compiled.architecture.name()),
+          run_image(gpu, compiled.image)};
 }
 
 } // namespace

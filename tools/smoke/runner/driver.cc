@@ -1,6 +1,5 @@
-#include "smoke/runner/driver.h"
-
-#include "shim/shared/characters.h"
+// What the driver says about itself and its GPUs.
+#include "smoke/runner/gpu.h"
 
 #include <cstdlib>
 
@@ -34,7 +33,7 @@ std::string why_not_started(const Library& library, int status) {
   case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
     return because("libcuda.so.1 is a forward-compatibility driver, which this GPU cannot use");
   default:
-    return "the driver does not start: " + library.describe("cuInit", status);
+    return phrase("the driver does not start: {}", library.describe("cuInit", status));
   }
 }
 
@@ -55,13 +54,13 @@ std::string uuid_of(const Library& library, int id) {
   std::string text;
   if (get_uuid && get_uuid(&uuid, id) == 0)
     for (unsigned char byte : uuid)
-      text += {hex_digits[byte >> 4], hex_digits[byte & 15]};
+      text += phrase("{:02x}", byte);
   return text;
 }
 
 } // namespace
 
-Driver open_driver() try {
+Driver start_driver() try {
   Driver driver{load_driver()};
   Library& library = driver.library;
   if (auto* get_name = library.find(cuGetErrorName))

@@ -1,8 +1,8 @@
+// A test must not harm the job, and must not fail for the machine's sake. So a GPU that is busy or
+// full is skipped, and so is a failed call that a shortage of memory can explain.
 #include "smoke/runner/gpu.h"
 
 #include "base/process.h"
-
-#include <algorithm>
 
 namespace cudashim::smoke {
 namespace {
@@ -26,17 +26,14 @@ std::optional<Memory> memory_of(const Driver& driver) {
   return std::nullopt;
 }
 
-std::string why_no_context(const Driver& driver, int status) {
+std::string why_no_context(const Driver& driver, const Device& device, int status) {
   std::string error = driver.library.describe(cuDevicePrimaryCtxRetain.name, status);
-  switch (status) {
-  case CUDA_ERROR_OUT_OF_MEMORY:
-    return "is full: " + error;
-  case CUDA_ERROR_DEVICE_UNAVAILABLE:
-  case CUDA_ERROR_INVALID_DEVICE: // What older drivers return in exclusive mode.
-    return "is busy or reserved: " + error;
-  default:
-    return "is not usable: " + error;
-  }
+  if (status == CUDA_ERROR_OUT_OF_MEMORY)
+    return phrase("{} is full: {}", device.name, error);
+  // In exclusive mode, older drivers return the second.
+  if (status == CUDA_ERROR_DEVICE_UNAVAILABLE || status == CUDA_ERROR_INVALID_DEVICE)
+    return phrase("{} is busy or reserved: {}", device.name, error);
+  return phrase("{} is not usable: {}", device.name, error);
 }
 
 void release(const Driver& driver, const Device& device) {
@@ -86,7 +83,7 @@ Gpu::Gpu(const Driver& its_driver, const Device& its_device)
   Handle context = nullptr;
   try {
     if (int status = driver.library.get(cuDevicePrimaryCtxRetain)(&context, device.id))
-      throw Skipped(cat(device.name, ' ', why_no_context(driver, status)));
+      throw Skipped(why_no_context(driver, device, status));
     driver.library.call(cuCtxSetCurrent, context);
   } catch (const Failed& failure) {
     if (context)
@@ -131,7 +128,7 @@ void Gpu::skip_if_memory_explains(std::string_view error) const {
 }
 
 std::string run_on_usable_gpu(const std::function<Checked(const Gpu&)>& test) {
-  Driver driver = open_driver();
+  Driver driver = start_driver();
   // In exclusive mode a context of ours keeps every other process off that GPU, so only the
   // program's own may be used.
   if (std::optional<Device> own = own_device(driver); own && !own->is_shared)
@@ -141,7 +138,7 @@ std::string run_on_usable_gpu(const std::function<Checked(const Gpu&)>& test) {
     try {
       Device device = describe_device(driver, ordinal);
       if (!device.is_shared)
-        throw Skipped(device.name + " is in exclusive mode, and another rank may need it");
+        throw Skipped(phrase("{} is in exclusive mode, and another rank may need it", device.name));
       return run_on(driver, device, test);
     } catch (const NoKernel&) {
       throw;

@@ -1,10 +1,30 @@
-// A context on one GPU, its memory, and the search for a GPU that is free.
+// The driver, a context on one GPU, its memory, and the search for a GPU that is free.
 #pragma once
 
-#include "smoke/runner/driver.h"
+#include "smoke/runner/library.h"
 #include "smoke/runner/values.h"
 
 namespace cudashim::smoke {
+
+struct Driver {
+  Library library;
+  int cuda_version = 0; // 12040 for CUDA 12.4.
+  int device_count = 0;
+};
+
+struct Device {
+  int id = 0;
+  int capability = 0; // 86 for 8.6.
+  std::string name;
+  std::string uuid;       // Hexadecimal, or "" if the driver is too old to tell.
+  bool is_shared = false; // Several processes may have a context on it at once.
+};
+
+// These two create no context.
+// Throws Skipped unless there is a working driver with at least one visible GPU.
+Driver start_driver();
+// Throws Skipped.
+Device describe_device(const Driver& driver, int ordinal);
 
 // Makes the device's primary context current. Every CUDA library then works in it, whichever copy
 // of the runtime it carries. Memory lives as long as the context.

@@ -1,16 +1,31 @@
 // cudashim-smoke runs one small computation in one CUDA library, and prints one line about it. It
 // is a process of its own because the library may crash, hang or hold on to the GPU.
 #include "base/files.h"
+#include "catalog/traits.h"
 #include "smoke/runner/families.h"
 #include "smoke/runner/ptx_watch.h"
 #include "smoke/runner/signals.h"
 
-#include <algorithm>
 #include <cstdlib>
 #include <unistd.h>
 
 namespace cudashim::smoke {
 namespace {
+
+// Has one of the two functions, or neither if there is no test.
+struct Test {
+  std::string_view name;
+  Checked (*run)(const Target&, const Gpu&);
+  Compiler (*compiler)(const Target&);
+};
+
+using namespace trait;
+constexpr Test tests[] = {
+#define TOOL(id, traits, ...) {#id, nullptr, (traits)&compiler ? open_##id : nullptr},
+#define FAMILY(id, stems, versioning, facts, traits, ...)                                          \
+  {#id, (traits)&kernel ? run_##id : nullptr, (traits)&compiler ? open_##id : nullptr},
+#include "catalog/families.def"
+};
 
 [[noreturn]] void finish(std::string_view outcome, std::string_view reason) {
   stop_ptx_watch();
@@ -22,8 +37,9 @@ namespace {
 
 [[noreturn]] void bad_usage(std::string_view problem) {
   Strings names;
-  for (const Family& family : families)
-    names.emplace_back(family.name);
+  for (const Test& family : tests)
+    if (family.run || family.compiler)
+      names.emplace_back(family.name);
   write_all(STDERR_FILENO,
             phrase("cudashim-smoke: {}\nusage: cudashim-smoke [--load PATH]... FAMILY PATH\n       "
                    "cudashim-smoke [--load PATH]... driver\nFAMILY is one of: {}\n",
@@ -41,7 +57,7 @@ void load_drivers(const Strings& paths) {
 
 [[noreturn]] void report_driver(const Strings& loads) try {
   load_drivers(loads);
-  Driver driver = open_driver();
+  Driver driver = start_driver();
   Device device = describe_device(driver, 0);
   finish("passed", phrase("cuda={} capability={} uuid={} gpu={}", driver.cuda_version,
                           device.capability, device.uuid.empty() ? "-" : device.uuid, device.name));
@@ -49,7 +65,7 @@ void load_drivers(const Strings& paths) {
   finish("skipped", problem.what());
 }
 
-[[noreturn]] void report_family(const Family& family, const Target& target) try {
+[[noreturn]] void report_family(const Test& family, const Target& target) try {
   // Load only the kernels that run, which saves time and GPU memory from CUDA 11.7 on.
   setenv("CUDA_MODULE_LOADING", "LAZY", 0);
   load_drivers(target.dependencies);
@@ -83,13 +99,13 @@ void load_drivers(const Strings& paths) {
       bad_usage("driver takes no path");
     report_driver(loads);
   }
-  for (const Family& family : families)
-    if (family.name == words[0]) {
+  for (const Test& family : tests)
+    if (family.name == words[0] && (family.run || family.compiler)) {
       if (words.size() != 2)
-        bad_usage(words[0] + " takes one path");
+        bad_usage(phrase("{} takes one path", words[0]));
       report_family(family, {loads, words[1]});
     }
-  bad_usage("unknown family " + words[0]);
+  bad_usage(phrase("unknown family {}", words[0]));
 }
 
 } // namespace

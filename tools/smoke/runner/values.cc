@@ -1,22 +1,10 @@
 #include "smoke/runner/values.h"
 
-#include "base/strings.h"
-#include "smoke/runner/verdict.h"
+#include "smoke/runner/library.h"
 
-#include <algorithm>
 #include <cmath>
-#include <cstdio>
 
 namespace cudashim::smoke {
-namespace {
-
-std::string text_of(float value) {
-  char text[32];
-  snprintf(text, sizeof text, "%.9g", value);
-  return text;
-}
-
-} // namespace
 
 Floats small_integers(size_t count, unsigned seed) {
   Floats values(count);
@@ -39,10 +27,10 @@ size_t compare(std::string_view what, const Floats& got, const Floats& expected,
   }
   if (wrong == 0)
     return expected.size();
-  throw Failed(phrase("{} got {} of {} values wrong: element {}{} and should be {}", what, wrong,
-                      expected.size(), first,
-                      got[first] == unwritten ? " was not written" : " is " + text_of(got[first]),
-                      text_of(expected[first])));
+  throw Failed(phrase("{} got {} of {} values wrong: element {} {} and should be {:.9g}", what,
+                      wrong, expected.size(), first,
+                      got[first] == unwritten ? "was not written" : phrase("is {:.9g}", got[first]),
+                      expected[first]));
 }
 
 } // namespace cudashim::smoke

@@ -24,7 +24,7 @@ std::string link(const Library& nvjitlink, Architecture architecture) {
 
 } // namespace
 
-Compiler open_nvjitlink(const Target& target) {
+Compiler open_nvJitLink(const Target& target) {
   Library nvjitlink = target.load();
   // In early CUDA 12 the plain names are only inline functions of the header, which call these.
   nvjitlink.name_prefix = "__";

@@ -12,11 +12,8 @@ namespace {
 // A private folder that holds the kernel's PTX.
 struct Workspace {
   Workspace() {
-    for (const char* parent :
-         std::initializer_list<const char*>{getenv("TMPDIR"), "/tmp", "/dev/shm"}) {
-      if (!parent || !*parent)
-        continue;
-      folder = cat(absolute_path(parent), "/cudashim-smoke-XXXXXX");
+    for (const std::string& parent : temporary_folders(current_environment())) {
+      folder = parent + "/cudashim-smoke-XXXXXX";
       if (!mkdtemp(folder.data()))
         continue;
       if (write_file_atomically(input(), Kernel::ptx, 0600))
@@ -44,7 +41,7 @@ std::string assemble(const std::string& ptxas, Architecture architecture) {
   if (run.start_error)
     throw Failed(phrase("cannot run {}: {}", ptxas, error_text(run.start_error)));
   if (run.timed_out)
-    throw Failed(ptxas + " did not finish");
+    throw Failed(phrase("{} did not finish", ptxas));
   if (run.signal && !is_crash(run.signal))
     throw Skipped(phrase("{} was ended from outside, by signal {}", ptxas, run.signal));
   if (run.signal)

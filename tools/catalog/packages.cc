@@ -1,0 +1,101 @@
+#include "catalog/packages.h"
+
+#include "catalog/releases.h"
+
+namespace cudashim {
+namespace {
+
+constexpr Release first_numbered_wheel{11, 7}, last_of_11{11, 8};
+// From here on, NVIDIA's system packages have the names that conda's have.
+constexpr int first_split_in_systems = 11;
+// From this major of its own, a library's system package also names the CUDA major.
+constexpr int first_named_for_cuda = 9;
+
+Wheels wheels_of(int cuda) {
+  return cuda_release({cuda, Release::any}).wheels;
+}
+
+// The folder that holds a wheel's lib and bin.
+std::string wheel_root(std::string wheel, bool is_toolkit, int cuda) {
+  if (is_toolkit && wheels_of(cuda) == Wheels::one_folder)
+    return cat("nvidia/cu", cuda);
+  ranges::replace(wheel, '-', '_');
+  return wheel.starts_with("nvidia_") ? wheel.replace(wheel.find('_'), 1, "/") : wheel;
+}
+
+} // namespace
+
+bool has_package_for_soname(const Family& family) {
+  return family.versioning != Versioning::own || family.is(trait::soname_numbers);
+}
+
+std::string wheel_requirement(const Family& family, const std::string& soname, int cuda) {
+  bool own = family.versioning == Versioning::own;
+  bool has_suffix = own || wheels_of(cuda) == Wheels::suffixed;
+  int major = parse_span(suffix_of(soname)).first.major;
+  auto is_too_old = [&](const auto& row) { return cuda >= row.first && major < row.second; };
+  if (family.wheel.empty() || wheels_of(cuda) == Wheels::none ||
+      ranges::any_of(family.oldest_wheels, is_too_old))
+    return "";
+  std::string pin = own || !has_suffix ? cat("==", major, ".*") : "";
+  // The last wheel of a major does not have a soname that ended before it.
+  if (Release last = releases_of(soname).last;
+      !own && last < (cuda == last_of_11.major ? last_of_11 : Release{cuda, Release::any})) {
+    if (!family.is(trait::minor_wheels) || last < first_numbered_wheel)
+      return "";
+    pin = cat("==", last.major, '.', last.minor, ".*");
+  }
+  return cat(family.wheel, has_suffix ? cat("-cu", cuda) : "", pin);
+}
+
+std::string wheel_requirement(const Tool& tool, int cuda) {
+  if (tool.wheel.empty() || cuda < tool.first_wheel)
+    return "";
+  return wheels_of(cuda) == Wheels::suffixed ? cat(tool.wheel, "-cu", cuda) : tool.wheel;
+}
+
+std::string wheel_folder(const Family& family, int cuda) {
+  return family.wheel_folder.empty()
+             ? wheel_root(family.wheel, family.versioning == Versioning::toolkit, cuda) + "/lib"
+             : family.wheel_folder;
+}
+
+std::string wheel_folder(const Tool& tool, int cuda) {
+  return wheel_root(tool.wheel, true, cuda) + "/bin";
+}
+
+std::string twin_wheel(const std::string& wheel) {
+  size_t at = wheel.rfind("-cu");
+  int cuda = at == std::string::npos ? 0 : parse_number(wheel.substr(at + 3)).value_or(0);
+  return cuda ? cat(wheel.substr(0, at), "-cu", last_minor(cuda) ? cuda + 1 : cuda - 1) : "";
+}
+
+Strings conda_requirements(const Family& family, const Span& releases, int cuda) {
+  if (family.conda_package.empty())
+    return {};
+  if (family.versioning == Versioning::own)
+    return {cat(family.conda_package, releases.known() ? cat('=', releases.first.major) : "")};
+  if (!cuda || cuda_release(releases.last).conda == Conda::none)
+    return {};
+  std::string version =
+      cat(cuda, releases.last.minor == Release::any ? "" : cat('.', releases.last.minor));
+  if (cuda_release({cuda, Release::any}).conda == Conda::split)
+    return {family.conda_package, "cuda-version=" + version};
+  return {"cudatoolkit=" + version};
+}
+
+std::string system_package(const Family& family, const Span& releases, int cuda) {
+  if (int major = releases.first.major; !family.system_package.empty())
+    return major < first_named_for_cuda ? cat(family.system_package, major)
+           : cuda                       ? cat(family.system_package, major, "-cuda-", cuda)
+                                        : "";
+  if (family.versioning != Versioning::toolkit || !cuda)
+    return "";
+  bool is_split = cuda >= first_split_in_systems;
+  int minor = releases.last.minor;
+  if (minor == Release::any)
+    minor = is_split ? last_minor(cuda).value_or(releases.first.minor) : releases.first.minor;
+  return cat(is_split ? family.conda_package : "cuda-libraries", '-', cuda, '-', minor);
+}
+
+} // namespace cudashim
