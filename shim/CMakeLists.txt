@@ -20,20 +20,23 @@ set_source_files_properties(base/memory.cc PROPERTIES COMPILE_OPTIONS -ffreestan
 
 add_library(shim_logging OBJECT
   base/memory.cc base/process.cc base/scratch.cc base/text.cc
-  log/ledger.cc log/record.cc log/sink.cc)
+  log/record.cc log/shared_state.cc log/sink.cc)
 target_link_libraries(shim_logging PUBLIC shim_rules)
 
 add_library(shim SHARED
   lifetime.cc
   ${arch_dir}/clone.S ${arch_dir}/entry.S ${arch_dir}/vfork.S
-  base/next.cc base/objects.cc
+  base/cuda_names.cc base/next.cc base/objects.cc
   log/dup.cc
   ask/courier.cc ask/failure.cc ask/helper.cc ask/settings.cc
   load/arrivals.cc load/caller.cc load/dlopen.cc load/old_loader.cc load/question.cc
   load/repair.cc load/trace.cc
   launch/child_environment.cc launch/compilers.cc launch/exec.cc launch/fork.cc launch/launch.cc
   launch/path.cc launch/shell.cc launch/spawn.cc launch/system.cc launch/wait.cc)
-target_link_libraries(shim PRIVATE shim_logging)
+# Of the catalog, the shim sees only the table of families.
+cudashim_headers(family_rows catalog/families.def tools/catalog/families.def)
+cudashim_headers(family_traits catalog/traits.h tools/catalog/traits.h)
+target_link_libraries(shim PRIVATE shim_logging family_rows_headers family_traits_headers)
 target_link_options(shim PRIVATE LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(shim PROPERTIES
   OUTPUT_NAME cudashim

@@ -4,7 +4,7 @@
 #include "shim/base/process.h"
 #include "shim/launch/shell.h"
 #include "shim/load/arrivals.h"
-#include "shim/log/ledger.h"
+#include "shim/log/shared_state.h"
 #include "shim/shared/protocol.h"
 
 namespace cudashim::shim {
@@ -19,9 +19,9 @@ __attribute__((constructor)) void at_start(int argc, char** argv) {
 }
 
 __attribute__((destructor)) void at_exit() {
-  if (!existing_ledger() && !process.session)
+  if (!existing_shared_state() && !process.session)
     return;
-  deliver_letters();
+  write_pending_records();
   report_late_arrivals();
   Call call;
   log_unlogged_counts(call, true);

@@ -1,7 +1,7 @@
 // Where an alias sends a call that its target cannot be trusted with.
 #include "shim/base/process.h"
-#include "shim/log/ledger.h"
 #include "shim/log/record.h"
+#include "shim/log/shared_state.h"
 #include "shim/shared/adapt.h"
 
 using namespace cudashim;

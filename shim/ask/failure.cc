@@ -5,8 +5,9 @@
 namespace cudashim::shim {
 namespace {
 
-// What the ledger remembers of a failure, each under a key of its own. The last two hold for a
-// process and all its forks. The ledger may forget any of them, and that must not end a redirect.
+// What the shared state remembers of a failure, each under a key of its own. The last two hold for
+// a process and all its forks. The shared state may forget any of them, and that must not end a
+// redirect.
 enum Fact : uint64_t {
   seen,
   harmless,
@@ -14,24 +15,25 @@ enum Fact : uint64_t {
   hopeless, // The helper has offered nothing for it.
 };
 
-// Fewer repeats than this are no storm, and not worth a line.
+// Repeats that were not logged are counted in the log only from this number on.
 constexpr uint64_t storm_size = 100;
 
-// Stems are parts of the names that a rule is meant for. They let a redirect through in a storm.
+// The helper sends parts of the names that its rules are for. A failure with such a name may still
+// ask for a redirect when too many other failures have used up the budget.
 void keep_stems(const Answer& answer) {
   const char* stems = answer.find("stems");
-  Ledger* book = ledger();
+  SharedState* state = shared_state();
   int unknown = 0;
-  if (!stems || !book || !book->stems_stage.compare_exchange_strong(unknown, 1))
+  if (!stems || !state || !state->stems_stage.compare_exchange_strong(unknown, 1))
     return;
-  Text(book->stems, sizeof book->stems) << stems;
-  book->stems_stage = 2;
+  Text(state->stems, sizeof state->stems) << stems;
+  state->stems_stage = 2;
 }
 
-bool has_stem(const Ledger& book, View name, View error) {
-  if (book.stems_stage != 2 || helper_is_shunned())
+bool has_stem(const SharedState& state, View name, View error) {
+  if (state.stems_stage != 2 || helper_is_shunned())
     return false;
-  for (View stems = book.stems; !stems.empty();)
+  for (View stems = state.stems; !stems.empty();)
     if (View stem = take_until(stems, "\n");
         contains(base_name(name), stem) || contains(error, stem))
       return true;
@@ -53,23 +55,23 @@ Failure::Failure(Call& call, const char* name, View error, uint64_t circumstance
       key_(hash("owner", shared_key_ + owner_of(call))), repeat_(remembered(key_ + seen)) {}
 
 bool Failure::worth_asking() {
-  Ledger* book = logs(Level::warn) || process.redirects ? ledger() : nullptr;
-  if (!book)
+  SharedState* state = logs(Level::warn) || process.redirects ? shared_state() : nullptr;
+  if (!state)
     return false;
   if (remembered(shared_key_ + hopeful))
     return true;
   bool undecided = process.redirects && !remembered(shared_key_ + hopeless) && !helper_is_shunned();
-  bool granted = within_budget(*book, undecided);
+  bool granted = within_budget(*state, undecided);
   if (granted && undecided)
     remember(shared_key_ + hopeful);
   return granted;
 }
 
-bool Failure::within_budget(Ledger& book, bool undecided) {
+bool Failure::within_budget(SharedState& state, bool undecided) {
   if (repeat_) {
     bool granted = (logs(Level::debug) && spend_budget(Budget::repeats)) ||
                    (undecided && spend_budget(Budget::redirects));
-    book.unlogged_repeats += !granted && !remembered(key_ + harmless);
+    state.unlogged_repeats += !granted && !remembered(key_ + harmless);
     return granted;
   }
   if (spend_budget(Budget::news)) {
@@ -77,9 +79,9 @@ bool Failure::within_budget(Ledger& book, bool undecided) {
     return true;
   }
   over_budget_ = true;
-  if (has_stem(book, name_, error_) && spend_budget(Budget::redirects))
+  if (has_stem(state, name_, error_) && spend_budget(Budget::redirects))
     return true;
-  book.unlogged += own_level() == Level::warn;
+  state.unlogged += own_level() == Level::warn;
   return false;
 }
 
@@ -97,7 +99,7 @@ Answer Failure::put(Question& question) {
              : is_ignored(plain_setting("CUDASHIM_IGNORE"), name_))
     remember(key_ + harmless);
   if (over_budget_ && answer && !answer.redirects())
-    ++ledger()->unlogged;
+    ++shared_state()->unlogged;
   else
     log_answer(call_, answer);
   return answer;
@@ -119,12 +121,12 @@ void log_answer(Call& call, const Answer& answer) {
 }
 
 void log_unlogged_counts(Call& call, bool at_exit) {
-  Ledger* book = existing_ledger();
-  if (!book)
+  SharedState* state = existing_shared_state();
+  if (!state)
     return;
-  log_count(call, book->unlogged.exchange(0), "failures");
-  if (at_exit && book->unlogged_repeats >= storm_size)
-    log_count(call, book->unlogged_repeats.exchange(0), "repeats");
+  log_count(call, state->unlogged.exchange(0), "failures");
+  if (at_exit && state->unlogged_repeats >= storm_size)
+    log_count(call, state->unlogged_repeats.exchange(0), "repeats");
 }
 
 } // namespace cudashim::shim

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "shim/ask/helper.h"
-#include "shim/log/ledger.h"
 #include "shim/log/record.h"
+#include "shim/log/shared_state.h"
 
 namespace cudashim::shim {
 
@@ -12,14 +12,15 @@ public:
   // Two failures are the same if `name`, the loader's `error` and `circumstances` all are.
   Failure(Call& call, const char* name, View error, uint64_t circumstances);
 
-  // False for a repeat that has nothing new to give, and in a storm. Those are counted.
+  // False for a repeat that can bring nothing new, and when too many failures come at once. Those
+  // are only counted.
   bool worth_asking();
   // Asks, and logs the answer's records. Without an answer, the caller logs at own_level().
   Answer put(Question& question);
   Level own_level() const;
 
 private:
-  bool within_budget(Ledger& book, bool undecided);
+  bool within_budget(SharedState& state, bool undecided);
 
   Call& call_;
   const char* name_;

@@ -3,8 +3,8 @@
 #include "shim/ask/courier.h"
 #include "shim/base/next.h"
 #include "shim/base/process.h"
-#include "shim/log/ledger.h"
 #include "shim/log/record.h"
+#include "shim/log/shared_state.h"
 #include "shim/shared/protocol.h"
 
 #include <sys/auxv.h>
@@ -42,8 +42,8 @@ long timeout_seconds() {
 
 void complain(Call& call, const char* helper, const Reply& reply, bool other_version) {
   // Asking again soon would only cost the same wait, or get the same reply.
-  if (Ledger* book = ledger(); book && (reply.timed_out || other_version))
-    book->helper_shunned_until_ms = now_ms() + timeouts_shunned * timeout_seconds() * 1000;
+  if (SharedState* state = shared_state(); state && (reply.timed_out || other_version))
+    state->helper_shunned_until_ms = now_ms() + timeouts_shunned * timeout_seconds() * 1000;
   if (!remember(hash("helper")))
     return;
   Record record(call, Level::error, "error", helper);
@@ -96,8 +96,8 @@ const char* Answer::find(View key) const {
 }
 
 bool helper_is_shunned() {
-  Ledger* book = ledger();
-  return !book || (book->helper_shunned_until_ms && now_ms() < book->helper_shunned_until_ms);
+  SharedState* state = shared_state();
+  return !state || (state->helper_shunned_until_ms && now_ms() < state->helper_shunned_until_ms);
 }
 
 Answer ask(Call& call, Question& question) {

@@ -1,3 +1,5 @@
+// Copies the variables that the shim needs when the process starts, and answers questions about the
+// process: its program, and whether the caller is a vfork child that borrows its parent's memory.
 #include "shim/base/process.h"
 
 #include "shim/base/next.h"

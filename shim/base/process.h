@@ -17,7 +17,7 @@ struct FileId {
   bool operator==(const FileId&) const = default;
 };
 
-struct Ledger;
+struct SharedState;
 
 struct Process {
   pid_t pid;
@@ -28,8 +28,9 @@ struct Process {
 
   char** settings; // NAME=VALUE for CUDASHIM_*, LD_LIBRARY_PATH, HOME and ranks. Null-ended.
   const char* start_folder;
-  const char* session;         // The folder of `cudashim run`, or null.
-  std::atomic<Ledger*> ledger; // Every exit reads it, and elsewhere that would cost a page fault.
+  const char* session; // The folder of `cudashim run`, or null.
+  // It is kept here because every exit reads it, and elsewhere that would cost a page fault.
+  std::atomic<SharedState*> shared_state;
   Level level;
   bool json;
   bool follow;
@@ -54,7 +55,7 @@ inline View setting(View name) {
   return view(find_variable(process.settings, name));
 }
 
-// One that people write, without the blanks and quotes that pasting leaves.
+// For a variable that people write by hand: removes the blanks and quotes that pasting leaves.
 View plain_setting(View name);
 
 // Zero if descriptor 2 is closed.

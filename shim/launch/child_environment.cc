@@ -1,9 +1,12 @@
+// Builds a child's environment in scratch memory, and never changes the program's own. It keeps the
+// shim in LD_PRELOAD where the settings ask for that. It also has the helper examine a program
+// before its start, because one with a missing library dies before the shim can run in it.
 #include "shim/launch/child_environment.h"
 
 #include "shim/ask/failure.h"
 #include "shim/base/process.h"
 #include "shim/launch/path.h"
-#include "shim/log/ledger.h"
+#include "shim/log/shared_state.h"
 #include "shim/shared/protocol.h"
 
 namespace cudashim::shim {
@@ -101,8 +104,8 @@ char* const* with_shim(Scratch& scratch, char* const* envp) {
     entry << (entry.str().ends_with('=') ? "" : ":");
     size_t start = entry.size();
     append_own_path(entry);
-    // The loader would complain in every child of a path that it splits, or that is out of reach
-    // since a chroot or a change of user.
+    // Skip a path with a colon or blank, or one that cannot be read after a chroot or a change of
+    // user. Otherwise the loader would print an error in every child.
     if (entry.whole() && entry.str().find_first_of(": ", start) == View::npos &&
         sys(SYS_faccessat, AT_FDCWD, entry.c_str() + start, R_OK) == 0)
       put_entry(list, entry.c_str());
@@ -124,8 +127,8 @@ char* const* with_startup_repair(Call& call, const Launch& launch) {
   (mark << process.session << '/').number(key, 16, 16);
   if (is_known_to_start(call.scratch, mark.c_str()))
     return launch.envp;
-  // A process that has outlived `run`, or become another user, has no marks. It asks only for the
-  // sake of a repair, and keeps track by itself.
+  // A process that has outlived `run`, or become another user, cannot get marks. So it asks only if
+  // redirects are on, and remembers the answer in its shared state.
   bool alone = sys(SYS_faccessat, AT_FDCWD, process.session, W_OK) != 0;
   if (alone && (!process.redirects || remembered(key)))
     return launch.envp;

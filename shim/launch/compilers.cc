@@ -1,28 +1,28 @@
 #include "shim/launch/compilers.h"
 
 #include "shim/ask/failure.h"
+#include "shim/base/cuda_names.h"
 #include "shim/base/process.h"
 #include "shim/launch/path.h"
-#include "shim/log/ledger.h"
+#include "shim/log/shared_state.h"
 
 #include <iterator>
 
 namespace cudashim::shim {
 namespace {
 
-Watched& slot_of(Ledger& book, pid_t pid) {
-  return book.watched[pid % std::size(book.watched)];
+RunningCompiler& slot_of(SharedState& state, pid_t pid) {
+  return state.compilers[pid % std::size(state.compilers)];
 }
 
 } // namespace
 
 bool watch_compiler(const Launch& launch, pid_t pid) {
-  if (!has_word("ptxas nvcc nvlink fatbinary", base_name(launch.file)) || !logs(Level::warn) ||
-      !ledger())
+  if (!is_cuda_tool(base_name(launch.file)) || !logs(Level::warn) || !shared_state())
     return false;
   pid = pid ? pid : sys(SYS_getpid);
-  Watched& slot = slot_of(*ledger(), pid);
-  if (slot.pid.exchange(Watched::in_hand) == Watched::in_hand)
+  RunningCompiler& slot = slot_of(*shared_state(), pid);
+  if (slot.pid.exchange(RunningCompiler::locked) == RunningCompiler::locked)
     return false;
   const char* given = launch.search ? nullptr : find_variable(launch.envp, "PATH");
   View search_path = given ? given : own_search_path();
@@ -36,9 +36,9 @@ bool watch_compiler(const Launch& launch, pid_t pid) {
 }
 
 void note_end(pid_t pid, int exit_status) {
-  Ledger* book = existing_ledger();
-  Watched* slot = book && pid > 0 ? &slot_of(*book, pid) : nullptr;
-  if (!slot || !slot->pid.compare_exchange_strong(pid, Watched::in_hand))
+  SharedState* state = existing_shared_state();
+  RunningCompiler* slot = state && pid > 0 ? &slot_of(*state, pid) : nullptr;
+  if (!slot || !slot->pid.compare_exchange_strong(pid, RunningCompiler::locked))
     return;
   Call call;
   const char* path = exit_status ? call.scratch.copy(slot->path) : "";

@@ -1,14 +1,14 @@
 #include "shim/base/next.h"
 #include "shim/base/objects.h"
 #include "shim/base/process.h"
-#include "shim/log/ledger.h"
 #include "shim/log/record.h"
+#include "shim/log/shared_state.h"
 
 namespace cudashim::shim {
 namespace {
 
 void before_fork() {
-  ledger(); // The child can share it only if it exists now.
+  shared_state(); // The child can share it only if it exists now.
   if (process.json)
     process.parent = sys(SYS_getppid);
 }

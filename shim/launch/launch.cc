@@ -1,3 +1,5 @@
+// The path of every exec and spawn: prepare the child's environment, then make the real call. If
+// that fails, the helper explains it, and may name another program to start instead.
 #include "shim/launch/launch.h"
 
 #include "shim/ask/failure.h"
@@ -7,7 +9,7 @@
 #include "shim/launch/compilers.h"
 #include "shim/launch/path.h"
 #include "shim/launch/shell.h"
-#include "shim/log/ledger.h"
+#include "shim/log/shared_state.h"
 
 namespace cudashim::shim {
 namespace {

@@ -1,3 +1,5 @@
+// Reads just enough of a shell command to find its program. A command with anything more in it,
+// such as a pipe or a substitution, is left alone: a wrong "not found" would be worse than none.
 #include "shim/launch/shell.h"
 
 #include "shim/base/process.h"

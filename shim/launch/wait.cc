@@ -16,7 +16,7 @@ pid_t wait_with(int* status, Real real) {
   int unwanted = 0;
   status = status ? status : &unwanted;
   pid_t child = real(status);
-  deliver_letters();
+  write_pending_records();
   if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
     note_end(child, WIFEXITED(*status) ? WEXITSTATUS(*status) : 0);
   return child;
@@ -42,7 +42,7 @@ HOOK pid_t wait4(pid_t pid, int* status, int options, rusage* usage) noexcept {
 
 HOOK int waitid(idtype_t type, id_t id, siginfo_t* end, int options) {
   int result = NEXT(waitid)(type, id, end, options);
-  deliver_letters();
+  write_pending_records();
   if (result == 0 && end && end->si_code >= CLD_EXITED && end->si_code <= CLD_DUMPED)
     note_end(end->si_pid, end->si_code == CLD_EXITED ? end->si_status : 0);
   return result;

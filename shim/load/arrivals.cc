@@ -1,10 +1,11 @@
 #include "shim/load/arrivals.h"
 
 #include "shim/ask/failure.h"
+#include "shim/base/cuda_names.h"
 #include "shim/base/next.h"
 #include "shim/base/objects.h"
 #include "shim/base/process.h"
-#include "shim/log/ledger.h"
+#include "shim/log/shared_state.h"
 
 #include <iterator>
 
@@ -22,19 +23,16 @@ std::atomic<bool> looked;
 std::atomic<pid_t> put_off; // The process that owes a question, which its forks do not.
 
 bool is_cuda(View path) {
-  View name = base_name(path);
-  return name.starts_with("libcu")
-             ? !name.starts_with("libcudashim") && !name.starts_with("libcurl") &&
-                   !name.starts_with("libcups") && !name.starts_with("libcurses")
-             : name.starts_with("libnv") || name.starts_with("libnccl");
+  return is_cuda_library(base_name(path));
 }
 
-// Forks share the ledger, so a worker does not ask again about what its parent loaded.
+// The key is kept in the shared state, so a fork does not ask again about what its parent loaded.
 uint64_t key_of(View path) {
   return hash(path, hash("arrived"));
 }
 
-// A second package that needs one of these gets the first one's copy, and nothing new arrives.
+// Such an object is worth a question even if it brings no CUDA library with it, because it may have
+// got another package's copy.
 bool needs_contested_library(const dl_phdr_info& object) {
   const ElfW(Phdr)* segment = segment_of(object, PT_DYNAMIC);
   if (!segment)
@@ -45,8 +43,7 @@ bool needs_contested_library(const dl_phdr_info& object) {
     if (entry->d_tag == DT_STRTAB)
       strings = reinterpret_cast<const char*>(address_in(*entry, object.dlpi_addr));
   for (const ElfW(Dyn)* entry = entries; strings && entry->d_tag != DT_NULL; ++entry)
-    if (const char* name = entry->d_tag == DT_NEEDED ? strings + entry->d_un.d_val : "";
-        after(name, "libcudnn") || after(name, "libnccl"))
+    if (entry->d_tag == DT_NEEDED && is_contested_library(strings + entry->d_un.d_val))
       return true;
   return false;
 }
@@ -105,7 +102,7 @@ void report_arrivals(Call& call, const Load& load, const link_map* opened) {
   bool is_news =
       !looked.exchange(true) || (opened && !is_known(opened->l_name, opened->l_addr, false));
   if (!(is_news ? has_arrivals() : put_off == process.pid && now_ms() >= quiet_until_ms) ||
-      !ledger())
+      !shared_state())
     return;
   if (now_ms() < quiet_until_ms)
     put_off = process.pid;

@@ -5,7 +5,7 @@
 #include "shim/load/caller.h"
 #include "shim/load/load.h"
 #include "shim/load/old_loader.h"
-#include "shim/log/ledger.h"
+#include "shim/log/shared_state.h"
 
 namespace cudashim::shim {
 namespace {
@@ -66,7 +66,8 @@ struct Route {
 
 } // namespace
 
-// Called by entry.S. Going straight to the real function is always right, but sees nothing.
+// Called by entry.S. A call may always be passed straight on; the shim then does not see its
+// result.
 extern "C" Route cudashim_route_load(const char* first, const char* second, bool has_namespace,
                                      const void* caller) {
   const char* name = has_namespace ? second : first;

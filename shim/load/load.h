@@ -25,7 +25,8 @@ void* open_for_real(const Load& load);
 // dlerror() are left as the failure set them.
 void* explain_and_repair(Call& call, const Load& load);
 
-// After a success. A program that probes several names is content once one of them opens.
+// After a success. The name is noted, because a program that probes several names needs only one of
+// them.
 void note_opened(const Load& load);
 void add_loaded_objects(Question& question);
 // Adds the load, the process's objects, and what the same caller has lately opened.

@@ -7,7 +7,7 @@
 #include "shim/load/caller.h"
 #include "shim/load/load.h"
 #include "shim/load/old_loader.h"
-#include "shim/log/ledger.h"
+#include "shim/log/shared_state.h"
 
 namespace cudashim::shim {
 namespace {

@@ -1,3 +1,4 @@
+// Writes a record as text or JSON into a buffer of fixed size. Long names and lists are cut.
 #include "shim/log/record.h"
 
 #include "shim/base/process.h"
@@ -5,7 +6,7 @@
 namespace cudashim::shim {
 namespace {
 
-// These keep a record within one Letter, however long its names and arguments are.
+// These keep a record within one PendingRecord, however long its names and arguments are.
 constexpr size_t line_limit = 32000;
 constexpr size_t string_limit = 6000;
 constexpr size_t arguments_limit = 4000;

@@ -1,8 +1,11 @@
+// Writes a record to the log file, to the collector of `cudashim run`, or to stderr. A write raises
+// no signal and waits only briefly. A child whose stderr may be captured leaves its record in the
+// shared state, and its parent writes it.
 #include "shim/log/sink.h"
 
 #include "shim/base/process.h"
-#include "shim/log/ledger.h"
 #include "shim/log/record.h"
+#include "shim/log/shared_state.h"
 #include "shim/shared/protocol.h"
 
 #include <climits>
@@ -75,29 +78,29 @@ bool send_to_collector(View record) {
               sys(SYS_sendto, fd, record.data(), record.size(), MSG_NOSIGNAL, 0, 0) > 0;
   // The collector hangs up once it has written. Waiting keeps records in order with the job's
   // output.
-  Ledger* book = ledger();
-  if (sent && book)
-    book->stderr_stalled = !wait_until_ready(fd, POLLIN, book->stderr_stalled ? 0 : patience_ms);
+  SharedState* state = shared_state();
+  if (sent && state)
+    state->stderr_stalled = !wait_until_ready(fd, POLLIN, state->stderr_stalled ? 0 : patience_ms);
   sys(SYS_close, fd);
   return sent;
 }
 
-void post_letter(pid_t addressee, View record) {
-  Ledger* book = ledger();
-  if (!book)
+void leave_for_parent(pid_t owner, View record) {
+  SharedState* state = shared_state();
+  if (!state)
     return;
-  for (Letter& letter : book->letters) {
-    pid_t expected = Letter::free;
-    if (record.size() > sizeof letter.text ||
-        !letter.addressee.compare_exchange_strong(expected, Letter::in_hand))
+  for (PendingRecord& slot : state->pending) {
+    pid_t expected = PendingRecord::free;
+    if (record.size() > sizeof slot.text ||
+        !slot.owner.compare_exchange_strong(expected, PendingRecord::locked))
       continue;
-    letter.size = record.size();
-    __builtin_memcpy(letter.text, record.data(), record.size());
-    ++book->letters_waiting;
-    letter.addressee = addressee;
+    slot.size = record.size();
+    __builtin_memcpy(slot.text, record.data(), record.size());
+    ++state->pending_count;
+    slot.owner = owner;
     return;
   }
-  ++book->unlogged;
+  ++state->unlogged;
 }
 
 void write_to_stderr(const Call& call, View record) {
@@ -105,15 +108,15 @@ void write_to_stderr(const Call& call, View record) {
   pid_t owner = owner_of(call);
   if (owner != sys(SYS_getpid) &&
       now != (owner == process.pid ? process.stderr_id : process.parents_stderr_id))
-    return post_letter(owner, record);
-  // Otherwise stderr was closed, and descriptor 2 may be some file of the program's by now.
+    return leave_for_parent(owner, record);
+  // Write only to the known stderr. If it was closed, descriptor 2 may now be a program's file.
   if (now != process.stderr_id || now == FileId{})
     return;
-  Ledger* book = ledger();
+  SharedState* state = shared_state();
   long result =
-      write_quietly(STDERR_FILENO, record, book && book->stderr_stalled ? 0 : patience_ms);
-  if (book)
-    book->stderr_stalled = result == -ETIMEDOUT;
+      write_quietly(STDERR_FILENO, record, state && state->stderr_stalled ? 0 : patience_ms);
+  if (state)
+    state->stderr_stalled = result == -ETIMEDOUT;
 }
 
 void deliver_to_terminal(const Call& call, View record) {
@@ -153,17 +156,17 @@ void deliver(Call& call, View record) {
   deliver_to_terminal(call, record);
 }
 
-void deliver_letters() {
-  Ledger* book = existing_ledger();
-  if (!book || book->letters_waiting == 0 || in_vfork_child())
+void write_pending_records() {
+  SharedState* state = existing_shared_state();
+  if (!state || state->pending_count == 0 || in_vfork_child())
     return;
-  for (Letter& letter : book->letters) {
+  for (PendingRecord& slot : state->pending) {
     pid_t expected = process.pid;
-    if (!letter.addressee.compare_exchange_strong(expected, Letter::in_hand))
+    if (!slot.owner.compare_exchange_strong(expected, PendingRecord::locked))
       continue;
-    write_to_stderr(Call(), {letter.text, letter.size});
-    --book->letters_waiting;
-    letter.addressee = Letter::free;
+    write_to_stderr(Call(), {slot.text, slot.size});
+    --state->pending_count;
+    slot.owner = PendingRecord::free;
   }
 }
 

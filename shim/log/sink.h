@@ -22,6 +22,6 @@ pid_t owner_of(const Call& call);
 void deliver(Call& call, View record);
 
 // Writes the records that children left for this process.
-void deliver_letters();
+void write_pending_records();
 
 } // namespace cudashim::shim

@@ -381,12 +381,12 @@ TEST_CASE("the helper is told of CUDA loads, of what the caller opened, and of f
   std::string steps = "open=libc.so.6";
   std::string library = box.part("own/libplain.so");
   for (int index = 0; index < 15; ++index)
-    steps += cat(" open=", base_name(box.copy(library, cat("own/libcupart", index, ".so"))));
-  box.observed(box.steps(steps + " open=libcupart0.so open=libplain.so"), spy);
+    steps += cat(" open=", base_name(box.copy(library, cat("own/libnppart", index, ".so"))));
+  box.observed(box.steps(steps + " open=libnppart0.so open=libplain.so"), spy);
   Strings loaded = take_questions(box, "loaded");
   REQUIRE(loaded.size() >= 4);
   CHECK(loaded.size() < 15);
-  CHECK_CONTAINS(loaded[0], cat("name=libcupart0.so caller=", box.path));
+  CHECK_CONTAINS(loaded[0], cat("name=libnppart0.so caller=", box.path));
   CHECK(occurrences(join(loaded, ""), " new=") == 15);
 
   box.observed(box.steps("open=libplain.so opens=libm.so.6 open=libgone.so"), spy);
@@ -396,9 +396,9 @@ TEST_CASE("the helper is told of CUDA loads, of what the caller opened, and of f
 
   box.observed(
       {box.program("linked", "#include <dlfcn.h>\nint main() { dlopen(\"libc.so.6\", 2); }",
-                   {box / "own/libcupart1.so"})},
+                   {box / "own/libnppart1.so"})},
       spy);
-  CHECK_CONTAINS(join(take_questions(box, "loaded"), ""), "new=" + box / "own/libcupart1.so");
+  CHECK_CONTAINS(join(take_questions(box, "loaded"), ""), "new=" + box / "own/libnppart1.so");
 
   std::string cudnn = box.library("own/libcudnn.so.9", "int cudnn;");
   box.part("own/libsecond.so", {cudnn});

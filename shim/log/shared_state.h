@@ -9,23 +9,23 @@
 
 namespace cudashim::shim {
 
-struct Letter {
-  static constexpr pid_t free = 0, in_hand = -1;
-  std::atomic<pid_t> addressee;
+// A record that a child has left for `owner` to write.
+struct PendingRecord {
+  static constexpr pid_t free = 0, locked = -1;
+  std::atomic<pid_t> owner;
   uint32_t size;
   char text[32760];
 };
 
-// A compiler that is running.
-struct Watched {
-  static constexpr pid_t in_hand = -1;
+struct RunningCompiler {
+  static constexpr pid_t locked = -1;
   std::atomic<pid_t> pid;
   char path[4096];
   char search_path[8188];
 };
 
-struct Ledger {
-  std::atomic<int> letters_waiting;
+struct SharedState {
+  std::atomic<int> pending_count;
   std::atomic<long> budget_spent_until_ms[3];
   std::atomic<uint64_t> unlogged, unlogged_repeats;
   std::atomic<long> helper_shunned_until_ms;
@@ -33,14 +33,14 @@ struct Ledger {
   std::atomic<int> stems_stage; // 0 unknown, 1 being written, 2 known.
   char stems[4000];
   std::atomic<uint64_t> keys[8192];
-  Letter letters[32];
-  Watched watched[61];
+  PendingRecord pending[32];
+  RunningCompiler compilers[61];
 };
 
 // Null if there is no memory for it.
-Ledger* ledger();
+SharedState* shared_state();
 // Null if nothing has needed it yet.
-Ledger* existing_ledger();
+SharedState* existing_shared_state();
 
 bool remembered(uint64_t key);
 // True if `key` is new. When the table is full an older key is forgotten.
