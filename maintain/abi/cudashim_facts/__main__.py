@@ -20,8 +20,8 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cuda
 # The packages with the runtime's headers, and the kits that tests/abi compiles against.
 RUNTIME_PACKAGES = r"nvidia-cuda-(runtime|nvcc|crt)"
 TEST_KITS = ("cuda-11.8", "cuda-12.9", "cuda-13.0")
-# cuDNN's headers include the runtime's, but reach only its handles, so any release will do.
-CUDNN_RUNTIME = "cuda-12.9"
+# Other products' headers include the runtime's, but reach only its handles: any release will do.
+ANY_RUNTIME = "cuda-12.9"
 
 
 class Workspace:
@@ -38,8 +38,8 @@ class Workspace:
 
     def generate(self, kit: Kit, folder: Path) -> None:
         folders = [folder]
-        if kit.product == "cudnn":
-            folders.append(self.fetch(Kit.parse(CUDNN_RUNTIME), RUNTIME_PACKAGES))
+        if kit.product != "cuda":
+            folders.append(self.fetch(Kit.parse(ANY_RUNTIME), RUNTIME_PACKAGES))
         families = [family for family in FAMILIES if family.product == kit.product]
         found = {family.name: read_family(family, folders) for family in families}
         if not any(found.values()):

@@ -1,6 +1,10 @@
-"""One row for each library family."""
+"""The families that have facts, from the catalog, and how their headers are read."""
 
-from typing import NamedTuple
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+CATALOG = Path(__file__).resolve().parents[3] / "tools/catalog/families.def"
 
 
 class Unit(NamedTuple):
@@ -25,26 +29,37 @@ RUNTIME = ("cuda_runtime_api.h", "cuda_profiler_api.h")
 GRAPHICS = ("cuda_gl_interop.h", "cuda_egl_interop.h", "cuda_vdpau_interop.h")
 SOLVER = ("cusolverDn.h", "cusolverSp.h", "cusolverRf.h", "cusolverSp_LOWLEVEL_PREVIEW.h")
 
-FAMILIES = (
-    Family(
-        "cudart",
-        "cuda",
-        r"(__)?cuda[A-Z]",
-        (Unit(RUNTIME + GRAPHICS), Unit(RUNTIME, ("CUDA_API_PER_THREAD_DEFAULT_STREAM",))),
-        ("crt/host_runtime.h", "crt/device_functions.h"),
-    ),
-    Family(
-        "cublas",
-        "cuda",
-        r"cublas(?!Lt)",
-        (Unit(("cublas_v2.h", "cublasXt.h")), Unit(("cublas.h",))),
-    ),
-    Family("cublasLt", "cuda", r"cublasLt", (Unit(("cublasLt.h",)),)),
-    Family("cudnn", "cudnn", r"cudnn", (Unit(("cudnn.h",)),)),
-    Family("cufft", "cuda", r"cufft", (Unit(("cufft.h", "cufftXt.h")),)),
-    Family("curand", "cuda", r"curand", (Unit(("curand.h",)),)),
-    Family("cusolver", "cuda", r"cusolver", (Unit(SOLVER),)),
-    Family("cusparse", "cuda", r"cusparse", (Unit(("cusparse.h",)),)),
-    Family("nvrtc", "cuda", r"nvrtc", (Unit(("nvrtc.h",)),)),
-    Family("nvJitLink", "cuda", r"(__)?nvJitLink", (Unit(("nvJitLink.h",)),), exports_inline=True),
-)
+# By default a family has the one header ID.h, and its names start with its function prefixes.
+EXCEPTIONS: dict[str, dict[str, Any]] = {
+    "cudart": {
+        "symbols": r"(__)?cuda[A-Z]",
+        "units": (
+            Unit(RUNTIME + GRAPHICS),
+            Unit(RUNTIME, ("CUDA_API_PER_THREAD_DEFAULT_STREAM",)),
+        ),
+        "internal": ("crt/host_runtime.h", "crt/device_functions.h"),
+    },
+    "cublas": {
+        "symbols": r"cublas(?!Lt)",
+        "units": (Unit(("cublas_v2.h", "cublasXt.h")), Unit(("cublas.h",))),
+    },
+    "cufft": {"units": (Unit(("cufft.h", "cufftXt.h")),)},
+    "cusolver": {"units": (Unit(SOLVER),)},
+    "nvJitLink": {"exports_inline": True},
+}
+
+
+def read_catalog(text: str) -> list[Family]:
+    families = []
+    for row in re.split(r"^FAMILY\(", text, flags=re.MULTILINE)[1:]:
+        name, _stems, versioning, facts = (column.strip() for column in row.split(",")[:4])
+        if facts == "no_facts":
+            continue
+        prefixes = re.findall(r"\w+", row.split(".function_prefixes")[1].split("}")[0])
+        product = "cuda" if versioning == "toolkit" else name
+        family = Family(name, product, "|".join(prefixes), (Unit((f"{name}.h",)),))
+        families.append(family._replace(**EXCEPTIONS.get(name, {})))
+    return families
+
+
+FAMILIES = read_catalog(CATALOG.read_text())
