@@ -95,8 +95,9 @@ std::vector<Program> program_candidates(Inventory& inventory, const std::string&
     return {};
   std::vector<Program> found = inventory.copies_of(rule.target.empty() ? name : rule.target);
   Span wanted = rule.target.empty() ? toolkits_in_path(name) : Span{};
-  // Only nvcc must be of the runtime's major, since only its output calls the runtime.
-  if (rule.target.empty() && base_name(name) == "nvcc")
+  // What nvcc builds needs the runtime of its own major. The other tools only write GPU code.
+  if (const Tool* tool = tool_of(name);
+      rule.target.empty() && tool && tool->is(trait::links_runtime))
     wanted = wanted.narrowed(runtime);
   std::erase_if(found, [&](const Program& program) {
     return !program.executable || !program.excluded.empty() || !program.toolkits.overlaps(wanted) ||

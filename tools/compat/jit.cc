@@ -1,31 +1,15 @@
 // NVRTC and nvJitLink make GPU code at run time. Another release of one has the same functions, but
 // takes other architectures, and an older nvJitLink cannot read a newer NVRTC's output.
 #include "compat/objections.h"
+#include "catalog/releases.h"
 
 #include <algorithm>
-#include <span>
 
 namespace cudashim {
 namespace {
 
 constexpr char compiler_stem[] = "libnvrtc", linker_stem[] = "libnvJitLink";
 
-struct Capability {
-  Release since;
-  int value;
-};
-
-// From the release notes, newest first. NVRTC 9.2, 10.2, 11.2, 11.8, 12.4, 12.9 and 13.2 agree.
-constexpr Capability oldest[] = {{{13, 0}, 75}, {{12, 0}, 50}, {{11, 0}, 35}, {{9, 0}, 30}};
-constexpr Capability newest[] = {{{12, 9}, 121}, {{12, 8}, 120}, {{11, 8}, 90}, {{11, 1}, 86},
-                                 {{11, 0}, 80},  {{10, 0}, 75},  {{9, 0}, 70}};
-
-int value_at(std::span<const Capability> table, Release release) {
-  for (const Capability& row : table)
-    if (row.since <= release)
-      return row.value;
-  return 0;
-}
 
 bool is_other_release(const RequiredSymbols& required, const Library& target) {
   std::string stem = stem_of(target.soname);
@@ -34,13 +18,13 @@ bool is_other_release(const RequiredSymbols& required, const Library& target) {
 }
 
 bool is_too_old(int capability, const RequiredSymbols& required, const Library& target) {
-  return value_at(oldest, required.releases.first) <= capability &&
-         capability < value_at(oldest, target.releases.last);
+  return cuda_release(required.releases.first).oldest_capability <= capability &&
+         capability < cuda_release(target.releases.last).oldest_capability;
 }
 
 bool is_too_new(int capability, const RequiredSymbols& required, const Library& target) {
-  return value_at(newest, target.releases.first) < capability &&
-         capability <= value_at(newest, required.releases.last);
+  return cuda_release(target.releases.first).newest_capability < capability &&
+         capability <= cuda_release(required.releases.last).newest_capability;
 }
 
 // 90 for "sm_90a", and 0 for a word that is no architecture.
@@ -83,9 +67,6 @@ std::vector<Partner> find_partners(const loader::LinkMap& map, Inventory& invent
 
 } // namespace
 
-int oldest_capability(Release release) {
-  return value_at(oldest, release);
-}
 
 Judgement judge_architectures_named(const RequiredSymbols& required, const Library& target) {
   if (!is_other_release(required, target))

@@ -140,7 +140,7 @@ Judgement judge_functions(RequiredSymbols& required, const Library& target) {
 
 // cuDNN must have the same major and no older minor, because frameworks check its version.
 Judgement judge_cudnn_rule(const RequiredSymbols& required, const Library& target) {
-  if (required.family->id != "cudnn" || !required.releases.known() ||
+  if (!required.family->is(trait::checked_minor) || !required.releases.known() ||
       (target.releases.first.major == required.releases.first.major &&
        target.releases.last >= required.releases.first))
     return {};
@@ -220,14 +220,14 @@ Judgement judge_limits(const RequiredSymbols& required, const Library& target,
     return {};
   Release needed = target.toolkits.first;
   // Another NVRTC must not be newer than the driver at all, since a driver rejects newer PTX.
-  bool other_compiler = target.family->id == "nvrtc" && !is_same_library(required.wanted, target);
+  bool other_compiler = target.family->is(trait::makes_ptx) && !is_same_library(required.wanted, target);
   if (limits.driver &&
       (other_compiler ? needed > *limits.driver : !driver_runs(*limits.driver, needed)))
     return {
         Verdict::unsafe,
         Message("it is from CUDA {target_cuda}, and the driver supports CUDA up to {driver_cuda}",
                 to_string(target.toolkits), to_string(*limits.driver))};
-  if (int oldest = oldest_capability(needed); limits.capability > 0 && limits.capability < oldest)
+  if (int oldest = cuda_release(needed).oldest_capability; limits.capability > 0 && limits.capability < oldest)
     return {Verdict::unsafe,
             {"CUDA {} needs compute capability {needs_capability}, and the GPU has {capability}",
              needed.major, capability_text(oldest), capability_text(limits.capability)}};

@@ -10,7 +10,7 @@ namespace {
 std::string release_group(const Family* family) {
   if (!family || family->versioning == Versioning::driver)
     return "";
-  return family->id == "cublasLt" ? "cublas" : family->id;
+  return family->leader.empty() ? family->id : family->leader;
 }
 
 // Before CUDA 11, NVRTC opens its builtins without a version, and takes any that it finds.
@@ -85,12 +85,12 @@ std::vector<std::pair<std::string, Library>> late_parts_of(Inventory& inventory,
                                                            const Library& library) {
   const Family* family = library.family;
   std::vector<std::pair<std::string, Library>> late_parts;
-  if (!family || (family->id != "cudnn" && family->id != "nvrtc") ||
+  if (!family || !family->is(trait::opens_parts) ||
       stem_of(library.soname) != family->stems[0])
     return late_parts;
   for (const Library& part : inventory.parts_of(library)) {
     bool unversioned =
-        family->id == "nvrtc" && library.releases.last.major < first_with_versioned_builtins;
+        !family->builtins.empty() && library.releases.last.major < first_with_versioned_builtins;
     if (is_same_release(library, part))
       late_parts.emplace_back(unversioned ? stem_of(part.soname) + ".so" : part.soname, part);
   }

@@ -28,8 +28,6 @@ Judgement judge_gpu_too_new(const RequiredSymbols& required, const Library& targ
 Judgement judge_compiler_and_linker(const loader::LinkMap& map, Inventory& inventory,
                                     const RequiredSymbols& required, const Library& target);
 
-// The oldest GPU that a CUDA release has code for, such as 75. 0 if that is not known.
-int oldest_capability(Release release);
 // "7.5" for 75.
 std::string capability_text(int capability);
 

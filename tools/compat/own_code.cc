@@ -2,22 +2,13 @@
 #include "compat/objections.h"
 
 #include "base/files.h"
-#include "inventory/machine.h"
+#include "catalog/releases.h"
 
 namespace cudashim {
 namespace {
 
 using elf::GpuCode;
 
-// The CUDA that brought a version of PTX, from the release history in NVIDIA's PTX manual.
-Release cuda_of_ptx(Release ptx) {
-  if (ptx.major == 6)
-    return {9 + ptx.minor / 3, ptx.minor % 3};
-  if (ptx.major < 6)
-    return {};
-  // 8.6 came with driver 565, which calls itself CUDA 12.7.
-  return {ptx.major + 4, ptx.minor + (ptx.major == 8 && ptx.minor >= 6)};
-}
 
 // If the GPU is not known, all code counts.
 bool is_for(const GpuCode& code, int capability) {

@@ -104,13 +104,8 @@ RequiredSymbols find_required(const loader::LinkMap& map, const std::string& wan
   required.releases =
       is_toolkit && toolkits_of(wanted).known() ? required.toolkits : releases_of(wanted);
   // A path and a file's strings only hint at the CUDA major, so they leave `releases` as it is.
-  Span& toolkits = required.toolkits;
-  if (depends_on_major(required.family, toolkits))
-    toolkits = toolkits.narrowed(toolkits_in_path(wanted));
-  if (depends_on_major(required.family, toolkits) && !required.consumers.empty()) {
-    int consumer = std::max(map.find_file(required.consumers.front()), loader::LinkMap::program);
-    toolkits = toolkits.narrowed(likely_toolkits(map, consumer).whole_majors());
-  }
+  int consumer = required.consumers.empty() ? loader::nobody : std::max(map.find_file(required.consumers.front()), loader::LinkMap::program);
+  required.toolkits = required.toolkits.narrowed(wanted_toolkits(map, consumer, wanted, required.toolkits).whole_majors());
   return required;
 }
 

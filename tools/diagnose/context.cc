@@ -9,7 +9,7 @@ namespace {
 
 Strings cached_cuda_folders(const loader::System& system) {
   Strings folders;
-  for (const char* prefix : {"libcu", "libnv", "libnccl"})
+  for (const std::string& prefix : library_prefixes())
     for (const auto& [name, path] :
          loader::parse_cache(system.cache_bytes, prefix, system.subfolders))
       if (family_of(name))

@@ -4,6 +4,8 @@
 #include "explain/files.h"
 #include "explain/install_advice.h"
 #include "inventory/programs.h"
+#include "catalog/frameworks.h"
+#include "catalog/layouts.h"
 
 #include <cstring>
 #include <fcntl.h>
@@ -21,9 +23,8 @@ bool is_on_path(const std::string& name, const Environment& environment) {
 
 // Only recent releases do.
 bool reads_cuda_home(const std::string& packages) {
-  for (const char* library :
-       {"tensorflow/libtensorflow_framework.so.2", "jax_plugins/*/xla_cuda_plugin.so"})
-    for (const std::string& path : expand_pattern(packages, library))
+  for (const FrameworkKind& kind : framework_kinds())
+    for (const std::string& path : kind.reads_cuda_home.empty() ? Strings{} : expand_pattern(packages, kind.reads_cuda_home))
       if (has(elf::words_in_constants(path, {"CUDA_HOME"}), "CUDA_HOME"))
         return true;
   return false;
@@ -42,9 +43,8 @@ Strings xla_roots(const std::string& packages, const Inventory& inventory) {
   Strings roots{xla_data_folder(inventory.environment()).value_or(""),
                 value_of(inventory.environment(), "CUDA_ROOT"), "cuda_sdk_lib"};
   if (!packages.empty()) {
-    roots.push_back(packages + "/nvidia/cuda_nvcc");
-    for (const std::string& root : expand_pattern(packages, "nvidia/cu1?"))
-      roots.push_back(root);
+    for (const char* pattern : compiler_wheel_roots)
+      ranges::copy(expand_pattern(packages, pattern), std::back_inserter(roots));
     if (std::string home = value_of(inventory.environment(), "CUDA_HOME");
         !home.empty() && reads_cuda_home(packages))
       roots.push_back(home);
@@ -102,19 +102,6 @@ Finding will_not_find(const std::string& who, const std::string& name, Cause cau
   return finding;
 }
 
-} // namespace
-
-std::optional<std::string> xla_data_folder(const Environment& environment) {
-  std::string flags = value_of(environment, "XLA_FLAGS");
-  size_t at = flags.rfind(data_flag);
-  if (at == std::string::npos)
-    return std::nullopt;
-  std::string rest = flags.substr(at + data_flag.size());
-  bool quoted = rest.starts_with('"') || rest.starts_with('\'');
-  return quoted ? rest.substr(1, rest.find(rest[0], 1) - 1)
-                : rest.substr(0, rest.find_first_of(" \t\r\n"));
-}
-
 Findings check_xla(const std::string& packages, Inventory& inventory) {
   Findings findings;
   Installer installer({packages + "/"}, inventory);
@@ -158,19 +145,24 @@ Findings check_triton(const std::string& packages, Inventory& inventory) {
   return findings;
 }
 
-bool is_compiler_library(const std::string& path) {
-  return has({"xla_cuda_plugin", "libtensorflow_cc", "_pywrap_tensorflow_internal", "libtriton"},
-             stem_of(path));
+} // namespace
+
+std::optional<std::string> xla_data_folder(const Environment& environment) {
+  std::string flags = value_of(environment, "XLA_FLAGS");
+  size_t at = flags.rfind(data_flag);
+  if (at == std::string::npos)
+    return std::nullopt;
+  std::string rest = flags.substr(at + data_flag.size());
+  bool quoted = rest.starts_with('"') || rest.starts_with('\'');
+  return quoted ? rest.substr(1, rest.find(rest[0], 1) - 1)
+                : rest.substr(0, rest.find_first_of(" \t\r\n"));
 }
 
-Findings check_compiler_in(const std::string& library, Inventory& inventory) {
-  // With pip's --target, Bazel or a source build, the folder above the package is no site-packages.
-  std::string packages = packages_folder_of(library);
-  for (const char* package : {"/triton/", "/tensorflow/", "/jax_plugins/"})
-    if (size_t at = library.rfind(package); at != std::string::npos && at >= packages.size())
-      packages = library.substr(0, at);
-  return stem_of(library) == "libtriton" ? check_triton(packages, inventory)
-                                         : check_xla(packages, inventory);
+
+
+
+Findings check_compiler(const FrameworkKind& kind, const std::string& packages, Inventory& inventory) {
+  return kind.compiler == GpuCompiler::xla ? check_xla(packages, inventory) : check_triton(packages, inventory);
 }
 
 Span release_of_tool(const std::string& path) {

@@ -4,20 +4,15 @@
 
 #include "finding/finding.h"
 #include "inventory/inventory.h"
+#include "catalog/frameworks.h"
 
 namespace cudashim {
 
 // The value of --xla_gpu_cuda_data_dir in XLA_FLAGS.
 std::optional<std::string> xla_data_folder(const Environment& environment);
 
-// `packages` is the folder that has the framework, or "". The variables are the
-// inventory's.
-Findings check_xla(const std::string& packages, Inventory& inventory);
-Findings check_triton(const std::string& packages, Inventory& inventory);
-
-// Whether the library holds one of the two, and the check for the one that it holds.
-bool is_compiler_library(const std::string& path);
-Findings check_compiler_in(const std::string& library, Inventory& inventory);
+// `kind` has one of the two. `packages` is the folder that has that framework, or "".
+Findings check_compiler(const FrameworkKind& kind, const std::string& packages, Inventory& inventory);
 
 // The CUDA release that ptxas, nvcc, nvlink or fatbinary names in its own text. It is not run.
 Span release_of_tool(const std::string& path);

@@ -6,26 +6,12 @@
 #include "inventory/machine.h"
 #include "inventory/programs.h"
 #include "inventory/python.h"
+#include "catalog/packages.h"
 
 #include <filesystem>
 
 namespace cudashim {
 namespace {
-
-constexpr int first_with_wheels = 11;
-constexpr int first_split_in_conda = 12;
-constexpr int first_without_wheel_suffix = 13;
-constexpr Release first_in_conda_forge{9, 2};
-constexpr Release first_numbered_wheel{11, 7};
-
-// Below site-packages: the folder that holds a wheel's lib and bin.
-std::string wheel_folder(const std::string& wheel, bool is_toolkit, int cuda) {
-  if (is_toolkit && cuda >= first_without_wheel_suffix)
-    return cat("nvidia/cu", cuda);
-  std::string folder = wheel;
-  ranges::replace(folder, '-', '_');
-  return folder.starts_with("nvidia_") ? folder.replace(folder.find('_'), 1, "/") : folder;
-}
 
 bool has_modules(const Environment& environment) {
   return environment.contains("MODULEPATH");
@@ -39,32 +25,7 @@ std::optional<action::Install> system_install(const std::string& package) {
   return std::nullopt;
 }
 
-std::string conda_requirement(const Family& family, const Span& releases, int cuda) {
-  if (family.versioning == Versioning::own)
-    return cat(family.conda_package, releases.known() ? cat('=', releases.first.major) : "");
-  return cat(
-      cuda >= first_split_in_conda ? family.conda_package + " cuda-version=" : "cudatoolkit=", cuda,
-      releases.last.minor == Release::any ? "" : cat('.', releases.last.minor));
-}
 
-// "" if no wheel on PyPI has that soname.
-std::string wheel_requirement(const Family& family, const std::string& soname, int cuda) {
-  bool own = family.versioning == Versioning::own;
-  bool has_suffix = own || cuda < first_without_wheel_suffix;
-  int major = parse_span(suffix_of(soname)).first.major;
-  if ((family.id == "cudnn" && major < (cuda >= 13 ? 9 : 8)) ||
-      (family.id == "tensorrt" && major < 10))
-    return "";
-  std::string pin = own || !has_suffix ? cat("==", major, ".*") : "";
-  // The last wheel of a major does not have a soname that ended before it.
-  if (Release last = releases_of(soname).last;
-      !own && last < Release{cuda, cuda == 11 ? 8 : Release::any}) {
-    if (!has({"nvrtc", "cupti"}, family.id) || last < first_numbered_wheel)
-      return "";
-    pin = cat("==", last.major, '.', last.minor, ".*");
-  }
-  return cat(family.wheel, has_suffix ? cat("-cu", cuda) : "", pin);
-}
 
 bool is_among_places(const std::string& folder, const loader::Missing& missing) {
   return ranges::any_of(missing.search.places, [&](const loader::Place& place) {
@@ -72,18 +33,6 @@ bool is_among_places(const std::string& folder, const loader::Missing& missing) 
   });
 }
 
-// The name in NVIDIA's repositories for Linux distributions, or "".
-std::string system_package(const Family& family, const Span& releases, int cuda) {
-  if (family.id == "cudnn")
-    return releases.first.major < 9 ? cat("libcudnn", releases.first.major)
-           : cuda                   ? cat("libcudnn", releases.first.major, "-cuda-", cuda)
-                                    : "";
-  if (family.versioning != Versioning::toolkit || !cuda)
-    return "";
-  int last_minor = cuda == 11 ? 8 : cuda == 12 ? 9 : releases.first.minor;
-  return cat(cuda >= 11 ? family.conda_package : "cuda-libraries", '-', cuda, '-',
-             releases.last.minor == Release::any ? last_minor : releases.last.minor);
-}
 
 } // namespace
 
@@ -161,25 +110,17 @@ Fixes Installer::library(const loader::Missing& missing, const Span& toolkits) c
   // A soname that spans majors does not tell which package is meant.
   int cuda = toolkits.first.major == toolkits.last.major ? toolkits.first.major : 0;
   std::string wanted = describe_release(*family, releases);
-  // The packages of the others are not numbered as their sonames are.
-  if (own && !has({"cudnn", "nccl", "cutensor", "tensorrt"}, family->id))
+  if (!has_package_for_soname(*family))
     return {"install " + wanted};
-  if (std::string wheel = wheel_requirement(*family, missing.name, cuda);
-      takes_wheels_ && cuda >= first_with_wheels && !wheel.empty()) {
-    std::string site = site_packages();
-    std::string folder =
-        cat(site, '/',
-            family->id == "tensorrt" ? "tensorrt_libs"
-                                     : wheel_folder(family->wheel, !own, cuda) + "/lib");
+  if (std::string wheel = wheel_requirement(*family, missing.name, cuda); takes_wheels_ && !wheel.empty()) {
+    std::string site = site_packages(), folder = cat(site, '/', wheel_folder(*family, cuda));
     Fix fix(pip({wheel}));
     bool will_be_found =
         site.empty() || contains(missing.name, "/") || is_among_places(folder, missing);
     return {will_be_found ? fix : fix.then(put_first("LD_LIBRARY_PATH", folder))};
   }
-  if (!conda_prefix_.empty() && !family->conda_package.empty() &&
-      (own || (cuda && releases.last >= first_in_conda_forge)))
-    return {{conda_install(conda_prefix_, split(conda_requirement(*family, releases, cuda), ' '),
-                           inventory_.environment())}};
+  if (Strings names = conda_requirements(*family, releases, cuda); !conda_prefix_.empty() && !names.empty())
+    return {{conda_install(conda_prefix_, names, inventory_.environment())}};
   if (has_modules(inventory_.environment()))
     return {{action::Run{{"module", "avail", own ? family->id : "cuda"}},
              phrase("then load {} from that list", wanted)}};
@@ -200,15 +141,11 @@ Fixes Installer::tool(const Tool& tool, WayToUse use, const std::string& conda_p
   int cuda = 0;
   for (const Library& runtime : inventory_.versions_of("libcudart.so"))
     cuda = cuda || !runtime.excluded.empty() ? cuda : runtime.toolkits.first.major;
-  cuda = cuda ? cuda : 12;
-  // Before CUDA 13, ptxas is the only program in the wheel.
-  int first = tool.name == "ptxas" ? first_with_wheels : first_without_wheel_suffix;
-  if (takes_wheels_ && !tool.wheel.empty() && cuda >= first) {
-    Fix fix(pip({cat(tool.wheel, cuda >= first_without_wheel_suffix ? "" : cat("-cu", cuda))}));
+  cuda = cuda ? cuda : usual_cuda;
+  if (std::string wheel = wheel_requirement(tool, cuda); takes_wheels_ && !wheel.empty()) {
+    Fix fix(pip({wheel}));
     std::string site = site_packages();
-    return {use && !site.empty() ? fix.then(use(cat(site, '/', wheel_folder(tool.wheel, true, cuda),
-                                                    "/bin/", tool.name)))
-                                 : fix};
+    return {use && !site.empty() ? fix.then(use(cat(site, '/', wheel_folder(tool, cuda), '/', tool.name))) : fix};
   }
   if (!conda_prefix_.empty())
     return {

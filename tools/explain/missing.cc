@@ -6,6 +6,7 @@
 #include "explain/missing_causes.h"
 #include "explain/probes.h"
 #include "inventory/builds.h"
+#include "catalog/frameworks.h"
 
 namespace cudashim {
 
@@ -42,23 +43,6 @@ constexpr std::optional<Cause> (*missing_causes[])(const Case&) = {
     missing::bad_file,         missing::old_driver,           missing::off_the_path,
     missing::missing_dev_link, missing::removed_from_package, missing::no_driver,
     missing::other_version,    missing::not_installed};
-
-// What a job loses. A rule is for the requester or the library that its first part is in.
-constexpr std::pair<const char*, const char*> losses[] = {
-    {"libonnxruntime_providers_",
-     "ONNX Runtime goes on without this provider, so the job may now be on the CPU"},
-    {"libcupti", "only to profiling, unless the program stops here"},
-    {"libnvinfer", "only to TensorRT, unless the program stops here"},
-    {"", "if the program goes on, it may now be on the CPU"}};
-
-std::string loss_of(const Case& it) {
-  if (!it.family || !it.map.objects()[LinkMap::program].present)
-    return "";
-  std::string involved = cat(it.missing.name, ' ', join(it.chain, " "));
-  return std::find_if(std::begin(losses), std::end(losses) - 1,
-                      [&](const auto& row) { return contains(involved, row.first); })
-      ->second;
-}
 
 // A copy in a folder that the loader searches anyway counts as installed, even if no redirect would
 // take it. A part of cuDNN or TensorRT counts only if it has the release of the library that asks.
@@ -105,10 +89,7 @@ Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& i
     it.installed = inventory.versions_of(missing.name);
   for (const std::string& name : map.file(missing.requester).needed)
     it.toolkits = it.toolkits.narrowed(toolkits_of(name));
-  if (depends_on_major(it.family, it.toolkits))
-    it.toolkits = it.toolkits.narrowed(toolkits_in_path(missing.name));
-  if (depends_on_major(it.family, it.toolkits))
-    it.toolkits = it.toolkits.narrowed(likely_toolkits(map, missing.requester));
+  it.toolkits = wanted_toolkits(map, missing.requester, missing.name, it.toolkits);
   if (it.toolkits.known())
     for (Library& library : it.installed)
       library = with_toolkits(inventory, std::move(library));
@@ -127,7 +108,8 @@ Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& i
       break;
     }
   }
-  finding.matters = loss_of(it);
+  if (it.family && map.objects()[LinkMap::program].present)
+    finding.matters = what_is_lost(cat(missing.name, ' ', join(it.chain, " ")));
   finding.note = inventory.complaint();
   for (const loader::Place& place : missing.search.places)
     finding.tried.push_back(cat(place.folder, " (", place.source, ")"));

@@ -4,21 +4,13 @@
 #include "explain/files.h"
 #include "explain/missing_causes.h"
 #include "explain/origin.h"
+#include "catalog/packages.h"
 
 #include <unistd.h>
 
 namespace cudashim::missing {
 namespace {
 
-// Uninstalling a wheel takes its record with it, so the other owner is known only by its name.
-Message who_removed(const std::string& wheel) {
-  size_t at = wheel.rfind("-cu");
-  long major = at == std::string::npos ? 0 : parse_number(wheel.substr(at + 3)).value_or(0);
-  if (major == 0)
-    return "this happens when another wheel with the same file is uninstalled";
-  return {"this happens when a wheel with the same files, such as {twin}, is uninstalled",
-          cat(wheel.substr(0, at), "-cu", major == 12 ? 13 : 12)};
-}
 
 Fixes replace_damaged(const elf::File& file, const Case& it) {
   if (std::optional<OwnedFile> owner = owner_of(file.path))
@@ -115,8 +107,9 @@ std::optional<Cause> removed_from_package(const Case& it) {
   if (gone.size() > 1 && gone[1].path == gone[0].path)
     why.add({"{other_owner} owns the same file, so keep only one of them",
              gone[1].package.requirement()});
-  else if (!gone[0].package.is_conda())
-    why.add(who_removed(gone[0].package.name));
+  // Uninstalling a wheel takes its record with it, so the other owner is known only by its name.
+  else if (std::string twin = twin_wheel(gone[0].package.name); !twin.empty())
+    why.add({"this happens when a wheel with the same files, such as {twin}, is uninstalled", twin});
   return Cause{CauseId::removed_file, why, {reinstall(gone[0], it.inventory)}};
 }
 

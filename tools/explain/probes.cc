@@ -5,24 +5,10 @@
 #include "base/files.h"
 #include "catalog/families.h"
 #include "inventory/layouts.h"
+#include "catalog/frameworks.h"
 
 namespace cudashim {
 namespace {
-
-// What a Python package looks for at every import, and complains of by itself when it is needed.
-struct AddOns {
-  const char* package;
-  const char* title;
-  Strings stems;
-  std::string early; // The family that it tries before any library of its own is loaded.
-};
-const AddOns add_ons[] = {
-    {"cupy",
-     "CuPy",
-     {"libcutensor", "libcutensorMg", "libnccl", "libcusparseLt", "libcudnn"},
-     "cutensor"},
-    {"jaxlib", "JAX", {"libtpu"}},
-    {"tensorflow", "TensorFlow", {"libnvinfer", "libnvinfer_plugin", "libtpu"}}};
 
 const Strings other_vendors_tools{"rocminfo", "rocm-smi", "amd-smi", "hipconfig",
                                   "xpu-smi",  "hl-smi",   "npu-smi", "rocm_agent_enumerator"};
@@ -38,17 +24,17 @@ std::string why_add_on(const loader::Missing& missing, const loader::LinkMap& ma
   const std::string& requester = map.file(missing.requester).path;
   // A package asks through its own libraries, or through ctypes once some of those are loaded.
   bool through_ctypes = base_name(requester).starts_with("_ctypes.");
-  for (const AddOns& row : add_ons) {
+  for (const FrameworkKind& row : framework_kinds()) {
     auto is_its_own = [&](const loader::Object& object) {
       if (const Family* family = family_of(missing.name);
-          through_ctypes && family && family->id == row.early) {
+          through_ctypes && family && family->id == row.early_add_on) {
         std::string packages = packages_folder_of(object.file.path);
         return !packages.empty() && is_folder(cat(packages, '/', row.package));
       }
       return (through_ctypes || object.file.path == requester) &&
              is_in_package(object.file.path, row.package);
     };
-    if (has(row.stems, stem_of(missing.name)) && ranges::any_of(map.objects(), is_its_own))
+    if (has(row.add_ons, stem_of(missing.name)) && ranges::any_of(map.objects(), is_its_own))
       return phrase("{} looks for this add-on at every start", row.title);
   }
   return "";

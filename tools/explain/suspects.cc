@@ -6,6 +6,7 @@
 #include "explain/driver.h"
 #include "explain/origin.h"
 #include "inventory/machine.h"
+#include "inventory/builds.h"
 
 namespace cudashim {
 namespace {
@@ -24,10 +25,6 @@ std::string version_in_name(const elf::File& file) {
   return split(suffix, '.').size() >= 3 ? suffix : "";
 }
 
-// "9.1.0" from a file's name is the same as "9.1.0.70" from a package.
-bool same_version(const std::string& a, const std::string& b) {
-  return (a + ".").starts_with(b + ".") || (b + ".").starts_with(a + ".");
-}
 
 // One of the two was missing beside the other, and a redirect has brought it from where it lay.
 bool were_reunited(const elf::File& main, const elf::File& part, const LinkMap& map,
@@ -47,7 +44,7 @@ bool from_one_install(const elf::File& main, const elf::File& part, const LinkMa
                       Inventory& inventory) {
   std::string first = version_in_name(main), second = version_in_name(part);
   if (!first.empty() && !second.empty())
-    return same_version(first, second);
+    return is_same_version(first, second);
   std::string folder = dir_name(real_path(main.path));
   if (folder == dir_name(real_path(part.path)) ||
       same_file(cat(dir_name(main.path), '/', part.soname), part.path))
@@ -55,7 +52,7 @@ bool from_one_install(const elf::File& main, const elf::File& part, const LinkMa
   first = inventory.library_at(main.path).full_version;
   second = inventory.library_at(part.path).full_version;
   return first.empty() || second.empty() ? were_reunited(main, part, map, inventory.environment())
-                                         : same_version(first, second);
+                                         : is_same_version(first, second);
 }
 
 void check_mixture(const LinkMap& map, const std::vector<int>& cuda, Inventory& inventory,
@@ -171,7 +168,7 @@ void check_displaced(const LinkMap& map, Inventory& inventory, Findings& finding
 void check_runtime(const LinkMap& map, const std::vector<int>& cuda, Findings& findings) {
   for (int object : cuda) {
     const std::string& soname = map.file(object).soname;
-    if (std::optional<Finding> finding = soname.starts_with("libcudart.")
+    if (std::optional<Finding> finding = stem_of(soname) == "libcudart"
                                              ? check_driver_age(map, soname, toolkits_of(soname))
                                              : std::nullopt) {
       finding->asker = {Relation::loaded, map.chain(object)};

@@ -118,7 +118,6 @@ Framework describe(const FrameworkKind& kind, const std::string& packages,
     found.binaries.insert(found.binaries.begin(), leader->binaries.begin(), leader->binaries.end());
   found.loads_wheels = parse_span(found.version).first.major >= kind.loads_wheels_from;
   found.has_xla = kind.compiler == GpuCompiler::xla && !found.version.starts_with("1.");
-  found.remedy = kind.remedy;
   return found;
 }
 

@@ -16,7 +16,6 @@ struct Framework {
   Strings opens;             // The sonames that the last of them opens by itself.
   bool loads_wheels = false; // It finds NVIDIA's wheels without the loader's help.
   bool has_xla = false;
-  std::string remedy; // Its own way to use those wheels.
 };
 
 std::vector<Framework> find_frameworks(const Strings& packages);

@@ -63,10 +63,9 @@ std::optional<Finding> check_extension_compiler(const Framework& torch,
   Span release = release_of_tool(nvcc);
   if (!release.known() || torch.toolkits.whole_majors().overlaps(release))
     return std::nullopt;
-  Finding finding = suspect("nvcc", "PyTorch cannot build CUDA extensions",
+  Finding finding = suspect("nvcc", torch.title + " cannot build CUDA extensions",
                             {CauseId::other_version,
-                             {"{file} is CUDA {release}, but PyTorch is built for {built_for}",
-                              nvcc, to_string(release), to_string(torch.toolkits)},
+                             {"{file} is CUDA {release}, but {} is built for {built_for}", nvcc, to_string(release), torch.title, to_string(torch.toolkits)},
                              {phrase("to build one, set CUDA_HOME to a CUDA {} toolkit",
                                      to_string(torch.toolkits.whole_majors()))}});
   finding.level = Level::info;
@@ -89,8 +88,8 @@ Needs check_needs(const Framework& framework, const Examiner& examiner, Inventor
     open_as(framework, examiner, map, copy.empty() ? name : copy, opener, needs);
   }
   for (Finding& finding : needs.findings)
-    if (!framework.remedy.empty() && !wheel_copy(finding.name, packages).empty())
-      finding.cause.fixes.emplace_back(framework.remedy);
+    if (!framework.kind->remedy.empty() && !wheel_copy(finding.name, packages).empty())
+      finding.cause.fixes.emplace_back(framework.kind->remedy);
   // `doctor` has a section of its own for the driver.
   for (const Finding& finding : examiner.findings(subject::Loaded{map}))
     if (finding.name != driver_soname &&
@@ -99,8 +98,8 @@ Needs check_needs(const Framework& framework, const Examiner& examiner, Inventor
   if (auto finding = check_driver_age(map, framework.title, framework.toolkits))
     needs.findings.push_back(*finding);
   if (framework.has_xla)
-    add_new(needs.findings, check_xla(framework.packages, inventory));
-  if (auto note = framework.title == "PyTorch"
+    add_new(needs.findings, check_compiler(*framework.kind, framework.packages, inventory));
+  if (auto note = framework.kind->builds_extensions
                       ? check_extension_compiler(framework, examiner.context.environment)
                       : std::nullopt)
     needs.findings.push_back(*note);

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "catalog/families.h"
 #include "elf/file.h"
-#include "explain/compilers.h"
+#include "catalog/frameworks.h"
 #include "finding/json.h"
 #include "shim/shared/protocol.h"
 
@@ -64,7 +64,7 @@ void RunState::note_libraries(const Strings& loaded, const Strings& arrived,
     if (family_of(path))
       write("used", absolute_path(path));
     unlink(file_for(Event::load_failed, path).c_str());
-    if (!has_cuda || !is_compiler_library(path))
+    if (!has_cuda || !framework_compiling_in(path))
       continue;
     // The job may have set these for itself, so the summary cannot take them from its own start.
     std::string text = path;

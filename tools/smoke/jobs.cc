@@ -76,7 +76,7 @@ SmokeJob smoke_job(const Plan& plan, Inventory& inventory, const Step& step) {
       driver_for(plan.map, std::max(plan.map.find_file(library.path()), LinkMap::program))};
   if (job.path.empty())
     return {};
-  if (family->id == "cudnn")
+  if (family->is(trait::opens_blas))
     add_blas_for_cudnn(plan, inventory, library, job.loads);
   for (const Step& other : plan.steps)
     if (other.keep && other.library.family == family)
