@@ -1,7 +1,7 @@
 // NVRTC and nvJitLink make GPU code at run time. Another release of one has the same functions, but
 // takes other architectures, and an older nvJitLink cannot read a newer NVRTC's output.
-#include "compat/objections.h"
 #include "catalog/releases.h"
+#include "compat/objections.h"
 
 #include <algorithm>
 
@@ -9,7 +9,6 @@ namespace cudashim {
 namespace {
 
 constexpr char compiler_stem[] = "libnvrtc", linker_stem[] = "libnvJitLink";
-
 
 bool is_other_release(const RequiredSymbols& required, const Library& target) {
   std::string stem = stem_of(target.soname);
@@ -66,7 +65,6 @@ std::vector<Partner> find_partners(const loader::LinkMap& map, Inventory& invent
 }
 
 } // namespace
-
 
 Judgement judge_architectures_named(const RequiredSymbols& required, const Library& target) {
   if (!is_other_release(required, target))

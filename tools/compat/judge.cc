@@ -220,14 +220,16 @@ Judgement judge_limits(const RequiredSymbols& required, const Library& target,
     return {};
   Release needed = target.toolkits.first;
   // Another NVRTC must not be newer than the driver at all, since a driver rejects newer PTX.
-  bool other_compiler = target.family->is(trait::makes_ptx) && !is_same_library(required.wanted, target);
+  bool other_compiler =
+      target.family->is(trait::makes_ptx) && !is_same_library(required.wanted, target);
   if (limits.driver &&
       (other_compiler ? needed > *limits.driver : !driver_runs(*limits.driver, needed)))
     return {
         Verdict::unsafe,
         Message("it is from CUDA {target_cuda}, and the driver supports CUDA up to {driver_cuda}",
                 to_string(target.toolkits), to_string(*limits.driver))};
-  if (int oldest = cuda_release(needed).oldest_capability; limits.capability > 0 && limits.capability < oldest)
+  if (int oldest = cuda_release(needed).oldest_capability;
+      limits.capability > 0 && limits.capability < oldest)
     return {Verdict::unsafe,
             {"CUDA {} needs compute capability {needs_capability}, and the GPU has {capability}",
              needed.major, capability_text(oldest), capability_text(limits.capability)}};

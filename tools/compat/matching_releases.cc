@@ -85,8 +85,7 @@ std::vector<std::pair<std::string, Library>> late_parts_of(Inventory& inventory,
                                                            const Library& library) {
   const Family* family = library.family;
   std::vector<std::pair<std::string, Library>> late_parts;
-  if (!family || !family->is(trait::opens_parts) ||
-      stem_of(library.soname) != family->stems[0])
+  if (!family || !family->is(trait::opens_parts) || stem_of(library.soname) != family->stems[0])
     return late_parts;
   for (const Library& part : inventory.parts_of(library)) {
     bool unversioned =

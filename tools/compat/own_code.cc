@@ -9,7 +9,6 @@ namespace {
 
 using elf::GpuCode;
 
-
 // If the GPU is not known, all code counts.
 bool is_for(const GpuCode& code, int capability) {
   if (capability == 0 || capability == code.architecture)

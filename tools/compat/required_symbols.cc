@@ -104,8 +104,11 @@ RequiredSymbols find_required(const loader::LinkMap& map, const std::string& wan
   required.releases =
       is_toolkit && toolkits_of(wanted).known() ? required.toolkits : releases_of(wanted);
   // A path and a file's strings only hint at the CUDA major, so they leave `releases` as it is.
-  int consumer = required.consumers.empty() ? loader::nobody : std::max(map.find_file(required.consumers.front()), loader::LinkMap::program);
-  required.toolkits = required.toolkits.narrowed(wanted_toolkits(map, consumer, wanted, required.toolkits).whole_majors());
+  int consumer = required.consumers.empty() ? loader::nobody
+                                            : std::max(map.find_file(required.consumers.front()),
+                                                       loader::LinkMap::program);
+  required.toolkits = required.toolkits.narrowed(
+      wanted_toolkits(map, consumer, wanted, required.toolkits).whole_majors());
   return required;
 }
 

@@ -1,11 +1,11 @@
 #include "explain/compilers.h"
 
 #include "base/files.h"
+#include "catalog/frameworks.h"
+#include "catalog/layouts.h"
 #include "explain/files.h"
 #include "explain/install_advice.h"
 #include "inventory/programs.h"
-#include "catalog/frameworks.h"
-#include "catalog/layouts.h"
 
 #include <cstring>
 #include <fcntl.h>
@@ -24,7 +24,8 @@ bool is_on_path(const std::string& name, const Environment& environment) {
 // Only recent releases do.
 bool reads_cuda_home(const std::string& packages) {
   for (const FrameworkKind& kind : framework_kinds())
-    for (const std::string& path : kind.reads_cuda_home.empty() ? Strings{} : expand_pattern(packages, kind.reads_cuda_home))
+    for (const std::string& path :
+         kind.reads_cuda_home.empty() ? Strings{} : expand_pattern(packages, kind.reads_cuda_home))
       if (has(elf::words_in_constants(path, {"CUDA_HOME"}), "CUDA_HOME"))
         return true;
   return false;
@@ -158,11 +159,10 @@ std::optional<std::string> xla_data_folder(const Environment& environment) {
                 : rest.substr(0, rest.find_first_of(" \t\r\n"));
 }
 
-
-
-
-Findings check_compiler(const FrameworkKind& kind, const std::string& packages, Inventory& inventory) {
-  return kind.compiler == GpuCompiler::xla ? check_xla(packages, inventory) : check_triton(packages, inventory);
+Findings check_compiler(const FrameworkKind& kind, const std::string& packages,
+                        Inventory& inventory) {
+  return kind.compiler == GpuCompiler::xla ? check_xla(packages, inventory)
+                                           : check_triton(packages, inventory);
 }
 
 Span release_of_tool(const std::string& path) {

@@ -2,9 +2,9 @@
 // them, so no launch fails: these checks look where they would look.
 #pragma once
 
+#include "catalog/frameworks.h"
 #include "finding/finding.h"
 #include "inventory/inventory.h"
-#include "catalog/frameworks.h"
 
 namespace cudashim {
 
@@ -12,7 +12,8 @@ namespace cudashim {
 std::optional<std::string> xla_data_folder(const Environment& environment);
 
 // `kind` has one of the two. `packages` is the folder that has that framework, or "".
-Findings check_compiler(const FrameworkKind& kind, const std::string& packages, Inventory& inventory);
+Findings check_compiler(const FrameworkKind& kind, const std::string& packages,
+                        Inventory& inventory);
 
 // The CUDA release that ptxas, nvcc, nvlink or fatbinary names in its own text. It is not run.
 Span release_of_tool(const std::string& path);

@@ -3,10 +3,10 @@
 #include "explain/install_advice.h"
 
 #include "base/files.h"
+#include "catalog/packages.h"
 #include "inventory/machine.h"
 #include "inventory/programs.h"
 #include "inventory/python.h"
-#include "catalog/packages.h"
 
 #include <filesystem>
 
@@ -25,14 +25,11 @@ std::optional<action::Install> system_install(const std::string& package) {
   return std::nullopt;
 }
 
-
-
 bool is_among_places(const std::string& folder, const loader::Missing& missing) {
   return ranges::any_of(missing.search.places, [&](const loader::Place& place) {
     return std::filesystem::path(place.folder + "/").lexically_normal() == folder + "/";
   });
 }
-
 
 } // namespace
 
@@ -112,14 +109,16 @@ Fixes Installer::library(const loader::Missing& missing, const Span& toolkits) c
   std::string wanted = describe_release(*family, releases);
   if (!has_package_for_soname(*family))
     return {"install " + wanted};
-  if (std::string wheel = wheel_requirement(*family, missing.name, cuda); takes_wheels_ && !wheel.empty()) {
+  if (std::string wheel = wheel_requirement(*family, missing.name, cuda);
+      takes_wheels_ && !wheel.empty()) {
     std::string site = site_packages(), folder = cat(site, '/', wheel_folder(*family, cuda));
     Fix fix(pip({wheel}));
     bool will_be_found =
         site.empty() || contains(missing.name, "/") || is_among_places(folder, missing);
     return {will_be_found ? fix : fix.then(put_first("LD_LIBRARY_PATH", folder))};
   }
-  if (Strings names = conda_requirements(*family, releases, cuda); !conda_prefix_.empty() && !names.empty())
+  if (Strings names = conda_requirements(*family, releases, cuda);
+      !conda_prefix_.empty() && !names.empty())
     return {{conda_install(conda_prefix_, names, inventory_.environment())}};
   if (has_modules(inventory_.environment()))
     return {{action::Run{{"module", "avail", own ? family->id : "cuda"}},
@@ -145,7 +144,9 @@ Fixes Installer::tool(const Tool& tool, WayToUse use, const std::string& conda_p
   if (std::string wheel = wheel_requirement(tool, cuda); takes_wheels_ && !wheel.empty()) {
     Fix fix(pip({wheel}));
     std::string site = site_packages();
-    return {use && !site.empty() ? fix.then(use(cat(site, '/', wheel_folder(tool, cuda), '/', tool.name))) : fix};
+    return {use && !site.empty()
+                ? fix.then(use(cat(site, '/', wheel_folder(tool, cuda), '/', tool.name)))
+                : fix};
   }
   if (!conda_prefix_.empty())
     return {

@@ -3,10 +3,10 @@
 #include "explain/missing.h"
 
 #include "base/files.h"
+#include "catalog/frameworks.h"
 #include "explain/missing_causes.h"
 #include "explain/probes.h"
 #include "inventory/builds.h"
-#include "catalog/frameworks.h"
 
 namespace cudashim {
 

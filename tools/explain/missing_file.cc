@@ -1,16 +1,15 @@
 // The file is where it belongs, but cannot be used; or it was there, and is gone.
 #include "base/files.h"
+#include "catalog/packages.h"
 #include "explain/driver.h"
 #include "explain/files.h"
 #include "explain/missing_causes.h"
 #include "explain/origin.h"
-#include "catalog/packages.h"
 
 #include <unistd.h>
 
 namespace cudashim::missing {
 namespace {
-
 
 Fixes replace_damaged(const elf::File& file, const Case& it) {
   if (std::optional<OwnedFile> owner = owner_of(file.path))
@@ -109,7 +108,8 @@ std::optional<Cause> removed_from_package(const Case& it) {
              gone[1].package.requirement()});
   // Uninstalling a wheel takes its record with it, so the other owner is known only by its name.
   else if (std::string twin = twin_wheel(gone[0].package.name); !twin.empty())
-    why.add({"this happens when a wheel with the same files, such as {twin}, is uninstalled", twin});
+    why.add(
+        {"this happens when a wheel with the same files, such as {twin}, is uninstalled", twin});
   return Cause{CauseId::removed_file, why, {reinstall(gone[0], it.inventory)}};
 }
 

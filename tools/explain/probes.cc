@@ -4,8 +4,8 @@
 
 #include "base/files.h"
 #include "catalog/families.h"
-#include "inventory/layouts.h"
 #include "catalog/frameworks.h"
+#include "inventory/layouts.h"
 
 namespace cudashim {
 namespace {

@@ -5,8 +5,8 @@
 #include "base/files.h"
 #include "explain/driver.h"
 #include "explain/origin.h"
-#include "inventory/machine.h"
 #include "inventory/builds.h"
+#include "inventory/machine.h"
 
 namespace cudashim {
 namespace {
@@ -24,7 +24,6 @@ std::string version_in_name(const elf::File& file) {
   std::string suffix = suffix_of(real_path(file.path));
   return split(suffix, '.').size() >= 3 ? suffix : "";
 }
-
 
 // One of the two was missing beside the other, and a redirect has brought it from where it lay.
 bool were_reunited(const elf::File& main, const elf::File& part, const LinkMap& map,

@@ -98,11 +98,14 @@ public:
       row(std::nullopt, python.path.empty() ? "no python" : "none found",
           "name another interpreter with --python");
     for (const FrameworkKind& kind : framework_kinds()) {
-      auto packages = ranges::find_if(python.packages, [&](const std::string& folder) { return is_folder(cat(folder, '/', kind.package)); });
+      auto packages = ranges::find_if(python.packages, [&](const std::string& folder) {
+        return is_folder(cat(folder, '/', kind.package));
+      });
       if (kind.compiler != GpuCompiler::triton || packages == python.packages.end())
         continue;
       Findings found = check_compiler(kind, *packages, inventory_);
-      row(found.empty(), kind.title, found.empty() ? "has ptxas and a C compiler" : "cannot compile");
+      row(found.empty(), kind.title,
+          found.empty() ? "has ptxas and a C compiler" : "cannot compile");
       report(found);
     }
     output_.json.add("python", python.path).add("frameworks", rows);
@@ -159,8 +162,8 @@ private:
       needs.findings.push_back(
           suspect(framework.title, framework.title + " cannot use the GPU",
                   {CauseId::other_version,
-                   {"{} is built for CUDA {built_for}, and it has no build for that major", framework.kind->follows,
-                    to_string(framework.lacks_build_for)},
+                   {"{} is built for CUDA {built_for}, and it has no build for that major",
+                    framework.kind->follows, to_string(framework.lacks_build_for)},
                    {upgrade(framework)}}));
     bool satisfied = ranges::none_of(needs.findings, &Finding::is_problem);
     std::string cuda = framework.toolkits.known() ? to_string(framework.toolkits) : "";

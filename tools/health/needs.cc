@@ -65,7 +65,8 @@ std::optional<Finding> check_extension_compiler(const Framework& torch,
     return std::nullopt;
   Finding finding = suspect("nvcc", torch.title + " cannot build CUDA extensions",
                             {CauseId::other_version,
-                             {"{file} is CUDA {release}, but {} is built for {built_for}", nvcc, to_string(release), torch.title, to_string(torch.toolkits)},
+                             {"{file} is CUDA {release}, but {} is built for {built_for}", nvcc,
+                              to_string(release), torch.title, to_string(torch.toolkits)},
                              {phrase("to build one, set CUDA_HOME to a CUDA {} toolkit",
                                      to_string(torch.toolkits.whole_majors()))}});
   finding.level = Level::info;

@@ -2,8 +2,8 @@
 
 #include "base/files.h"
 #include "catalog/families.h"
-#include "elf/file.h"
 #include "catalog/frameworks.h"
+#include "elf/file.h"
 #include "finding/json.h"
 #include "shim/shared/protocol.h"
 

@@ -20,10 +20,12 @@ void check_compilers(Helper& helper, const std::string& program) {
     loader::LinkMap map(program, "");
     map.add_present(library);
     Inventory inventory = job.inventory_for(map);
-    // With pip's --target, Bazel or a source build, the folder above the package is no site-packages.
+    // With pip's --target, Bazel or a source build, the folder above the package is no
+    // site-packages.
     const FrameworkKind* kind = framework_compiling_in(library);
     std::string packages = packages_folder_of(library);
-    if (size_t at = kind ? library.rfind(cat('/', kind->compiler_folder, '/')) : 0; at != std::string::npos && at >= packages.size())
+    if (size_t at = kind ? library.rfind(cat('/', kind->compiler_folder, '/')) : 0;
+        at != std::string::npos && at >= packages.size())
       packages = library.substr(0, at);
     add_new(findings, kind ? check_compiler(*kind, packages, inventory) : Findings{});
   }
