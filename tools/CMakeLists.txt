@@ -18,7 +18,7 @@ cudashim_layer(smoke compat)
 cudashim_layer(diagnose compat explain)
 cudashim_layer(helper diagnose smoke)
 cudashim_layer(health diagnose)
-cudashim_layer(report catalog config finding)
+cudashim_layer(report cache catalog config finding)
 cudashim_layer(commands health helper report)
 
 target_link_libraries(base_headers INTERFACE dep_spdlog) # It brings fmt.

@@ -25,14 +25,12 @@ bool check_elf(std::string_view bytes) {
     for (const std::string& name : names)
       PROPERTY(is_in_file(name));
 
-  for (const std::optional<elf::Symbols>& symbols : {elf::imports(path), elf::exports(path)}) {
-    if (!symbols)
-      continue;
+  for (const elf::Symbols& symbols : {elf::imports(path), elf::exports(path)}) {
     size_t text = 0;
-    for (const elf::Symbol& symbol : *symbols)
+    for (const elf::Symbol& symbol : symbols)
       text += symbol.name.size() + symbol.version.size() + symbol.file.size();
-    PROPERTY(symbols->size() * 24 <= bytes.size() && text / 16 <= bytes.size());
-    PROPERTY(symbols->empty() || is_in_file(symbols->back().name));
+    PROPERTY(symbols.size() * 24 <= bytes.size() && text / 16 <= bytes.size());
+    PROPERTY(symbols.empty() || is_in_file(symbols.back().name));
   }
   for (const std::string& word : elf::words_in_constants(path, {"cu", "lib"}))
     PROPERTY((word.starts_with("cu") || word.starts_with("lib")) && is_in_file(word));

@@ -1,6 +1,6 @@
 // Current frameworks from PyPI: quiet when healthy, and explained and repaired when one of
 // NVIDIA's libraries has been moved. No GPU is needed.
-#include "explain/compilers.h"
+#include "explain/explain.h"
 #include "inventory/machine.h"
 #include "tests/real/real.h"
 #include "tests/support/machine.h"

@@ -134,8 +134,7 @@ TEST_CASE("the ELF reader gives what the linker wrote") {
   CHECK(file.needed.at(0) == "libb.so.2");
   CHECK(file.runpath == "/x:/y");
   CHECK(file.versions == Strings{"liba.so.1"});
-  CHECK((file.no_default_folders && file.executable_stack && !file.is_program));
-  CHECK(!elf::read(needed).executable_stack);
+  CHECK((file.no_default_folders && !file.is_program));
 
   auto describe = [](const std::optional<elf::Symbols>& symbols) {
     Strings names;

@@ -9,7 +9,7 @@ namespace {
 
 Releases all_releases(const Facts& facts) {
   Releases releases = facts.with_published;
-  releases.insert(releases.end(), facts.with_headers.begin(), facts.with_headers.end());
+  append(releases, facts.with_headers);
   ranges::sort(releases);
   return releases;
 }

@@ -108,8 +108,8 @@ private:
     if (built_.find(name) || !zero_keeps_meaning(stem_, name))
       return false;
     if (const Member* partner = built_.find(unseen_output_goes_with(stem_, name)))
-      before_.insert(before_.end(), {test(Op::unless, given(*partner), 8, 0),
-                                     step(Op::address, place(Space::passed, to), reserve(8), 0)});
+      append(before_, {test(Op::unless, given(*partner), 8, 0),
+                       step(Op::address, place(Space::passed, to), reserve(8), 0)});
     return true;
   }
 
@@ -153,11 +153,11 @@ private:
     for (auto [from, to] : unchanged_)
       steps.push_back(step(Op::copy, place(Space::passed, to), place(Space::given, from), 8));
     steps.push_back({Op::call});
-    steps.insert(steps.end(), on_failure_.begin(), on_failure_.end());
+    append(steps, on_failure_);
     if (!after_.empty()) {
       steps.insert(steps.end(), {if_failed(), {Op::finish}});
-      steps.insert(steps.end(), may_fail_.begin(), may_fail_.end());
-      steps.insert(steps.end(), after_.begin(), after_.end());
+      append(steps, may_fail_);
+      append(steps, after_);
     }
     steps.push_back({Op::finish});
     return "";
@@ -195,10 +195,10 @@ private:
     if (!number || !usual || !special)
       return false;
     Place given = place(Space::given, from), passed = place(Space::passed, to);
-    before_.insert(before_.end(), {step(Op::copy, passed + number->offset, given, old.size),
-                                   set(passed + tag->offset, usual->value),
-                                   test(Op::when, given, old.size, row->special_number),
-                                   set(passed + tag->offset, special->value)});
+    append(before_, {step(Op::copy, passed + number->offset, given, old.size),
+                     set(passed + tag->offset, usual->value),
+                     test(Op::when, given, old.size, row->special_number),
+                     set(passed + tag->offset, special->value)});
     return true;
   }
 
@@ -268,9 +268,8 @@ private:
     if (!source_field)
       return false;
     Place source = ours + source_field->offset;
-    after_.insert(after_.end(),
-                  {row->otherwise ? set(field, *row->otherwise) : step(Op::copy, field, source, 4),
-                   test(Op::when, source, 4, row->when), set(field, row->then)});
+    append(after_, {row->otherwise ? set(field, *row->otherwise) : step(Op::copy, field, source, 4),
+                    test(Op::when, source, 4, row->when), set(field, row->then)});
     if (row->fails_with.empty())
       return true;
     const Member* status = built_.element->find(row->fails_with);

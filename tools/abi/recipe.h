@@ -65,7 +65,7 @@ inline std::string write_recipe(Steps work, const Refused& refused, int not_supp
                   step(Op::refuse, {}, {}, texts_at + texts.size(), not_supported)});
     texts += cat(name, '\0');
   }
-  steps.insert(steps.end(), work.begin(), work.end());
+  append(steps, work);
   // The next recipe must start as aligned as this one.
   texts.resize((texts.size() + sizeof(Step) - 1) / sizeof(Step) * sizeof(Step));
   return std::string(sizeof(adapt::Header), '\0')

@@ -22,8 +22,6 @@ inline constexpr Elf64_Half elf_machine = EM_X86_64;
 inline constexpr char interpreter[] = "/lib64/ld-linux-x86-64.so.2";
 // How ldconfig marks its libraries in the loader's cache.
 inline constexpr uint32_t cache_flags = 0x303;
-// For a file without PT_GNU_STACK.
-inline constexpr bool stack_is_executable_by_default = true;
 inline constexpr uint64_t largest_page = 4 << 10;
 // The library folders of a toolkit's own targets, and others that only this processor has.
 inline constexpr const char* library_folders[] = {"targets/x86_64-linux*/lib"};
@@ -32,7 +30,6 @@ inline constexpr char name[] = "aarch64";
 inline constexpr Elf64_Half elf_machine = EM_AARCH64;
 inline constexpr char interpreter[] = "/lib/ld-linux-aarch64.so.1";
 inline constexpr uint32_t cache_flags = 0xa03;
-inline constexpr bool stack_is_executable_by_default = false;
 // Kernels for Grace use this size, and those for Jetson 4 KiB.
 inline constexpr uint64_t largest_page = 64 << 10;
 // Servers are "sbsa", and Jetson boards "aarch64".

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <filesystem>
 #include <ftw.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -62,16 +63,28 @@ bool same_file(const std::string& a, const std::string& b) {
   return fs::equivalent(a, b, ignored);
 }
 
+bool has_file(const Strings& paths, const std::string& path) {
+  return ranges::any_of(paths, [&path](const std::string& one) { return same_file(one, path); });
+}
+
 std::string file_identity(const std::string& path) {
   struct stat status;
   if (stat(path.c_str(), &status) != 0)
     return phrase("{} absent", path);
   // cp -p and rsync set the modification time, but no program can set the change time. An image
   // such as squashfs has none of its own, so the first page counts too: it holds the build id.
-  std::string start = S_ISREG(status.st_mode) ? read_file(path, 4096).value_or("") : "";
+  std::string start = S_ISREG(status.st_mode) ? text_in(path, 4096) : "";
   return cat(real_path(path), ' ', status.st_ino, ' ', status.st_size, ' ', status.st_mtim.tv_sec,
              '.', status.st_mtim.tv_nsec, ' ', status.st_ctim.tv_sec, '.', status.st_ctim.tv_nsec,
              ' ', digest(start));
+}
+
+std::string open_folder_above(const std::string& folder) {
+  for (std::string at = folder; at.starts_with('/'); at = at == "/" ? "" : dir_name(at))
+    if (struct stat status; stat(at.c_str(), &status) == 0 && (status.st_mode & S_IWOTH) &&
+                            (at == folder || !(status.st_mode & S_ISVTX)))
+      return at;
+  return "";
 }
 
 Strings list_folder(const std::string& path) {
@@ -107,12 +120,14 @@ Strings expand_pattern(const std::string& root, std::string_view pattern) {
 std::optional<std::string> read_file(const std::string& path, size_t limit) {
   // Without O_NONBLOCK, opening a FIFO would wait for a writer.
   Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file)
-    return std::nullopt;
+  return file ? read_all(file.get(), limit) : std::nullopt;
+}
+
+std::optional<std::string> read_all(int fd, size_t limit) {
   std::string content;
   char block[16384];
   while (content.size() < limit) {
-    ssize_t got = read(file.get(), block, std::min(sizeof block, limit - content.size()));
+    ssize_t got = read(fd, block, std::min(sizeof block, limit - content.size()));
     if (got < 0)
       return std::nullopt;
     if (got == 0)
@@ -176,6 +191,13 @@ Fd::~Fd() {
   if (fd_ >= 0)
     close(fd_);
   errno = error;
+}
+
+std::string own_file(std::string_view relative) {
+  std::string self = real_path("/proc/self/exe");
+  if (self.empty())
+    self = real_path(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
+  return absolute_path(std::string(relative), dir_name(dir_name(self)));
 }
 
 } // namespace cudashim

@@ -20,8 +20,13 @@ bool is_file(const std::string& path);
 bool is_executable(const std::string& path);
 bool is_dangling_link(const std::string& path);
 bool same_file(const std::string& a, const std::string& b);
+bool has_file(const Strings& paths, const std::string& path); // Under any name.
 // Changes whenever the file is replaced or rewritten, and is the same on every host that mounts it.
 std::string file_identity(const std::string& path);
+
+// The nearest of `folder` and those above it that anyone can write to, or "". A sticky folder
+// further up does not count, because nobody can replace another's entry there.
+std::string open_folder_above(const std::string& folder);
 
 // Entry names, sorted.
 Strings list_folder(const std::string& path);
@@ -30,6 +35,11 @@ Strings expand_pattern(const std::string& root, std::string_view pattern);
 
 // At most `limit` bytes. On failure errno says why.
 std::optional<std::string> read_file(const std::string& path, size_t limit);
+std::optional<std::string> read_all(int fd, size_t limit);
+// The same, or "" if it cannot be read.
+inline std::string text_in(const std::string& path, size_t limit) {
+  return read_file(path, limit).value_or("");
+}
 // Readers see the old content or the new, never a part. On failure errno says why.
 bool write_file_atomically(const std::string& path, std::string_view content, int mode);
 bool write_all(int fd, std::string_view content);
@@ -55,5 +65,8 @@ public:
 private:
   int fd_;
 };
+
+// A file of this installation, such as "lib/libcudashim.so". The tree may have been moved.
+std::string own_file(std::string_view relative);
 
 } // namespace cudashim

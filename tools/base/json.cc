@@ -76,8 +76,9 @@ struct JsonObject::Value {
 
 JsonObject::JsonObject() : value_(std::make_shared<Value>()) {}
 
-JsonObject::JsonObject(const std::map<std::string, std::string>& members) : JsonObject() {
-  for (const auto& [key, value] : members)
+JsonObject::JsonObject(const std::vector<std::pair<std::string, std::string>>& texts)
+    : JsonObject() {
+  for (const auto& [key, value] : texts)
     add(key, value);
 }
 
@@ -111,6 +112,12 @@ JsonObject& JsonObject::add(const std::string& key, const std::vector<JsonObject
 
 JsonObject& JsonObject::object(const std::string& key, const JsonObject& value) {
   value_->json[key] = value.value_->json;
+  return *this;
+}
+
+JsonObject& JsonObject::details_of(const Message& message) {
+  for (const auto& [key, value] : message.details)
+    value_->json["details"][key] = encodable(value);
   return *this;
 }
 

@@ -1,10 +1,9 @@
 // Reads and writes JSON. It keeps nlohmann/json, which is slow to compile, within one file.
 #pragma once
 
-#include "base/strings.h"
+#include "base/message.h"
 
 #include <functional>
-#include <map>
 #include <memory>
 
 namespace cudashim {
@@ -13,7 +12,7 @@ namespace cudashim {
 class JsonObject {
 public:
   JsonObject();
-  explicit JsonObject(const std::map<std::string, std::string>& members);
+  explicit JsonObject(const std::vector<std::pair<std::string, std::string>>& texts);
   // An empty text adds no member.
   JsonObject& add_if_any(const std::string& key, const std::string& value);
   JsonObject& add(const std::string& key, const std::string& value);
@@ -21,6 +20,8 @@ public:
   JsonObject& add(const std::string& key, const Strings& value);
   JsonObject& add(const std::string& key, const std::vector<JsonObject>& value);
   JsonObject& object(const std::string& key, const JsonObject& value);
+  // Adds nothing if the message has none.
+  JsonObject& details_of(const Message& message);
   JsonObject& flag(const std::string& key, bool value);
   // On one line, unless `indent` is given.
   std::string text(int indent = -1) const;

@@ -1,7 +1,7 @@
 // A sentence for users that keeps its values as data too, so that nobody has to parse it.
 #pragma once
 
-#include "base/strings.h"
+#include "base/release.h"
 
 #include <map>
 
@@ -36,6 +36,8 @@ struct Message {
 private:
   // A value may be a Message, whose details then count too.
   static Message as_value(const Message& value) { return value; }
+  static Message as_value(const Span& span) { return to_string(span); }
+  static Message as_value(const Release& release) { return to_string(release); }
   template <typename Value>
   static Message as_value(const Value& value) {
     return cat(value);

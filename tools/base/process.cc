@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "shim/shared/logging.h"
 
-#include <algorithm>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -109,7 +108,7 @@ Strings temporary_folders(const Environment& environment) {
 }
 
 ProcessStatus status_of(long pid) {
-  std::string text = read_file(cat("/proc/", pid, "/stat"), 4096).value_or("");
+  std::string text = text_in(cat("/proc/", pid, "/stat"), 4096);
   // The program's name, in brackets, may hold anything. The fields follow it.
   Strings fields = split(text.substr(text.rfind(')') + 1), ' ');
   return fields.size() > 20 ? ProcessStatus{parse_number(fields[2]).value_or(0), fields[20]}
@@ -117,8 +116,7 @@ ProcessStatus status_of(long pid) {
 }
 
 Environment environment_of(long pid) {
-  return parse_environment(
-      split(read_file(cat("/proc/", pid, "/environ"), 4 << 20).value_or(""), '\0'));
+  return parse_environment(split(text_in(cat("/proc/", pid, "/environ"), 4 << 20), '\0'));
 }
 
 std::string host_name() {

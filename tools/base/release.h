@@ -2,8 +2,6 @@
 
 #include "base/strings.h"
 
-#include <algorithm>
-
 namespace cudashim {
 
 // A release of the CUDA Toolkit, or of a library that numbers its own, such as cuDNN.
@@ -45,8 +43,10 @@ inline std::string to_string(Release release) {
   return cat(release.major, '.', release.minor == Release::any ? "x" : cat(release.minor));
 }
 
-// The same, or "10.1 to 10.2".
+// The same, or "10.1 to 10.2". "" if it is not known.
 inline std::string to_string(const Span& span) {
+  if (!span.known())
+    return "";
   bool whole_major = span.first.major == span.last.major && span == span.whole_majors();
   if (span.first == span.last || whole_major)
     return to_string(span.last);

@@ -1,6 +1,5 @@
 #include "base/strings.h"
 
-#include <algorithm>
 #include <charconv>
 
 namespace cudashim {
@@ -59,6 +58,11 @@ void add_unique(Strings& list, const std::string& item) {
     list.push_back(item);
 }
 
+void sort_unique(Strings& list) {
+  ranges::sort(list);
+  list.erase(std::unique(list.begin(), list.end()), list.end());
+}
+
 std::optional<long> parse_number(std::string_view text) {
   long value = 0;
   auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -68,7 +72,7 @@ std::optional<long> parse_number(std::string_view text) {
 }
 
 std::string counted(size_t count, std::string_view noun) {
-  return cat(count, ' ', noun, count == 1 ? "" : "s");
+  return cat(count, ' ', noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
 }
 
 std::string shell_quote(std::string_view text) {

@@ -26,13 +26,13 @@ std::string phrase(fmt::format_string<const Values&...> pattern, const Values&..
 template <typename... Parts>
 std::string cat(const Parts&... parts) {
   std::string result;
-  auto append = [&result]<typename Part>(const Part& part) {
+  auto add = [&result]<typename Part>(const Part& part) {
     if constexpr (std::integral<Part> && !std::same_as<Part, char>)
       result += std::to_string(part);
     else
       result += part;
   };
-  (append(parts), ...);
+  (add(parts), ...);
   return result;
 }
 
@@ -46,6 +46,13 @@ std::string lower(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
 bool has(const Strings& list, std::string_view item);
 void add_unique(Strings& list, const std::string& item);
+template <typename Item>
+std::vector<Item>& append(std::vector<Item>& list,
+                          const std::type_identity_t<std::vector<Item>>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+  return list;
+}
+void sort_unique(Strings& list);
 std::optional<long> parse_number(std::string_view text);
 
 // "1 function", "2 functions".

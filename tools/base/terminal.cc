@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/process.h"
 
-#include <algorithm>
 #include <unistd.h>
 
 namespace cudashim {

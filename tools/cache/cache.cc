@@ -4,7 +4,6 @@
 
 #include "base/files.h"
 
-#include <algorithm>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -66,7 +65,7 @@ std::string encode(const std::string& key, const Cache::Result& result) {
 }
 
 std::optional<std::string> decode(const std::string& path, const std::string& key) {
-  std::string bytes = is_private_file(path) ? read_file(path, result_limit).value_or("") : "";
+  std::string bytes = is_private_file(path) ? text_in(path, result_limit) : "";
   size_t rest = bytes.find('\n') + 1;
   size_t body = bytes.find('\n', rest) + 1;
   if (rest == 0 || body == 0 || bytes.substr(0, rest - 1) != digest(bytes.substr(rest)) ||
@@ -78,6 +77,11 @@ std::optional<std::string> decode(const std::string& path, const std::string& ke
 
 } // namespace
 
+bool is_named_as_stored(const std::string& path) {
+  std::string part = base_name(dir_name(path));
+  return has({"aliases", "guides"}, part) && has_our_name(part, path);
+}
+
 std::string why_not_private(const std::string& folder) {
   std::string path = real_path(folder);
   struct stat status;
@@ -85,13 +89,8 @@ std::string why_not_private(const std::string& folder) {
     return phrase("another user can write to {}", folder);
   // Whoever can write to a folder above it can swap it for another. A group-writable project folder
   // is how clusters work, and passes.
-  while (path != "/") {
-    path = dir_name(path);
-    if (stat(path.c_str(), &status) == 0 && (status.st_mode & S_IWOTH) &&
-        !(status.st_mode & S_ISVTX))
-      return phrase("anyone can write to {}", path);
-  }
-  return "";
+  std::string open = open_folder_above(path);
+  return open.empty() ? "" : "anyone can write to " + open;
 }
 
 Cache::Cache(const std::string& chosen, const Environment& environment) {
@@ -202,7 +201,7 @@ Cache::Contents Cache::contents() {
   found.results = ranges::count_if(
       files, [](const std::string& file) { return !contains(base_name(file), "."); });
   for (const Strings& more : {found.aliases, files_in("guides")})
-    files.insert(files.end(), more.begin(), more.end());
+    append(files, more);
   for (const std::string& file : files)
     if (struct stat status; lstat(file.c_str(), &status) == 0)
       found.bytes += status.st_size;

@@ -61,6 +61,9 @@ private:
   std::string complaint_;
 };
 
+// For a path in a log, whose file may be on another host: whether it is named as our files are.
+bool is_named_as_stored(const std::string& path);
+
 // Why `folder` must not hold files that are trusted, or "".
 std::string why_not_private(const std::string& folder);
 

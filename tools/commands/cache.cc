@@ -33,9 +33,9 @@ int cache_command(const Arguments& arguments) {
     result.add("results", now.results).add("bytes", now.bytes).add("removed", removed);
     puts(result.add("problem", problem).text(2).c_str());
   } else {
-    puts(printable(phrase("{}: {}{}{}, {} KiB{}", cache.folder(), now.aliases.size(),
-                          now.aliases.size() == 1 ? " alias, " : " aliases, ",
-                          counted(now.results, "result"), (now.bytes + 1023) / 1024,
+    puts(printable(phrase("{}: {}, {}, {} KiB{}", cache.folder(),
+                          counted(now.aliases.size(), "alias"), counted(now.results, "result"),
+                          (now.bytes + 1023) / 1024,
                           removed > 0 ? phrase("; removed {}", counted(removed, "file")) : ""))
              .c_str());
     for (const std::string& alias : now.aliases)
@@ -46,16 +46,10 @@ int cache_command(const Arguments& arguments) {
   return problem.empty() ? 0 : exit_finding;
 }
 
-const Registration
-    cache_registration({"cache",
-                        "Show or clear the cache of aliases and smoke results",
-                        "cudashim cache clear",
-                        cache_command,
-                        {{"--clear", "", "The same as the action clear"}, json_option},
-                        "ACTION",
-                        "show (the default) or clear",
-                        0,
-                        1});
+const CommandSpec cache_spec("cache", "Show or clear the cache of aliases and smoke results",
+                             "cudashim cache clear", cache_command,
+                             {{"--clear", "", "The same as the action clear"}, json_option},
+                             {"ACTION", "show (the default) or clear", 0, 1});
 
 } // namespace
 } // namespace cudashim

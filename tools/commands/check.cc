@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "commands/commands.h"
 #include "diagnose/diagnose.h"
-#include "finding/text.h"
+#include "finding/print.h"
 #include "smoke/gate.h"
 
 #include <unistd.h>
@@ -61,7 +61,7 @@ JsonObject check_json(const Decision& decision, const Strings& consumers) {
       .add("verdict", to_string(judgement.verdict))
       .add("evidence", judgement.evidence.text);
   result.add_if_any("refusal", decision.refusal.text)
-      .object("details", JsonObject(Message(decision.refusal).add(judgement.evidence).details));
+      .details_of(Message(decision.refusal).add(judgement.evidence));
   return result.add("functions", functions);
 }
 
@@ -115,18 +115,15 @@ int check_command(const Arguments& arguments) {
                                                                                     : exit_finding;
 }
 
-const Registration check_registration(
-    {"check",
-     "Say whether one library can stand in for another, function by function",
-     "cudashim check libcublas.so.11 libcublas.so.12 --for libtorch_cuda.so",
-     check_command,
-     {{"--for", "FILE", "Judge by what this library or program uses, not by the whole API"},
-      json_option},
-     "WANTED",
+const CommandSpec check_spec(
+    "check", "Say whether one library can stand in for another, function by function",
+    "cudashim check libcublas.so.11 libcublas.so.12 --for libtorch_cuda.so", check_command,
+    {{"--for", "FILE", "Judge by what this library or program uses, not by the whole API"},
+     json_option},
+    {"WANTED",
      "The soname that is wanted, then the TARGET's soname or path (by default, the one that "
      "auto would take)",
-     1,
-     2});
+     1, 2});
 
 } // namespace
 } // namespace cudashim

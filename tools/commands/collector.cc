@@ -3,7 +3,7 @@
 // not show up in the job's wait(): it is an orphan that watches the job through a pidfd. Where that
 // cannot work (an old kernel, or a job that adopts orphans) it is a child without an exit signal
 // instead.
-#include "commands/collector.h"
+#include "commands/commands.h"
 
 #include "base/files.h"
 #include "shim/shared/protocol.h"

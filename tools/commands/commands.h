@@ -1,8 +1,8 @@
-// A command is one file in this folder that registers a CommandSpec. Only main.cc sees the parser.
+// A command is one file in this folder that defines a CommandSpec. Only main.cc sees the parser.
 #pragma once
 
 #include "base/process.h"
-#include "finding/log.h"
+#include "finding/print.h"
 
 namespace cudashim {
 
@@ -19,16 +19,23 @@ inline int fail(const std::string& error, int status = exit_usage) {
 struct OptionSpec {
   std::string flag;  // "--json"
   std::string value; // "FILE", or "" for a flag that takes none.
-  std::string help;
+  std::string meaning;
+  std::string variable; // The one that it sets, if any.
+  std::string help() const {
+    return variable.empty() ? meaning : cat(meaning, " (", variable, ')');
+  }
 };
 inline const OptionSpec json_option{"--json", "", "Print JSON"};
 
-// Each option of `cudashim run` sets a variable.
-struct RunOption {
-  OptionSpec option;
-  const char* variable;
-};
-std::vector<RunOption> run_options();
+// `cudashim kernel` takes the first five too.
+inline const OptionSpec run_options[] = {
+    {"--redirect", "RULES", "Rules, such as auto, exact or NAME=TARGET", "CUDASHIM_REDIRECT"},
+    {"--rules", "FILE", "A file of rules", "CUDASHIM_RULES"},
+    {"--search", "ROOTS", "More places to look, separated by colons", "CUDASHIM_SEARCH"},
+    {"--log", "LEVEL", "off, error, warn, info, debug or trace", "CUDASHIM_LOG"},
+    {"--log-file", "FILE", "Append here instead of stderr", "CUDASHIM_LOG_FILE"},
+    {"--log-format", "FORMAT", "text or json", "CUDASHIM_LOG_FORMAT"},
+    {"--verify", "MODE", "auto, require or off", "CUDASHIM_VERIFY"}};
 
 struct Arguments {
   Strings words;
@@ -38,23 +45,34 @@ struct Arguments {
   std::string get(std::string_view flag) const { return value_of(options, flag); }
 };
 
-struct CommandSpec {
+// A command's positional arguments.
+struct Words {
   static constexpr int many = -1;
+  std::string name, help;
+  int least = 0, most = 0;
+  bool are_program = false; // They are another program's command line, in which no option is ours.
+};
+
+// To define one is to add the command.
+struct CommandSpec {
+  using Run = int (*)(const Arguments&); // Returns the exit status.
+  CommandSpec(const char* its_name, const char* its_summary, const char* its_example, Run its_run,
+              std::vector<OptionSpec> its_options = {}, Words its_words = {});
 
   std::string name, summary, example;
-  int (*run)(const Arguments&); // Returns the exit status.
+  Run run;
   std::vector<OptionSpec> options;
-  std::string words, words_help; // The name of its positional arguments, if it takes any.
-  int least_words = 0, most_words = 0;
-  // Its words are another program's command line, in which no option is ours.
-  bool runs_program = false;
+  Words words;
 };
 
 // All commands, sorted by name.
 const std::vector<CommandSpec>& commands();
 
-struct Registration {
-  explicit Registration(CommandSpec command);
-};
+// Called in the collector, with the session's folder, once the job has ended.
+using AtEnd = std::function<void(const std::string& session)>;
+
+// Starts the process that writes the records of all descendants to this process's stderr, until
+// this process ends. Returns the session's folder, or "" with errno set.
+std::string start_collector(const Environment& environment, const AtEnd& at_end);
 
 } // namespace cudashim

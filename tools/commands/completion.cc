@@ -19,8 +19,18 @@ std::string choices_for(const std::string& value) {
   return found == choices.end() ? "" : found->second;
 }
 
+// The first {} is the commands' names, and the second a case for each.
+constexpr char bash_start[] = R"sh(# shellcheck shell=bash
+_cudashim() {{
+  local word=${{COMP_WORDS[COMP_CWORD]}} flags='' choices='' runs_program=''
+  local -A values=()
+  if ((COMP_CWORD == 1)); then
+    mapfile -t COMPREPLY < <(compgen -W '{} --help --version' -- "$word")
+    return
+  fi
+  case ${{COMP_WORDS[1]}} in
+{})sh";
 constexpr char bash_body[] = R"sh(  esac
-
   local at
   for ((at = 2; at < COMP_CWORD; at++)); do
     if [[ -n ${values[${COMP_WORDS[at]:-none}]+set} ]]; then
@@ -59,14 +69,10 @@ std::string bash_script() {
         values.push_back(cat('[', option.flag, "]=", shell_quote(choices_for(option.value))));
     }
     cases += phrase("    {}) flags={} choices={} values=({}){} ;;\n", command.name,
-                    shell_quote(join(flags, " ")), shell_quote(choices_for(command.words)),
-                    join(values, " "), command.runs_program ? " runs_program=1" : "");
+                    shell_quote(join(flags, " ")), shell_quote(choices_for(command.words.name)),
+                    join(values, " "), command.words.are_program ? " runs_program=1" : "");
   }
-  return phrase("# shellcheck shell=bash\n_cudashim() {{\n  local word=${{COMP_WORDS[COMP_CWORD]}} "
-                "flags='' choices='' runs_program=''\n  local -A values=()\n  if ((COMP_CWORD == "
-                "1)); then\n    mapfile -t COMPREPLY < <(compgen -W '{} --help --version' -- "
-                "\"$word\")\n    return\n  fi\n  case ${{COMP_WORDS[1]}} in\n{}{}",
-                join(names, " "), cases, bash_body);
+  return phrase(bash_start, join(names, " "), cases) + bash_body;
 }
 
 std::string zsh_action(const std::string& value) {
@@ -79,25 +85,32 @@ std::string zsh_script() {
   for (const CommandSpec& command : commands()) {
     names += cat("    ", shell_quote(cat(command.name, ':', command.summary)), '\n');
     cases += phrase("    {}) _arguments -S {}'--help[Print help]'", command.name,
-                    command.runs_program ? "-A '-*' " : "");
+                    command.words.are_program ? "-A '-*' " : "");
     for (const OptionSpec& option : command.options) {
       std::string help;
-      for (char c : option.help)
+      for (char c : option.help())
         help += cat(contains("[]:\\", {&c, 1}) ? "\\" : "", c);
       cases += cat(" \\\n      ",
                    shell_quote(cat(option.flag, '[', help, ']',
                                    option.value.empty() ? "" : zsh_action(option.value))));
     }
-    if (command.runs_program)
+    if (command.words.are_program)
       cases += " \\\n      '*:::command:_normal'";
-    else if (!command.words.empty())
-      cases += cat(" \\\n      ", shell_quote('*' + zsh_action(command.words)));
+    else if (!command.words.name.empty())
+      cases += cat(" \\\n      ", shell_quote('*' + zsh_action(command.words.name)));
     cases += " ;;\n";
   }
-  return phrase("#compdef cudashim\n_cudashim() {{\n  local -a names=(\n{}  )\n  if ((CURRENT == "
-                "2)); then\n    _describe command names\n    return\n  fi\n  shift words\n  "
-                "((CURRENT--))\n  case $words[1] in\n{}  esac\n}}\nif [[ $funcstack[1] == "
-                "_cudashim ]]; then\n  _cudashim \"$@\"\nelse\n  compdef _cudashim cudashim\nfi\n",
+  return phrase(R"sh(#compdef cudashim
+_cudashim() {{
+  local -a names=(
+{}  )
+  ((CURRENT == 2)) && {{ _describe command names; return; }}
+  shift words; ((CURRENT--))
+  case $words[1] in
+{}  esac
+}}
+if [[ $funcstack[1] == _cudashim ]]; then _cudashim "$@"; else compdef _cudashim cudashim; fi
+)sh",
                 names, cases);
 }
 
@@ -109,15 +122,9 @@ int completion_command(const Arguments& arguments) {
   return 0;
 }
 
-const Registration completion_registration({"completion",
-                                            "Print a shell's completion script",
-                                            "eval \"$(cudashim completion bash)\"",
-                                            completion_command,
-                                            {},
-                                            "SHELL",
-                                            "bash or zsh",
-                                            1,
-                                            1});
+const CommandSpec completion_spec("completion", "Print a shell's completion script",
+                                  "eval \"$(cudashim completion bash)\"", completion_command, {},
+                                  {"SHELL", "bash or zsh", 1, 1});
 
 } // namespace
 } // namespace cudashim

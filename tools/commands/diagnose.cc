@@ -1,7 +1,7 @@
 // `cudashim list`, `why` and `doctor`.
 #include "base/files.h"
 #include "commands/commands.h"
-#include "finding/log.h"
+#include "finding/print.h"
 #include "health/health.h"
 
 #include <unistd.h>
@@ -43,33 +43,21 @@ Output doctor_command(const Arguments& arguments) {
   return doctor(examiner);
 }
 
-const Registration list_registration({"list",
-                                      "List the CUDA libraries and tools that are installed",
-                                      "cudashim list cublas ptxas",
-                                      print_output<list_command>,
-                                      {json_option, python_option},
-                                      "NAME",
-                                      "Show only the names that hold one of these",
-                                      0,
-                                      CommandSpec::many});
-const Registration
-    why_registration({"why",
-                      "Show what would load from where, and what is missing",
-                      "cudashim why libcudnn.so.9",
-                      print_output<why_command>,
-                      {json_option,
-                       python_option,
-                       {"--alone", "", "Take a library by itself, not as opened by its Python"}},
-                      "FILE_OR_NAME",
-                      "A library or program, by its path or its bare name",
-                      1,
-                      1});
-const Registration
-    doctor_registration({"doctor",
-                         "Check the driver, the installs, the frameworks and the variables",
-                         "cudashim doctor --python .venv",
-                         print_output<doctor_command>,
-                         {json_option, python_option}});
+const CommandSpec list_spec("list", "List the CUDA libraries and tools that are installed",
+                            "cudashim list cublas ptxas", print_output<list_command>,
+                            {json_option, python_option},
+                            {"NAME", "Show only the names that hold one of these", 0, Words::many});
+const CommandSpec
+    why_spec("why", "Show what would load from where, and what is missing",
+             "cudashim why libcudnn.so.9", print_output<why_command>,
+             {json_option,
+              python_option,
+              {"--alone", "", "Take a library by itself, not as opened by its Python"}},
+             {"FILE_OR_NAME", "A library or program, by its path or its bare name", 1, 1});
+const CommandSpec doctor_spec("doctor",
+                              "Check the driver, the installs, the frameworks and the variables",
+                              "cudashim doctor --python .venv", print_output<doctor_command>,
+                              {json_option, python_option});
 
 } // namespace
 } // namespace cudashim

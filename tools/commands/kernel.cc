@@ -2,25 +2,15 @@
 // the command that Jupyter starts it with.
 #include "base/files.h"
 #include "base/json.h"
-#include "base/own_files.h"
 #include "commands/commands.h"
 #include "config/settings.h"
-#include "inventory/python.h"
+#include "inventory/programs.h"
 #include "shim/shared/protocol.h"
 
 #include <cstdio>
 
 namespace cudashim {
 namespace {
-
-// The options of `cudashim run` that a kernel takes too.
-std::vector<RunOption> passed_options() {
-  std::vector<RunOption> options = run_options();
-  std::erase_if(options, [](const RunOption& row) {
-    return row.option.flag == "--verify" || row.option.flag == "--log-format";
-  });
-  return options;
-}
 
 std::string jupyter_folder(const Environment& environment) {
   if (std::string chosen = value_of(environment, "JUPYTER_DATA_DIR"); !chosen.empty())
@@ -56,9 +46,9 @@ int kernel_command(const Arguments& arguments) {
     return fail("HOME is not set; name a place with --prefix");
 
   Environment chosen{{"HOME", value_of(environment, "HOME")}};
-  for (const auto& [option, variable] : passed_options())
+  for (const OptionSpec& option : run_options)
     if (arguments.has(option.flag))
-      chosen[variable] = arguments.get(option.flag);
+      chosen[option.variable] = arguments.get(option.flag);
   Settings settings = read_settings(chosen, "");
   if (!settings.problem.empty())
     return fail(settings.problem);
@@ -81,9 +71,9 @@ int kernel_command(const Arguments& arguments) {
     return fail(why);
 
   Strings command{own_file("bin/cudashim"), "run"};
-  for (const auto& [option, variable] : passed_options())
+  for (const OptionSpec& option : run_options)
     if (arguments.has(option.flag))
-      command.insert(command.end(), {option.flag, chosen[variable]});
+      append(command, {option.flag, chosen[option.variable]});
   // Out of the session, records go to the kernel's own stderr, which is the cell, and not to the
   // server's.
   command.insert(command.end(), {"--", "env", cat(protocol::session_variable, '='), python, "-m",
@@ -103,20 +93,17 @@ int kernel_command(const Arguments& arguments) {
   return 0;
 }
 
-CommandSpec describe_kernel() {
-  CommandSpec kernel{"kernel",
-                     "Register a Jupyter kernel that runs under the shim",
-                     "cudashim kernel --redirect auto",
-                     kernel_command,
-                     {{"--name", "NAME", "The kernel's name; by default cudashim"},
-                      {"--python", "FILE", "Its Python; by default the first on PATH"},
-                      {"--prefix", "FOLDER", "Register it in this environment, not for the user"}}};
-  for (const RunOption& row : passed_options())
-    kernel.options.push_back(row.option);
-  return kernel;
-}
-
-const Registration kernel_registration(describe_kernel());
+const CommandSpec
+    kernel_spec("kernel", "Register a Jupyter kernel that runs under the shim",
+                "cudashim kernel --redirect auto", kernel_command,
+                {{"--name", "NAME", "The kernel's name; by default cudashim"},
+                 {"--python", "FILE", "Its Python; by default the first on PATH"},
+                 {"--prefix", "FOLDER", "Register it in this environment, not for the user"},
+                 run_options[0],
+                 run_options[1],
+                 run_options[2],
+                 run_options[3],
+                 run_options[4]});
 
 } // namespace
 } // namespace cudashim

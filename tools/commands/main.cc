@@ -19,13 +19,13 @@ void describe(CLI::App& app, const CommandSpec& command, Arguments& arguments) {
     auto keep = [&](const std::string& value) { arguments.options[option.flag] = value; };
     if (option.value.empty())
       parser->add_flag_callback(
-          option.flag, [keep] { keep(""); }, option.help);
+          option.flag, [keep] { keep(""); }, option.help());
     else
-      parser->add_option_function<std::string>(option.flag, keep, option.help)
+      parser->add_option_function<std::string>(option.flag, keep, option.help())
           ->type_name(option.value);
   }
-  if (!command.words.empty())
-    parser->add_option(command.words, arguments.words, command.words_help)->type_name("");
+  if (!command.words.name.empty())
+    parser->add_option(command.words.name, arguments.words, command.words.help)->type_name("");
 }
 
 // Where our options end and another program's command line begins.
@@ -51,10 +51,10 @@ int run_cli(int argc, char** argv) {
   }
   auto bad_usage = [chosen](std::string_view why) {
     print_error(phrase("{}; see cudashim {}--help", why, chosen ? chosen->name + " " : ""));
-    return chosen && chosen->runs_program ? exit_run_error : exit_usage;
+    return chosen && chosen->words.are_program ? exit_run_error : exit_usage;
   };
 
-  int parsed = chosen && chosen->runs_program ? end_of_options(*chosen, argc, argv) : argc;
+  int parsed = chosen && chosen->words.are_program ? end_of_options(*chosen, argc, argv) : argc;
   try {
     app.parse(parsed, argv);
   } catch (const CLI::ParseError& error) {
@@ -67,10 +67,10 @@ int run_cli(int argc, char** argv) {
   if (parsed < argc)
     arguments.words.assign(argv + parsed + (std::string_view(argv[parsed]) == "--"), argv + argc);
   int count = static_cast<int>(arguments.words.size());
-  if (count < chosen->least_words)
-    return bad_usage(phrase("{} needs {}", chosen->name, chosen->words));
-  if (chosen->most_words != CommandSpec::many && count > chosen->most_words)
-    return bad_usage("one argument too many: " + arguments.words[chosen->most_words]);
+  if (count < chosen->words.least)
+    return bad_usage(phrase("{} needs {}", chosen->name, chosen->words.name));
+  if (chosen->words.most != Words::many && count > chosen->words.most)
+    return bad_usage("one argument too many: " + arguments.words[chosen->words.most]);
   return chosen->run(arguments);
 }
 
@@ -80,10 +80,11 @@ const std::vector<CommandSpec>& commands() {
   return registered();
 }
 
-Registration::Registration(CommandSpec command) {
-  auto later = ranges::find_if(
-      registered(), [&command](const CommandSpec& other) { return other.name > command.name; });
-  registered().insert(later, std::move(command));
+CommandSpec::CommandSpec(const char* its_name, const char* its_summary, const char* its_example,
+                         Run its_run, std::vector<OptionSpec> its_options, Words its_words)
+    : name(its_name), summary(its_summary), example(its_example), run(its_run),
+      options(std::move(its_options)), words(std::move(its_words)) {
+  registered().insert(ranges::upper_bound(registered(), name, {}, &CommandSpec::name), *this);
 }
 
 } // namespace cudashim

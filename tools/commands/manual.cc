@@ -67,17 +67,17 @@ std::string item(const std::string& name, const std::string& value, std::string_
 }
 
 std::string describe(const CommandSpec& command) {
-  std::string words = command.words + (command.most_words == CommandSpec::many ? "..." : "");
+  std::string words = command.words.name + (command.words.most == Words::many ? "..." : "");
   if (!words.empty())
-    words = command.least_words == 0 ? cat(" [", words, ']') : ' ' + words;
-  std::string text =
-      phrase(".SS \"cudashim {}{}{}{}\"\n{}", roff(command.name),
-             command.options.empty() ? "" : " [OPTIONS]", command.runs_program ? " \\-\\-" : "",
-             roff(words), paragraph(command.summary + '.'));
-  if (!command.words.empty())
-    text += item("", command.words, command.words_help);
+    words = command.words.least == 0 ? cat(" [", words, ']') : ' ' + words;
+  std::string text = phrase(".SS \"cudashim {}{}{}{}\"\n{}", roff(command.name),
+                            command.options.empty() ? "" : " [OPTIONS]",
+                            command.words.are_program ? " \\-\\-" : "", roff(words),
+                            paragraph(command.summary + '.'));
+  if (!command.words.name.empty())
+    text += item("", command.words.name, command.words.help);
   for (const OptionSpec& option : command.options)
-    text += item(option.flag, option.value, option.help);
+    text += item(option.flag, option.value, option.help());
   return cat(text, ".PP\nExample: \\fB", roff(command.example), "\\fR\n");
 }
 
@@ -113,8 +113,8 @@ int manual_command(const Arguments&) {
   return 0;
 }
 
-const Registration manual_registration({"manual", "Print the manual page",
-                                        "cudashim manual | man -l -", manual_command});
+const CommandSpec manual_spec("manual", "Print the manual page", "cudashim manual | man -l -",
+                              manual_command);
 
 } // namespace
 } // namespace cudashim

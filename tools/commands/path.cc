@@ -1,6 +1,5 @@
 // `cudashim path` and `cudashim env`.
 #include "base/files.h"
-#include "base/own_files.h"
 #include "cache/cache.h"
 #include "commands/commands.h"
 #include "config/settings.h"
@@ -45,12 +44,10 @@ int env_command(const Arguments&) {
                          "LD_LIBRARY_PATH", ":;");
 }
 
-const Registration path_registration({"path", "Print the path of libcudashim.so",
-                                      "LD_PRELOAD=\"$(cudashim path)\" python train.py",
-                                      path_command});
-const Registration env_registration({"env",
-                                     "Print the export that lets LD_PRELOAD=libcudashim.so work",
-                                     "eval \"$(cudashim env)\"", env_command});
+const CommandSpec path_spec("path", "Print the path of libcudashim.so",
+                            "LD_PRELOAD=\"$(cudashim path)\" python train.py", path_command);
+const CommandSpec env_spec("env", "Print the export that lets LD_PRELOAD=libcudashim.so work",
+                           "eval \"$(cudashim env)\"", env_command);
 
 } // namespace
 } // namespace cudashim

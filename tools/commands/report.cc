@@ -14,7 +14,7 @@ std::string user_name(const Environment& environment) {
   for (const char* name : {"USER", "LOGNAME"})
     if (std::string user = value_of(environment, name); !user.empty())
       return user;
-  for (const std::string& line : split(read_file("/etc/passwd", 16 << 20).value_or(""), '\n'))
+  for (const std::string& line : split(text_in("/etc/passwd", 16 << 20), '\n'))
     if (Strings fields = split(line, ':'); fields.size() > 2 && fields[2] == cat(getuid()))
       return fields[0];
   return base_name(value_of(environment, "HOME"));
@@ -56,27 +56,16 @@ int pin_command(const Arguments& arguments) {
 
 constexpr char logs_help[] = "A JSON log, a folder of them, or - for stdin";
 
-const Registration
-    report_logs_registration({"report",
+const CommandSpec report_spec("report",
                               "Fold JSON logs into findings, with the ranks that each hit",
-                              "cudashim report --html logs/ > report.html",
-                              report_command,
+                              "cudashim report --html logs/ > report.html", report_command,
                               {json_option,
                                {"--markdown", "", "Print Markdown, with home and user masked"},
                                {"--html", "", "Print one self-contained page"}},
-                              "LOG",
-                              logs_help,
-                              1,
-                              CommandSpec::many});
-const Registration pin_registration({"pin",
-                                     "Print a run's redirects as a file of rules",
-                                     "cudashim pin logs/ > pinned.rules",
-                                     pin_command,
-                                     {},
-                                     "LOG",
-                                     logs_help,
-                                     1,
-                                     CommandSpec::many});
+                              {"LOG", logs_help, 1, Words::many});
+const CommandSpec pin_spec("pin", "Print a run's redirects as a file of rules",
+                           "cudashim pin logs/ > pinned.rules", pin_command, {},
+                           {"LOG", logs_help, 1, Words::many});
 
 } // namespace
 } // namespace cudashim

@@ -1,8 +1,6 @@
 // `cudashim run` becomes the command, with the shim preloaded. No shim is there yet when the
 // command itself is started, so this calls the helper as the shim would.
 #include "base/files.h"
-#include "base/own_files.h"
-#include "commands/collector.h"
 #include "commands/commands.h"
 #include "helper/helper.h"
 #include "inventory/programs.h"
@@ -132,9 +130,9 @@ int become(const std::string& path, const Strings& command, Environment environm
 int run_command(const Arguments& given) {
   const Strings& command = given.words;
   Environment environment = current_environment();
-  for (const RunOption& row : run_options())
-    if (given.has(row.option.flag))
-      environment[row.variable] = given.get(row.option.flag);
+  for (const OptionSpec& option : run_options)
+    if (given.has(option.flag))
+      environment[option.variable] = given.get(option.flag);
   Settings settings = read_settings(environment, "");
   if (!settings.problem.empty())
     return fail(settings.problem, exit_run_error);
@@ -194,36 +192,11 @@ int run_command(const Arguments& given) {
   return error == ENOENT ? 127 : 126;
 }
 
-CommandSpec describe_run() {
-  CommandSpec run{"run",
-                  "Run a command under the shim",
-                  "cudashim run --redirect auto -- python train.py",
-                  run_command,
-                  {},
-                  "CMD",
-                  "The command and its arguments",
-                  1,
-                  CommandSpec::many,
-                  true};
-  for (const auto& [option, variable] : run_options())
-    run.options.push_back({option.flag, option.value, cat(option.help, " (", variable, ")")});
-  return run;
-}
-
-const Registration run_registration(describe_run());
+const CommandSpec run_spec("run", "Run a command under the shim",
+                           "cudashim run --redirect auto -- python train.py", run_command,
+                           {std::begin(run_options), std::end(run_options)},
+                           {"CMD", "The command and its arguments", 1, Words::many, true});
 
 } // namespace
-
-std::vector<RunOption> run_options() {
-  return {
-      {{"--redirect", "RULES", "Rules, such as auto, exact or NAME=TARGET"}, "CUDASHIM_REDIRECT"},
-      {{"--rules", "FILE", "A file of rules"}, "CUDASHIM_RULES"},
-      {{"--search", "ROOTS", "More places to look, separated by colons"}, "CUDASHIM_SEARCH"},
-      {{"--verify", "MODE", "auto, require or off"}, "CUDASHIM_VERIFY"},
-      {{"--log", "LEVEL", "off, error, warn, info, debug or trace"}, "CUDASHIM_LOG"},
-      {{"--log-file", "FILE", "Append here instead of stderr"}, "CUDASHIM_LOG_FILE"},
-      {{"--log-format", "FORMAT", "text or json"}, "CUDASHIM_LOG_FORMAT"},
-  };
-}
 
 } // namespace cudashim

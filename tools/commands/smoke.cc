@@ -107,11 +107,10 @@ void print(const std::vector<Row>& rows, bool json) {
   for (const Row& row : rows) {
     const char* result = to_string(row.smoke.result);
     if (json)
-      results.push_back(JsonObject()
-                            .add("name", row.name)
-                            .add("target", row.path)
-                            .add("smoke", result)
-                            .add("smoke_reason", row.smoke.reason.text));
+      results.push_back(JsonObject({{"name", row.name},
+                                    {"target", row.path},
+                                    {"smoke", result},
+                                    {"smoke_reason", row.smoke.reason.text}}));
     else
       printf("%-7s  %s\n         %s\n", result,
              printable(row.path.empty() ? row.name : row.path).c_str(),
@@ -142,16 +141,11 @@ int smoke_command(const Arguments& arguments) {
   return run.refuses_any() ? exit_finding : 0;
 }
 
-const Registration
-    smoke_registration({"smoke",
-                        "Run the smoke kernels on installed libraries",
-                        "cudashim smoke cublas libcudnn.so.9",
-                        smoke_command,
-                        {json_option},
-                        "LIBRARY",
-                        "A family, soname or path; by default, all that are installed",
-                        0,
-                        CommandSpec::many});
+const CommandSpec smoke_spec("smoke", "Run the smoke kernels on installed libraries",
+                             "cudashim smoke cublas libcudnn.so.9", smoke_command, {json_option},
+                             {"LIBRARY",
+                              "A family, soname or path; by default, all that are installed", 0,
+                              Words::many});
 
 } // namespace
 } // namespace cudashim

@@ -2,7 +2,6 @@
 // dlsym and later consumers reach it too. Each function is forwarded, adapted or trapped.
 #include "abi/abi.h"
 #include "base/files.h"
-#include "base/own_files.h"
 #include "compat/alias.h"
 #include "compat/guides.h"
 
@@ -55,10 +54,8 @@ Alias design_alias(const RequiredSymbols& required, const Library& target, Verdi
   alias.versions.insert(alias.versions.begin(), main_version);
   for (const std::string& version : required.versions)
     add_unique(alias.versions, version);
-  if (required.family) {
-    int by_facts = abi::not_supported(required.family->id, required.releases); // 1 without facts.
-    alias.not_supported = by_facts != 1 ? by_facts : required.family->not_supported;
-  }
+  if (required.family)
+    alias.not_supported = abi::not_supported(required.family->id, required.releases);
 
   Exports exports(target.path());
   // A rule that takes the target without evidence takes its unknown functions too.
@@ -140,7 +137,7 @@ bool store_aliases(Plan& plan, Cache& cache) {
           return Cache::Result{store(), std::chrono::hours(24 * 30)};
         });
     // The file is whole if its name has its digest. Storing it again checks that it is ours alone.
-    std::string bytes = read_file(noted, largest_alias).value_or("");
+    std::string bytes = text_in(noted, largest_alias);
     bool is_whole = base_name(noted).starts_with(digest(bytes));
     step.alias_path = is_whole ? cache.store_alias(step.alias_name, bytes) : store();
     if (step.alias_path.empty())

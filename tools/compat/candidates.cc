@@ -1,4 +1,4 @@
-#include "compat/candidates.h"
+#include "compat/plan.h"
 
 #include "base/files.h"
 #include "compat/judge.h"

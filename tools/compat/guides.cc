@@ -66,8 +66,7 @@ LinkMap follow_plan(const Load& load, const Plan& plan, LinkMap::Steering& steer
     auto [map, missing] = load.make(steering);
     map.steer(steering);
     for (const std::string& path : late_parts_in(plan))
-      for (loader::Missing& one : map.open(path, LinkMap::program))
-        missing.push_back(std::move(one));
+      append(missing, map.open(path, LinkMap::program));
     size_t known = steering.size();
     for (const loader::Missing& one : missing)
       if (int object = plan.map.find(one.name); object != nobody)
@@ -137,11 +136,6 @@ public:
   }
 
 private:
-  static Strings& append(Strings& list, const Strings& more) {
-    list.insert(list.end(), more.begin(), more.end());
-    return list;
-  }
-
   // What is not redirected goes by name, so that the loader decides on it and not the model.
   Needs needs_of(int object) {
     Needs needs;

@@ -3,8 +3,6 @@
 #include "catalog/releases.h"
 #include "compat/objections.h"
 
-#include <algorithm>
-
 namespace cudashim {
 namespace {
 

@@ -146,7 +146,7 @@ Judgement judge_cudnn_rule(const RequiredSymbols& required, const Library& targe
     return {};
   return {Verdict::unsafe,
           {"cuDNN {wanted_release} needs the same major and no older minor, not {target_release}",
-           to_string(required.releases), to_string(target.releases)}};
+           required.releases, target.releases}};
 }
 
 } // namespace
@@ -227,7 +227,7 @@ Judgement judge_limits(const RequiredSymbols& required, const Library& target,
     return {
         Verdict::unsafe,
         Message("it is from CUDA {target_cuda}, and the driver supports CUDA up to {driver_cuda}",
-                to_string(target.toolkits), to_string(*limits.driver))};
+                target.toolkits, *limits.driver)};
   if (int oldest = cuda_release(needed).oldest_capability;
       limits.capability > 0 && limits.capability < oldest)
     return {Verdict::unsafe,

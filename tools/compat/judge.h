@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compat/routes.h"
-#include "finding/verdict.h"
+#include "finding/finding.h"
 
 namespace cudashim {
 

@@ -70,7 +70,7 @@ UsedFunctions used_by_linked(const RequiredSymbols& required, const Exports& exp
     if (!symbol.weak || exports.find(symbol.name))
       all.insert(symbol.name);
   for (const std::string& consumer : required.family ? required.consumers : Strings{}) {
-    elf::Symbols imports = elf::imports(consumer).value_or(elf::Symbols{});
+    elf::Symbols imports = elf::imports(consumer);
     if (!looks_things_up(imports))
       continue;
     Names names = functions_named(consumer, required, exports, false);

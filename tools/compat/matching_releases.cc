@@ -1,4 +1,3 @@
-#include "compat/matching_releases.h"
 
 #include "base/files.h"
 #include "compat/objections.h"

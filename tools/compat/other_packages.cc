@@ -146,7 +146,7 @@ Judgement OtherPackages::judge(const loader::LinkMap& map, const Library& librar
       object(Verdict::unknown, "through the alias");
     else if (!majors.overlaps(library.toolkits))
       object(Verdict::unknown, {"which is built for CUDA {target_cuda}, another major",
-                                to_string(library.toolkits.whole_majors())});
+                                library.toolkits.whole_majors()});
     else if (!is_newer(library.path(), ours, copy, theirs))
       object(Verdict::unknown, "which is not known to be newer");
   }

@@ -23,7 +23,7 @@ bool is_for(const GpuCode& code, int capability) {
 Message why_too_new(const std::set<GpuCode>& codes, const Span& built_for, Release driver,
                     int capability) {
   if (!codes.empty() && built_for.known() && !driver_runs(driver, built_for.first))
-    return {"GPU code from CUDA {code_cuda}", to_string(built_for)};
+    return {"GPU code from CUDA {code_cuda}", built_for};
   Message why;
   for (const GpuCode& code : codes) {
     if (!is_for(code, capability))
@@ -31,7 +31,7 @@ Message why_too_new(const std::set<GpuCode>& codes, const Span& built_for, Relea
     Release needed = cuda_of_ptx(code.ptx_version);
     if (!code.is_ptx || needed <= driver)
       return "";
-    why = {"only PTX for this GPU, from CUDA {ptx_cuda}", to_string(needed)};
+    why = {"only PTX for this GPU, from CUDA {ptx_cuda}", needed};
   }
   return why;
 }
@@ -47,7 +47,7 @@ Judgement judge_own_code(const RequiredSymbols& required, const Limits& limits) 
         !why.empty())
       return {Verdict::unsafe,
               Message("{consumer} has {}, and the driver supports CUDA up to {driver_cuda}",
-                      base_name(consumer), why, to_string(*limits.driver))};
+                      base_name(consumer), why, *limits.driver)};
   return {};
 }
 

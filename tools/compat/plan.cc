@@ -11,8 +11,6 @@
 #include "compat/plan.h"
 
 #include "base/files.h"
-#include "compat/candidates.h"
-#include "compat/matching_releases.h"
 #include "compat/objections.h"
 
 namespace cudashim {

@@ -19,7 +19,7 @@ void add_unversioned(const loader::LinkMap& map, elf::Symbols imports, RequiredS
     Exports exports(object.file.path);
     std::erase_if(imports, [&](const elf::Symbol& symbol) { return exports.defines(symbol.name); });
   }
-  required.symbols.insert(required.symbols.end(), imports.begin(), imports.end());
+  append(required.symbols, imports);
 }
 
 void add_consumer(const loader::LinkMap& map, const elf::File& consumer,
@@ -30,9 +30,9 @@ void add_consumer(const loader::LinkMap& map, const elf::File& consumer,
   if (!has(consumer.needed, required.wanted))
     return;
   elf::Symbols imports = imports_from(consumer.path, required.wanted);
-  required.symbols.insert(required.symbols.end(), imports.begin(), imports.end());
+  append(required.symbols, imports);
   if (imports.empty())
-    add_unversioned(map, elf::imports(consumer.path).value_or(elf::Symbols{}), required);
+    add_unversioned(map, elf::imports(consumer.path), required);
   for (const elf::VersionNeed& need : consumer.version_needs)
     if (need.file == required.wanted)
       add_unique(required.versions, need.version);
@@ -52,35 +52,6 @@ void add_neighbours(const loader::LinkMap& map, RequiredSymbols& required) {
 }
 
 } // namespace
-
-Exports::Exports(const std::string& path) {
-  for (elf::Symbol& symbol : elf::exports(path).value_or(elf::Symbols{}))
-    symbols_.emplace(std::string(symbol.name), std::move(symbol));
-}
-
-const elf::Symbol* Exports::find(const std::string& name, const std::string& version) const {
-  const elf::Symbol* found = nullptr;
-  for (auto [entry, end] = symbols_.equal_range(name); entry != end; ++entry)
-    if (entry->second.version == version || (!found && !entry->second.hidden))
-      found = &entry->second;
-  return found;
-}
-
-Strings Exports::functions() const {
-  Strings names;
-  for (const auto& [name, symbol] : symbols_)
-    if (symbol.is_function && !symbol.hidden)
-      names.push_back(name);
-  return names;
-}
-
-Strings Exports::lacking(const elf::Symbols& symbols) const {
-  Strings names;
-  for (const elf::Symbol& symbol : symbols)
-    if (!symbol.weak && !find(symbol.name, symbol.version))
-      names.push_back(symbol.name);
-  return names;
-}
 
 RequiredSymbols find_required(const loader::LinkMap& map, const std::string& wanted, int opener) {
   RequiredSymbols required{wanted, family_of(wanted)};
@@ -113,7 +84,7 @@ RequiredSymbols find_required(const loader::LinkMap& map, const std::string& wan
 }
 
 elf::Symbols imports_from(const std::string& path, const std::string& library) {
-  elf::Symbols imports = elf::imports(path).value_or(elf::Symbols{});
+  elf::Symbols imports = elf::imports(path);
   std::erase_if(imports, [&library](const elf::Symbol& symbol) { return symbol.file != library; });
   return imports;
 }

@@ -4,9 +4,9 @@
 #include "catalog/families.h"
 #include "loader/link_map.h"
 
-#include <map>
-
 namespace cudashim {
+
+using elf::Exports;
 
 struct RequiredSymbols {
   enum class Source {
@@ -24,21 +24,6 @@ struct RequiredSymbols {
   Strings versions; // The symbol versions that the consumers need of it.
   Span releases;    // The family's releases that they can have been built for.
   Span toolkits;
-};
-
-// A library's exported symbols.
-class Exports {
-public:
-  explicit Exports(const std::string& path);
-  // The definition of that version, or else the default one. Null if there is none.
-  const elf::Symbol* find(const std::string& name, const std::string& version = "") const;
-  bool defines(const std::string& name) const { return symbols_.contains(name); }
-  Strings functions() const;
-  // Those of `symbols` that are neither here nor weak.
-  Strings lacking(const elf::Symbols& symbols) const;
-
-private:
-  std::multimap<std::string, elf::Symbol, std::less<>> symbols_;
 };
 
 // For the objects in `map` that need `wanted`, or else for `opener`.

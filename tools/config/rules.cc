@@ -1,11 +1,8 @@
 #include "config/rules.h"
 
 #include "base/files.h"
-#include "config/spelling.h"
 #include "shim/shared/logging.h"
 #include "shim/shared/variables.h"
-
-#include <algorithm>
 
 namespace cudashim {
 namespace {

@@ -56,4 +56,9 @@ private:
   std::vector<Rule> rules_; // Between equals, the earlier one wins.
 };
 
+// The one of `words` that `typed` is most likely a slip for, whatever its case. "" if none is near.
+std::string nearest_word(std::string_view typed, const Strings& words);
+// "; did you mean auto?", or "".
+std::string did_you_mean(std::string_view typed, const Strings& words);
+
 } // namespace cudashim

@@ -1,10 +1,7 @@
 #include "config/settings.h"
 
 #include "base/files.h"
-#include "config/spelling.h"
 #include "shim/shared/variables.h"
-
-#include <algorithm>
 
 namespace cudashim {
 namespace {

@@ -1,6 +1,4 @@
-#include "config/spelling.h"
-
-#include <algorithm>
+#include "config/rules.h"
 
 namespace cudashim {
 namespace {

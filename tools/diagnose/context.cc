@@ -1,4 +1,4 @@
-#include "diagnose/context.h"
+#include "diagnose/diagnose.h"
 
 #include "base/files.h"
 #include "inventory/machine.h"

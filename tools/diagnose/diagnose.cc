@@ -4,13 +4,9 @@
 #include "diagnose/diagnose.h"
 
 #include "base/files.h"
-#include "compat/candidates.h"
 #include "compat/plan.h"
-#include "explain/compilers.h"
-#include "explain/missing.h"
-#include "explain/probes.h"
+#include "explain/explain.h"
 #include "explain/refusals.h"
-#include "explain/suspects.h"
 #include "inventory/packages.h"
 #include "inventory/programs.h"
 
@@ -178,9 +174,8 @@ Diagnosis examine(const Context& context, const subject::Launch& it) {
     std::vector<Program> programs = program_candidates(
         *result.inventory, name, rule ? *rule : Rule{Rule::Kind::exact}, it.runtime);
     // The file that has just failed is no cure for that.
-    for (const std::string& tried : paths_tried(name, it.launch.search_path))
-      std::erase_if(programs,
-                    [&tried](const Program& program) { return same_file(tried, program.path); });
+    Strings tried = paths_tried(name, it.launch.search_path);
+    std::erase_if(programs, [&](const Program& one) { return has_file(tried, one.path); });
     if (rule && programs.empty() && !rule->target.empty())
       programs.push_back({rule->target, nullptr, {}, false});
     if (rule)

@@ -2,15 +2,44 @@
 // has the same answer whoever asks it. Nothing is loaded, started, logged or changed.
 #pragma once
 
+#include "cache/cache.h"
+#include "compat/judge.h"
 #include "compat/plan.h"
-#include "diagnose/context.h"
-#include "explain/launch.h"
+#include "config/settings.h"
+#include "explain/explain.h"
 #include "explain/load_error.h"
+#include "inventory/inventory.h"
 #include "loader/load.h"
 
 #include <memory>
 
 namespace cudashim {
+
+// What is known of the process that a diagnosis is about, be it running or only imagined.
+struct Context {
+  // `folder` is where the process started, or "" for the current one.
+  explicit Context(Environment variables, const std::string& folder = "");
+
+  // The process before it has any library.
+  loader::LinkMap map_of(const std::string& program) const;
+  // Where to look, for a process whose objects are those of `map`.
+  Inventory inventory_for(const loader::LinkMap& map) const;
+
+  Environment environment;      // With the LD_LIBRARY_PATH that the process started with.
+  std::string library_path_now; // The program may have changed it since.
+  Settings settings;
+  std::string started_as; // The path that the program was started by. May be "".
+  std::string caller;     // The object that called dlopen. May be "".
+
+  // A diagnosis starts and writes nothing. Whoever wants more than the files tell lends it these.
+  std::function<Limits(const loader::LinkMap&)> limits;
+  Cache* cache = nullptr; // Remembers the scan of the other packages.
+  std::function<void()> while_waiting = [] {};
+
+  Strings failed_targets;                   // Their smoke run has failed.
+  std::map<std::string, std::string> unfit; // As in Surroundings.
+};
+
 namespace subject {
 
 // A load as the model makes it, and what the loader refuses beside the missing files.

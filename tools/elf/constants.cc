@@ -1,7 +1,6 @@
 #include "elf/file.h"
 #include "elf/reader.h"
 
-#include <algorithm>
 #include <cstring>
 #include <set>
 

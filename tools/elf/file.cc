@@ -7,12 +7,9 @@ namespace cudashim::elf {
 namespace {
 
 void read_dynamic(Image& image, File& file) {
-  file.executable_stack = arch::stack_is_executable_by_default;
   for (const Elf64_Phdr& segment : image.segments) {
     if (segment.p_type == PT_INTERP && segment.p_filesz > 0)
       file.interpreter = image.file.string_at(segment.p_offset);
-    else if (segment.p_type == PT_GNU_STACK)
-      file.executable_stack = segment.p_flags & PF_X;
   }
   for (const Elf64_Dyn& entry : image.dynamic) {
     if (entry.d_tag == DT_NEEDED || entry.d_tag == DT_FILTER)
@@ -27,7 +24,6 @@ void read_dynamic(Image& image, File& file) {
   uint64_t flags = image.value(DT_FLAGS_1).value_or(0);
   file.is_program = image.header.e_type == ET_EXEC || (flags & DF_1_PIE);
   file.no_default_folders = flags & DF_1_NODEFLIB;
-  file.static_tls = image.value(DT_FLAGS).value_or(0) & DF_STATIC_TLS;
   for (VersionEntry& need : needed_versions(image))
     if (!need.weak)
       file.version_needs.push_back({std::move(need.file), std::move(need.name)});

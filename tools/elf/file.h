@@ -3,6 +3,7 @@
 
 #include "base/release.h"
 
+#include <map>
 #include <set>
 
 namespace cudashim::elf {
@@ -25,8 +26,6 @@ struct File {
   std::optional<std::string> rpath, runpath;
   std::vector<VersionNeed> version_needs;
   Strings versions;
-  bool executable_stack = false;
-  bool static_tls = false;        // It takes thread-local memory from the loader's fixed reserve.
   uint64_t device = 0, inode = 0; // The loader knows a file that it has already by these.
 
   bool ok() const { return state == State::ok; }
@@ -54,9 +53,24 @@ struct Symbol {
 };
 using Symbols = std::vector<Symbol>;
 
-// Nothing if the tables are damaged.
-std::optional<Symbols> imports(const std::string& path);
-std::optional<Symbols> exports(const std::string& path);
+// None if the tables are damaged.
+Symbols imports(const std::string& path);
+Symbols exports(const std::string& path);
+
+// A library's exported symbols.
+class Exports {
+public:
+  explicit Exports(const std::string& path);
+  // The definition of that version, or else the default one. Null if there is none.
+  const Symbol* find(const std::string& name, const std::string& version = "") const;
+  bool defines(const std::string& name) const { return symbols_.contains(name); }
+  Strings functions() const;
+  // Those of `symbols` that are neither here nor weak.
+  Strings lacking(const Symbols& symbols) const;
+
+private:
+  std::multimap<std::string, Symbol, std::less<>> symbols_;
+};
 
 // The whole strings among the file's constants that are one word and begin with one of `prefixes`.
 Strings words_in_constants(const std::string& path, const Strings& prefixes);

@@ -1,6 +1,5 @@
 #include "elf/reader.h"
 
-#include <algorithm>
 #include <cstring>
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,7 +1,6 @@
 #include "elf/file.h"
 #include "elf/reader.h"
 
-#include <algorithm>
 #include <map>
 
 namespace cudashim::elf {
@@ -81,24 +80,53 @@ Symbols read_symbols(Image& image, bool defined) {
   return symbols;
 }
 
-std::optional<Symbols> symbols_of(const std::string& path, bool defined) {
+Symbols symbols_of(const std::string& path, bool defined) {
   try {
     Reader reader(path);
     Image image(reader);
     return read_symbols(image, defined);
   } catch (const Damaged&) {
-    return std::nullopt;
+    return {};
   }
 }
 
 } // namespace
 
-std::optional<Symbols> imports(const std::string& path) {
+Symbols imports(const std::string& path) {
   return symbols_of(path, false);
 }
 
-std::optional<Symbols> exports(const std::string& path) {
+Symbols exports(const std::string& path) {
   return symbols_of(path, true);
+}
+
+Exports::Exports(const std::string& path) {
+  for (Symbol& symbol : exports(path))
+    symbols_.emplace(std::string(symbol.name), std::move(symbol));
+}
+
+const Symbol* Exports::find(const std::string& name, const std::string& version) const {
+  const Symbol* found = nullptr;
+  for (auto [entry, end] = symbols_.equal_range(name); entry != end; ++entry)
+    if (entry->second.version == version || (!found && !entry->second.hidden))
+      found = &entry->second;
+  return found;
+}
+
+Strings Exports::functions() const {
+  Strings names;
+  for (const auto& [name, symbol] : symbols_)
+    if (symbol.is_function && !symbol.hidden)
+      names.push_back(name);
+  return names;
+}
+
+Strings Exports::lacking(const Symbols& symbols) const {
+  Strings names;
+  for (const Symbol& symbol : symbols)
+    if (!symbol.weak && !find(symbol.name, symbol.version))
+      names.push_back(symbol.name);
+  return names;
 }
 
 } // namespace cudashim::elf

@@ -1,9 +1,8 @@
-#include "explain/compilers.h"
+#include "explain/explain.h"
 
 #include "base/files.h"
 #include "catalog/frameworks.h"
 #include "catalog/layouts.h"
-#include "explain/files.h"
 #include "explain/install_advice.h"
 #include "inventory/programs.h"
 
@@ -16,10 +15,6 @@ namespace {
 
 constexpr char libdevice[] = "libdevice.10.bc";
 constexpr std::string_view data_flag = "--xla_gpu_cuda_data_dir=";
-
-bool is_on_path(const std::string& name, const Environment& environment) {
-  return !find_on_path(name, environment).empty();
-}
 
 // Only recent releases do.
 bool reads_cuda_home(const std::string& packages) {
@@ -34,7 +29,7 @@ bool reads_cuda_home(const std::string& packages) {
 // conda-forge's has no ptxas of its own, and is patched to look on PATH.
 bool triton_searches_path(const std::string& packages) {
   auto holds = [&packages](const char* file, const char* code) {
-    return contains(read_file(cat(packages, "/triton/", file), 1 << 20).value_or(""), code);
+    return contains(text_in(cat(packages, "/triton/", file), 1 << 20), code);
   };
   return holds("knobs.py", "shutil.which(self.binary)") ||
          holds("backends/nvidia/compiler.py", "shutil.which(binary)");
@@ -45,7 +40,7 @@ Strings xla_roots(const std::string& packages, const Inventory& inventory) {
                 value_of(inventory.environment(), "CUDA_ROOT"), "cuda_sdk_lib"};
   if (!packages.empty()) {
     for (const char* pattern : compiler_wheel_roots)
-      ranges::copy(expand_pattern(packages, pattern), std::back_inserter(roots));
+      append(roots, expand_pattern(packages, pattern));
     if (std::string home = value_of(inventory.environment(), "CUDA_HOME");
         !home.empty() && reads_cuda_home(packages))
       roots.push_back(home);
@@ -53,7 +48,7 @@ Strings xla_roots(const std::string& packages, const Inventory& inventory) {
     roots.push_back(dir_name(dir_name(dir_name(packages))));
   }
   if (inventory.surroundings().use_defaults)
-    roots.insert(roots.end(), {"/usr/local/cuda", "/opt/cuda"});
+    append(roots, {"/usr/local/cuda", "/opt/cuda"});
   std::erase(roots, "");
   return roots;
 }
@@ -108,7 +103,7 @@ Findings check_xla(const std::string& packages, Inventory& inventory) {
   Installer installer({packages + "/"}, inventory);
   Strings roots = xla_roots(packages, inventory);
   if (!any_root_has(roots, "bin/ptxas", is_executable) &&
-      !is_on_path("ptxas", inventory.environment()))
+      find_on_path("ptxas", inventory.environment()).empty())
     findings.push_back(
         will_not_find("XLA", "ptxas", absent_ptxas(installer, inventory, put_on_path)));
   if (!any_root_has(roots, cat("nvvm/libdevice/", libdevice), is_file) && !is_file(libdevice))
@@ -125,24 +120,25 @@ Findings check_triton(const std::string& packages, Inventory& inventory) {
   if (!is_executable(value_of(environment, "TRITON_PTXAS_PATH")) &&
       !any_root_has({packages + "/triton/backends/nvidia", packages + "/triton/third_party/cuda"},
                     "bin/ptxas", is_executable) &&
-      !(is_on_path("ptxas", environment) && triton_searches_path(packages)))
+      !(!find_on_path("ptxas", environment).empty() && triton_searches_path(packages)))
     findings.push_back(will_not_find(
         "Triton", "ptxas", absent_ptxas(installer, inventory, [](const std::string& path) {
           return set_variable("TRITON_PTXAS_PATH", path);
         })));
 
   std::string chosen = value_of(environment, "CC");
-  if (!chosen.empty() && !is_on_path(chosen, environment))
+  if (!chosen.empty() && find_on_path(chosen, environment).empty())
     findings.push_back(
         will_not_find("Triton", "a C compiler",
-                      {CauseId::bad_variable,
-                       {"{variable}={value} names no program", "CC", shell_quote(chosen)},
-                       {unset_variable("CC")}}));
-  if (chosen.empty() && !is_on_path("gcc", environment) && !is_on_path("clang", environment))
-    findings.push_back(will_not_find("Triton", "a C compiler",
-                                     {CauseId::not_installed,
-                                      "CC is unset, and PATH has no gcc or clang",
-                                      {installer.compiler()}}));
+                      Cause(CauseId::bad_variable,
+                            {"{variable}={value} names no program", "CC", shell_quote(chosen)},
+                            {unset_variable("CC")})));
+  if (chosen.empty() && find_on_path("gcc", environment).empty() &&
+      find_on_path("clang", environment).empty())
+    findings.push_back(
+        will_not_find("Triton", "a C compiler",
+                      Cause(CauseId::not_installed, "CC is unset, and PATH has no gcc or clang",
+                            {installer.compiler()})));
   return findings;
 }
 
@@ -215,8 +211,8 @@ std::optional<Finding> explain_tool_exit(const std::string& path, long status, c
     finding.installed.push_back(copy.path);
   }
   finding.cause = {CauseId::old_tool,
-                   {"{file} is from CUDA {release}; this machine also has {others}", path,
-                    to_string(own), join_some(others, 4)},
+                   {"{file} is from CUDA {release}; this machine also has {others}", path, own,
+                    join_some(others, 4)},
                    {put_on_path(copies[0].path)}};
   finding.matters = "if its own error is about a PTX version or a GPU that it does not know";
   return finding;

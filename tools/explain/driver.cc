@@ -1,7 +1,7 @@
 // The driver has two halves, which must have the same version: the kernel module, and libraries
 // such as libcuda.so.1. A container or WSL2 gets the libraries from its host. So the same missing
 // file has another cure on each kind of machine.
-#include "explain/driver.h"
+#include "explain/explain.h"
 
 #include "base/files.h"
 #include "explain/origin.h"
@@ -48,10 +48,6 @@ bool accepts_compat_driver() {
   });
 }
 
-long branch(const std::string& version) {
-  return parse_number(version.substr(0, version.find('.'))).value_or(0);
-}
-
 Fix way_past(const elf::File& driver, const LinkMap& map, Inventory& inventory) {
   const Library* right = sound_copy(driver_soname, inventory);
   if (!right)
@@ -68,22 +64,22 @@ std::optional<Cause> wrong_driver(const elf::File& driver, const LinkMap& map,
                                   Inventory& inventory) {
   Message which = describe_origin(driver.path, map);
   if (is_stub(driver))
-    return Cause{CauseId::stub_driver,
+    return Cause(CauseId::stub_driver,
                  {"{} is the toolkit's stub, which is only for linking", which},
-                 {way_past(driver, map, inventory)}};
+                 {way_past(driver, map, inventory)});
   if (is_linux_driver_in_wsl(driver))
-    return Cause{CauseId::driver_mismatch,
+    return Cause(CauseId::driver_mismatch,
                  {"{} is a Linux driver; under WSL2 only the driver of Windows, in {wsl_folder}, "
                   "reaches the GPU",
                   which, wsl_driver_folder},
-                 {"uninstall the Linux driver", put_first("LD_LIBRARY_PATH", wsl_driver_folder)}};
+                 {"uninstall the Linux driver", put_first("LD_LIBRARY_PATH", wsl_driver_folder)});
   std::string kernel = kernel_driver_version();
   std::string own = kernel.empty() ? "" : driver_version(driver);
   if (own.empty() || own == kernel)
     return std::nullopt;
   Message why("{} is driver {driver}, but the kernel module is {kernel_module}", which, own,
               kernel);
-  bool is_compat = is_compat_driver(driver.path), is_newer = branch(own) >= branch(kernel);
+  bool is_compat = is_compat_driver(driver.path), is_newer = branch_of(own) >= branch_of(kernel);
   if (is_compat && is_newer && accepts_compat_driver())
     return std::nullopt;
   why.add(!is_compat ? Message("they must match")
@@ -92,11 +88,11 @@ std::optional<Cause> wrong_driver(const elf::File& driver, const LinkMap& map,
                      : Message("a compat driver must be the newer one"));
   if (is_compat || sound_copy(driver_soname, inventory) ||
       !library_path_entry(driver.path, map).empty())
-    return Cause{CauseId::driver_mismatch, why, {way_past(driver, map, inventory)}};
-  return Cause{CauseId::driver_mismatch, why,
+    return Cause(CauseId::driver_mismatch, why, {way_past(driver, map, inventory)});
+  return Cause(CauseId::driver_mismatch, why,
                in_container()
                    ? Fixes{"remove the driver from the image, so that the host's is mounted"}
-                   : Fixes{"reboot, if the driver was just upgraded", "reinstall the driver"}};
+                   : Fixes{"reboot, if the driver was just upgraded", "reinstall the driver"});
 }
 
 } // namespace
@@ -160,12 +156,13 @@ std::optional<Finding> check_driver_age(const LinkMap& map, const std::string& u
   int lowest = lowest_driver(toolkits.first);
   return suspect(
       driver_soname, "the driver is too old for " + base_name(user),
-      {CauseId::old_driver,
-       {"it is built for CUDA {built_for}, but driver {driver} supports only CUDA {driver_cuda}; "
-        "no redirect can help",
-        to_string(toolkits), version, to_string(*newest)},
-       {lowest ? phrase("upgrade the driver to {} or later", lowest) : "upgrade the driver",
-        "install a build for CUDA " + to_string(*newest)}});
+      Cause(CauseId::old_driver,
+            {"it is built for CUDA {built_for}, but driver {driver} supports only CUDA "
+             "{driver_cuda}; "
+             "no redirect can help",
+             toolkits, version, *newest},
+            {lowest ? phrase("upgrade the driver to {} or later", lowest) : "upgrade the driver",
+             "install a build for CUDA " + to_string(*newest)}));
 }
 
 } // namespace cudashim

@@ -1,4 +1,4 @@
-#include "explain/files.h"
+#include "explain/explain.h"
 
 #include "base/arch.h"
 
@@ -27,10 +27,9 @@ std::optional<Cause> noexec_mount(const std::string& path) {
   struct statvfs mount;
   if (statvfs(path.c_str(), &mount) != 0 || !(mount.f_flag & ST_NOEXEC))
     return std::nullopt;
-  return Cause{CauseId::noexec_mount,
-               {"{file} is on a file system that is mounted noexec", path},
+  return Cause(CauseId::noexec_mount, {"{file} is on a file system that is mounted noexec", path},
                {"move it to another file system",
-                "if the program unpacks it there, set TMPDIR to another file system"}};
+                "if the program unpacks it there, set TMPDIR to another file system"});
 }
 
 std::string folder_for_links(const std::string& wanted, const std::string& purpose,

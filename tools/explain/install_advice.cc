@@ -6,16 +6,9 @@
 #include "catalog/packages.h"
 #include "inventory/machine.h"
 #include "inventory/programs.h"
-#include "inventory/python.h"
-
-#include <filesystem>
 
 namespace cudashim {
 namespace {
-
-bool has_modules(const Environment& environment) {
-  return environment.contains("MODULEPATH");
-}
 
 // Nothing on a system with another package manager.
 std::optional<action::Install> system_install(const std::string& package) {
@@ -23,12 +16,6 @@ std::optional<action::Install> system_install(const std::string& package) {
     if (!package.empty() && is_file(cat("/usr/bin/", manager)))
       return {{.manager = manager, .requirements = {package}, .with_sudo = !in_container()}};
   return std::nullopt;
-}
-
-bool is_among_places(const std::string& folder, const loader::Missing& missing) {
-  return ranges::any_of(missing.search.places, [&](const loader::Place& place) {
-    return std::filesystem::path(place.folder + "/").lexically_normal() == folder + "/";
-  });
 }
 
 } // namespace
@@ -66,8 +53,8 @@ action::Install Installer::pip(const Strings& requirements) const {
   std::string bin = dir_name(python_);
   if (python_.empty() || same_file(dir_name(find_on_path("pip", inventory_.environment())), bin))
     return {"pip", "", requirements};
-  bool made_by_uv = !is_file(bin + "/pip") &&
-                    contains(read_file(bin + "/../pyvenv.cfg", 4096).value_or(""), "\nuv =");
+  bool made_by_uv =
+      !is_file(bin + "/pip") && contains(text_in(bin + "/../pyvenv.cfg", 4096), "\nuv =");
   return {made_by_uv ? "uv" : "pip", python_, requirements};
 }
 
@@ -114,13 +101,13 @@ Fixes Installer::library(const loader::Missing& missing, const Span& toolkits) c
     std::string site = site_packages(), folder = cat(site, '/', wheel_folder(*family, cuda));
     Fix fix(pip({wheel}));
     bool will_be_found =
-        site.empty() || contains(missing.name, "/") || is_among_places(folder, missing);
+        site.empty() || contains(missing.name, "/") || missing.search.includes(folder);
     return {will_be_found ? fix : fix.then(put_first("LD_LIBRARY_PATH", folder))};
   }
   if (Strings names = conda_requirements(*family, releases, cuda);
       !conda_prefix_.empty() && !names.empty())
     return {{conda_install(conda_prefix_, names, inventory_.environment())}};
-  if (has_modules(inventory_.environment()))
+  if (inventory_.environment().contains("MODULEPATH"))
     return {{action::Run{{"module", "avail", own ? family->id : "cuda"}},
              phrase("then load {} from that list", wanted)}};
   std::optional<action::Install> install = system_install(system_package(*family, releases, cuda));
@@ -152,7 +139,7 @@ Fixes Installer::tool(const Tool& tool, WayToUse use, const std::string& conda_p
     return {
         {conda_install(conda_prefix_, {conda_package.empty() ? tool.conda_package : conda_package},
                        inventory_.environment())}};
-  if (has_modules(inventory_.environment()))
+  if (inventory_.environment().contains("MODULEPATH"))
     return {{action::Run{{"module", "load", "cuda"}}}};
   Fixes fixes{"install the CUDA Toolkit, and add its bin folder to PATH"};
   if (in_container())

@@ -1,12 +1,9 @@
 // The kernel's errno says little: ENOENT can also mean a missing interpreter, and EACCES a closed
 // folder on PATH. So each path that the launch tried is examined first, and other copies next.
-#include "explain/launch.h"
+#include "explain/explain.h"
 
 #include "base/files.h"
-#include "explain/driver.h"
-#include "explain/files.h"
 #include "explain/install_advice.h"
-#include "explain/variables.h"
 #include "inventory/machine.h"
 #include "inventory/programs.h"
 
@@ -29,22 +26,21 @@ std::optional<Cause> bad_program(const std::string& path) {
   if (file.state == elf::State::wrong_architecture)
     return wrong_architecture(file);
   if (file.state == elf::State::damaged)
-    return Cause{CauseId::damaged_file,
-                 {"{file} is there, but {problem}", path, file.problem},
-                 {reinstall_advice}};
+    return Cause(CauseId::damaged_file, {"{file} is there, but {problem}", path, file.problem},
+                 {reinstall_advice});
   std::string interpreter = file.ok() ? file.interpreter : script_interpreter(path);
   if (interpreter.ends_with('\r'))
-    return Cause{CauseId::bad_interpreter,
+    return Cause(CauseId::bad_interpreter,
                  {"{file} has Windows line endings, which break its #! line", path},
-                 {{action::Run{{"sed", "-i", "s/\\r$//", path}}}}};
+                 {{action::Run{{"sed", "-i", "s/\\r$//", path}}}});
   if (!interpreter.empty() && !is_executable(interpreter))
-    return Cause{CauseId::bad_interpreter,
+    return Cause(CauseId::bad_interpreter,
                  {"{file} is there, but its interpreter {interpreter} is not", path, interpreter},
-                 {"reinstall it", "install " + shell_quote(interpreter)}};
+                 {"reinstall it", "install " + shell_quote(interpreter)});
   if (file.state == elf::State::not_elf && interpreter.empty())
-    return Cause{CauseId::bad_interpreter,
+    return Cause(CauseId::bad_interpreter,
                  {"{file} is neither a program nor a script with a #! line", path},
-                 {"begin it with a line such as #!/bin/sh"}};
+                 {"begin it with a line such as #!/bin/sh"});
   return std::nullopt;
 }
 
@@ -71,10 +67,10 @@ std::optional<Cause> bad_variable(const std::string& path, const std::vector<Pro
     if (std::optional<Finding> finding = check_folder_variable(name, environment, root))
       return finding->cause;
     if (!root.empty() && path.ends_with(inner) && same_file(value, dir_name(dir_name(path))))
-      return Cause{CauseId::bad_variable,
+      return Cause(CauseId::bad_variable,
                    {"{variable}={value} has no {lacks}; {better} has", name, shell_quote(value),
                     inner.substr(1), root},
-                   {set_variable(name, root)}};
+                   {set_variable(name, root)});
   }
   return std::nullopt;
 }

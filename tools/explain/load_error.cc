@@ -64,14 +64,7 @@ LoadError parse_load_error(const std::string& text, std::string file) {
 std::vector<LoadError> foresee_errors(const loader::LinkMap& map, int first) {
   std::vector<LoadError> errors;
   std::set<int> at_fault;
-  std::map<int, std::set<std::string>> exports;
-  auto defines = [&](int library, const std::string& name) {
-    auto [entry, is_new] = exports.try_emplace(library);
-    if (is_new)
-      for (elf::Symbol& symbol : elf::exports(map.file(library).path).value_or(elf::Symbols{}))
-        entry->second.insert(std::move(symbol.name));
-    return entry->second.contains(name);
-  };
+  std::map<int, elf::Exports> exports;
   for (int object = first; object < std::ssize(map.objects()); ++object) {
     const elf::File& file = map.file(object);
     bool uses_cuda = false;
@@ -87,10 +80,11 @@ std::vector<LoadError> foresee_errors(const loader::LinkMap& map, int first) {
         errors.push_back(
             {LoadError::Kind::lack, library.path, file.path, "", need.version, library.path});
     }
-    for (const elf::Symbol& symbol :
-         (uses_cuda ? elf::imports(file.path) : std::nullopt).value_or(elf::Symbols{})) {
+    for (const elf::Symbol& symbol : uses_cuda ? elf::imports(file.path) : elf::Symbols{}) {
       int provider = family_of(symbol.file) ? map.provider(symbol.file, object) : loader::nobody;
-      if (provider != loader::nobody && !symbol.weak && !defines(provider, symbol.name) &&
+      if (provider != loader::nobody && !symbol.weak &&
+          !exports.try_emplace(provider, map.file(provider).path)
+               .first->second.find(symbol.name, symbol.version) &&
           at_fault.insert(provider).second)
         errors.push_back(
             {LoadError::Kind::lack, file.path, file.path, symbol.name, symbol.version});

@@ -1,11 +1,10 @@
 // Gathers what the causes need to know: the CUDA that the requester is built for, and which of the
 // installed copies count. The first function of `missing_causes` that applies then gives the cause.
-#include "explain/missing.h"
+#include "explain/explain.h"
 
 #include "base/files.h"
 #include "catalog/frameworks.h"
 #include "explain/missing_causes.h"
-#include "explain/probes.h"
 #include "inventory/builds.h"
 
 namespace cudashim {
@@ -52,9 +51,8 @@ void decide_what_counts(Case& it) {
                  it.family == family_of(requester.soname);
   Span release = is_part ? it.inventory.library_at(requester.path).releases : Span{};
   for (Library& library : it.installed) {
-    for (const loader::Place& place : it.missing.search.places)
-      if (library.excluded_for_place && same_file(place.folder, dir_name(library.path())))
-        library.excluded.clear();
+    if (library.excluded_for_place && it.missing.search.includes(dir_name(library.path())))
+      library.excluded.clear();
     if (library.excluded.empty() && !library.releases.overlaps(release))
       library.excluded =
           phrase("it belongs to {}, and this is {}", library.version(), to_string(release));

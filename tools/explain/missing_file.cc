@@ -1,8 +1,7 @@
 // The file is where it belongs, but cannot be used; or it was there, and is gone.
 #include "base/files.h"
 #include "catalog/packages.h"
-#include "explain/driver.h"
-#include "explain/files.h"
+#include "explain/explain.h"
 #include "explain/missing_causes.h"
 #include "explain/origin.h"
 
@@ -32,7 +31,7 @@ Fixes replace_damaged(const elf::File& file, const Case& it) {
 
 // As libc.so and libm.so are.
 bool is_linker_script(const elf::File& file) {
-  std::string text = read_file(file.path, 4096).value_or("");
+  std::string text = text_in(file.path, 4096);
   std::erase(text, ' ');
   return file.path.ends_with(".so") && (contains(text, "GROUP(") || contains(text, "INPUT("));
 }
@@ -48,8 +47,8 @@ std::vector<Package> own_packages(const Case& it) {
         add_unique(folders, folder);
   std::vector<Package> packages;
   for (const std::string& folder : folders)
-    ranges::move(wheels_in(folder), std::back_inserter(packages));
-  ranges::move(conda_packages_in(it.installer().conda_prefix()), std::back_inserter(packages));
+    append(packages, wheels_in(folder));
+  append(packages, conda_packages_in(it.installer().conda_prefix()));
   return packages;
 }
 
@@ -61,36 +60,35 @@ std::optional<Cause> bad_file(const Case& it) {
   const elf::File& file = it.missing.search.rejected.back();
   const Library* sound = it.same_soname();
   if (file.state == elf::State::not_elf && is_linker_script(file))
-    return Cause{CauseId::damaged_file,
+    return Cause(CauseId::damaged_file,
                  {"{linker_script} is a script for the linker, not a library", file.path},
                  {"have the program open " +
-                  (it.first_usable() ? it.first_usable()->soname : "the name with a version")}};
+                  (it.first_usable() ? it.first_usable()->soname : "the name with a version")});
   if (file.state == elf::State::damaged || file.state == elf::State::not_elf)
-    return Cause{CauseId::damaged_file,
+    return Cause(CauseId::damaged_file,
                  Message("the loader stops at {file}, but {problem}", file.path, file.problem)
                      .add(sound ? Message("{better} is whole", sound->path()) : ""),
-                 replace_damaged(file, it)};
+                 replace_damaged(file, it));
   // A whole file has a problem only if it was loaded, and lacked something.
   if (file.ok() && !file.problem.empty())
-    return Cause{
+    return Cause(
         CauseId::shadowed,
         Message("{}, but {problem}", found_first(file.path, it.map), file.problem)
             .add(sound ? Message("{better} has it", sound->path()) : ""),
-        {sound ? way_to(sound->path(), file.path, it.map) : leave_behind(file.path, it.map)}};
+        {sound ? way_to(sound->path(), file.path, it.map) : leave_behind(file.path, it.map)});
   if (file.ok())
-    return Cause{CauseId::other_version,
+    return Cause(CauseId::other_version,
                  {"{file} is really {soname}, and must be removed; a link or copy cannot change "
                   "the version of its symbols",
                   file.path, file.soname},
-                 it.how_to_install()};
+                 it.how_to_install());
   if (sound)
     return std::nullopt; // The loader passed over it, and would have taken a good one.
   if (file.state == elf::State::wrong_architecture)
     return wrong_architecture(file);
   if (file.state == elf::State::unreadable)
-    return Cause{CauseId::unreadable,
-                 {"{file} cannot be read: {problem}", file.path, file.problem},
-                 {{action::ChangeMode{"a+r", file.path}}}};
+    return Cause(CauseId::unreadable, {"{file} cannot be read: {problem}", file.path, file.problem},
+                 {{action::ChangeMode{"a+r", file.path}}});
   return dangling_link(file.path, replace_damaged(file, it));
 }
 
@@ -110,7 +108,7 @@ std::optional<Cause> removed_from_package(const Case& it) {
   else if (std::string twin = twin_wheel(gone[0].package.name); !twin.empty())
     why.add(
         {"this happens when a wheel with the same files, such as {twin}, is uninstalled", twin});
-  return Cause{CauseId::removed_file, why, {reinstall(gone[0], it.inventory)}};
+  return Cause(CauseId::removed_file, why, {reinstall(gone[0], it.inventory)});
 }
 
 } // namespace cudashim::missing

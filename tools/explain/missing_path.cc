@@ -1,8 +1,7 @@
 // The library is installed, and the loader does not get to it.
 #include "base/files.h"
-#include "explain/files.h"
+#include "explain/explain.h"
 #include "explain/missing_causes.h"
-#include "inventory/bare_name.h"
 #include "inventory/builds.h"
 #include "inventory/machine.h"
 
@@ -20,15 +19,10 @@ std::string found_too_late(const Case& it) {
   return "";
 }
 
-bool is_searched(const Case& it, const std::string& folder) {
-  const auto& places = it.missing.search.places;
-  return ranges::any_of(
-      places, [&folder](const loader::Place& place) { return same_file(place.folder, folder); });
-}
-
 Fix make_link(const Case& it, const Library& library, const std::string& name) {
   std::string folder = dir_name(library.path());
-  bool is_path = contains(it.missing.name, "/"), is_found = is_path || is_searched(it, folder);
+  bool is_path = contains(it.missing.name, "/"),
+       is_found = is_path || it.missing.search.includes(folder);
   std::string place =
       is_path ? folder : folder_for_links(folder, "library-links", it.inventory.environment());
   std::string link = cat(place, '/', name);
@@ -73,11 +67,11 @@ std::optional<Cause> off_the_path(const Case& it) {
   if (std::string late = is_path ? "" : found_too_late(it); !late.empty()) {
     Fix fix = put_first("LD_LIBRARY_PATH", dir_name(late));
     fix.text = "before the program starts";
-    return Cause{CauseId::not_on_path,
+    return Cause(CauseId::not_on_path,
                  {"it is at {file}, but {set_too_late} got that folder after the program had "
                   "started, and the loader reads it only at start",
                   late, "LD_LIBRARY_PATH"},
-                 {fix}};
+                 {fix});
   }
   const Library* library = it.same_soname();
   if (!library)
@@ -89,7 +83,7 @@ std::optional<Cause> off_the_path(const Case& it) {
         cause.id,
         {"{file} is that library, but no file there is called {soname}", path, library->soname},
         {make_link(it, *library, library->soname)}};
-  else if (!is_path && is_searched(it, dir_name(path)))
+  else if (!is_path && it.missing.search.includes(dir_name(path)))
     cause = {cause.id,
              {"it is at {file} now, but the loader remembers that the folder did not exist earlier",
               path},
@@ -115,17 +109,17 @@ std::optional<Cause> missing_dev_link(const Case& it) {
   if (contains(it.missing.name, "/") && !same_file(dir_name(it.missing.name), folder))
     return at_another_path(*library);
   if (in_wsl() && same_file(folder, wsl_driver_folder) && is_file(link))
-    return Cause{
+    return Cause(
         CauseId::missing_dev_link,
         {"WSL2 has {file} as a copy and not a link, so the loader's cache knows only {soname}",
          link, library->soname},
-        {put_first("LD_LIBRARY_PATH", folder)}};
+        {put_first("LD_LIBRARY_PATH", folder)});
   if (is_file(link))
     return not_searched(link);
-  return Cause{CauseId::missing_dev_link,
+  return Cause(CauseId::missing_dev_link,
                {"{file} is installed, but not the link without a version that the program asks for",
                 library->path()},
-               {make_link(it, *library, name)}};
+               {make_link(it, *library, name)});
 }
 
 } // namespace cudashim::missing

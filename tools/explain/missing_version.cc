@@ -1,6 +1,6 @@
 // The library that is asked for is not installed, though another version of it may be.
 #include "elf/file.h"
-#include "explain/driver.h"
+#include "explain/explain.h"
 #include "explain/missing_causes.h"
 
 namespace cudashim::missing {
@@ -63,16 +63,15 @@ std::optional<Cause> other_version(const Case& it) {
         cat(library->version(), for_cuda(it, library->toolkits), " (", library->path(), ")"));
   if (others.empty())
     return std::nullopt;
-  return Cause{CauseId::other_version,
+  return Cause(CauseId::other_version,
                describe_need(it).add({"this machine has {others}", join_some(others, 3)}),
-               it.how_to_install()};
+               it.how_to_install());
 }
 
 std::optional<Cause> not_installed(const Case& it) {
   if (!it.family && contains(it.missing.name, "/"))
-    return Cause{CauseId::not_installed,
-                 "there is no such file",
-                 {"correct the path, or reinstall the package that owns it"}};
+    return Cause(CauseId::not_installed, "there is no such file",
+                 {"correct the path, or reinstall the package that owns it"});
   Cause cause{CauseId::not_installed, describe_need(it), it.how_to_install()};
   cause.why
       .add(it.installed.empty() ? "no version of it was found"

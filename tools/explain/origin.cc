@@ -3,14 +3,6 @@
 #include "base/files.h"
 
 namespace cudashim {
-namespace {
-
-bool holds(const Strings& folders, const std::string& path) {
-  return ranges::any_of(
-      folders, [&path](const std::string& folder) { return same_file(folder, dir_name(path)); });
-}
-
-} // namespace
 
 std::string library_path_entry(const std::string& path, const loader::LinkMap& map) {
   for (const std::string& entry : map.library_path())
@@ -49,15 +41,16 @@ Fix leave_behind(const std::string& path, const loader::LinkMap& map) {
 
 bool is_on_rpath(const std::string& path, const loader::LinkMap& map) {
   return ranges::any_of(map.objects(), [&](const loader::Object& object) {
-    return !object.file.runpath && holds(map.run_path(object.file), path);
+    return !object.file.runpath && has_file(map.run_path(object.file), dir_name(path));
   });
 }
 
 bool is_on_loaders_path(const Library& library, const loader::LinkMap& map, int requester) {
   const std::string& path = library.path();
   return base_name(path) == library.soname &&
-         (holds(map.library_path(), path) || holds(map.run_path(map.file(requester)), path) ||
-          holds(map.system().default_folders, path) ||
+         (has_file(map.library_path(), dir_name(path)) ||
+          has_file(map.run_path(map.file(requester)), dir_name(path)) ||
+          has_file(map.system().default_folders, dir_name(path)) ||
           same_file(map.system().cached_path(library.soname), path));
 }
 

@@ -1,4 +1,4 @@
-#include "explain/suspects.h"
+#include "explain/explain.h"
 
 #include "base/files.h"
 #include "explain/origin.h"
@@ -16,9 +16,7 @@ bool came_with(const LinkMap& map, const elf::File& requester, const elf::File& 
     if (int other = map.find(name); other != loader::nobody && toolkits_of(name).known() &&
                                     !depends_on_major(family_of(name), toolkits_of(name)))
       folders.push_back(dir_name(map.file(other).path));
-  return ranges::any_of(folders, [&copy](const std::string& folder) {
-    return same_file(folder, dir_name(copy.path));
-  });
+  return has_file(folders, dir_name(copy.path));
 }
 
 // Whether a redirect has already moved `requester` to the major of `copy`.
@@ -56,13 +54,13 @@ void check_majors(const LinkMap& map, Inventory& inventory, Findings& findings) 
       Library copy = with_toolkits(inventory, inventory.library_at(map.file(object).path));
       if (!copy.family || wanted.overlaps(copy.toolkits) || is_redirected_to(map, file, copy))
         continue;
-      findings.push_back(suspect(
-          name, phrase("{} gets {} from another CUDA major", base_name(file.path), name),
-          {CauseId::mixed_install,
-           {"it is built for CUDA {built_for}, but {} is for CUDA {copy_for}", to_string(wanted),
-            describe_origin(copy.path(), map), to_string(copy.toolkits.whole_majors())},
-           {way_to_own_major(map, inventory, copy, wanted)}},
-          {Relation::needed, map.chain(requester)}));
+      findings.push_back(
+          suspect(name, phrase("{} gets {} from another CUDA major", base_name(file.path), name),
+                  Cause(CauseId::mixed_install,
+                        {"it is built for CUDA {built_for}, but {} is for CUDA {copy_for}", wanted,
+                         describe_origin(copy.path(), map), copy.toolkits.whole_majors()},
+                        {way_to_own_major(map, inventory, copy, wanted)}),
+                  {Relation::needed, map.chain(requester)}));
       findings.back().matters = "that copy may need a newer driver or GPU, or lack functions";
       findings.back().installed = {copy.path()};
     }

@@ -1,6 +1,6 @@
 // Healthy programs ask for much that they can do without. To tell such a probe from a failure, this
 // looks at who asks, at the names that are written into it, and at what else it has opened.
-#include "explain/probes.h"
+#include "explain/explain.h"
 
 #include "base/files.h"
 #include "catalog/families.h"

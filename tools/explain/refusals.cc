@@ -1,7 +1,7 @@
 #include "explain/refusals.h"
 
 #include "base/files.h"
-#include "explain/files.h"
+#include "explain/explain.h"
 #include "explain/origin.h"
 
 namespace cudashim {
@@ -10,11 +10,10 @@ namespace {
 bool supplies(const elf::File& file, const LoadError& lack) {
   if (lack.symbol.empty())
     return has(file.versions, lack.version);
-  return ranges::any_of(
-      elf::exports(file.path).value_or(elf::Symbols{}), [&lack](const elf::Symbol& symbol) {
-        return symbol.name == lack.symbol &&
-               (lack.version.empty() || symbol.version.empty() || symbol.version == lack.version);
-      });
+  elf::Exports exports(file.path);
+  const elf::Symbol* found = exports.find(lack.symbol, lack.version);
+  return found &&
+         (lack.version.empty() || found->version.empty() || found->version == lack.version);
 }
 
 std::optional<Cause> shadowed(const RefusedLoad& it) {
@@ -22,28 +21,28 @@ std::optional<Cause> shadowed(const RefusedLoad& it) {
   if (!shadow)
     return std::nullopt;
   const loader::Object& copy = it.map.objects()[shadow->object];
-  return Cause{
+  return Cause(
       CauseId::shadowed,
       {"{}, but it lacks {symbol}; {better} has it",
        copy.present ? loaded_first(shadow->object, it.map) : found_first(copy.file.path, it.map),
        shadow->lacks, shadow->better},
-      {way_to(shadow->better, copy.file.path, it.map)}};
+      {way_to(shadow->better, copy.file.path, it.map)});
 }
 
 std::optional<Cause> cannot_be_set_up(const RefusedLoad& it) {
   if (it.error.kind == LoadError::Kind::static_tls)
-    return Cause{CauseId::static_tls,
+    return Cause(CauseId::static_tls,
                  {"{file} needs more thread-local memory than a running program has left; there is "
                   "enough if it is loaded at start",
                   it.path()},
-                 {preload(it.path())}};
+                 {preload(it.path())});
   if (it.error.kind == LoadError::Kind::executable_stack)
-    return Cause{
+    return Cause(
         CauseId::executable_stack,
         {"{file} asks for an executable stack; glibc 2.41 and later refuse that, and so do some "
          "security policies",
          it.path()},
-        {"upgrade its package", {action::Run{{"patchelf", "--clear-execstack", it.path()}}}}};
+        {"upgrade its package", {action::Run{{"patchelf", "--clear-execstack", it.path()}}}});
   return it.error.kind == LoadError::Kind::cannot_map ? noexec_mount(it.path()) : std::nullopt;
 }
 

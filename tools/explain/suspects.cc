@@ -1,9 +1,8 @@
 // Three things can be wrong with libraries that have loaded: the driver cannot run them, the parts
 // of one family come from two installs, or a package gets a worse copy than the one it came with.
-#include "explain/suspects.h"
 
 #include "base/files.h"
-#include "explain/driver.h"
+#include "explain/explain.h"
 #include "explain/origin.h"
 #include "inventory/builds.h"
 #include "inventory/machine.h"
@@ -18,11 +17,6 @@ bool belong_together(const elf::File& a, const elf::File& b) {
   const Family *first = family_of(a.soname), *second = family_of(b.soname);
   return first->versioning != Versioning::driver && first->wheel == second->wheel &&
          suffix_of(a.soname) == suffix_of(b.soname) && a.soname != b.soname;
-}
-
-std::string version_in_name(const elf::File& file) {
-  std::string suffix = suffix_of(real_path(file.path));
-  return split(suffix, '.').size() >= 3 ? suffix : "";
 }
 
 // One of the two was missing beside the other, and a redirect has brought it from where it lay.
@@ -41,17 +35,15 @@ bool were_reunited(const elf::File& main, const elf::File& part, const LinkMap& 
 
 bool from_one_install(const elf::File& main, const elf::File& part, const LinkMap& map,
                       Inventory& inventory) {
-  std::string first = version_in_name(main), second = version_in_name(part);
-  if (!first.empty() && !second.empty())
-    return is_same_version(first, second);
-  std::string folder = dir_name(real_path(main.path));
-  if (folder == dir_name(real_path(part.path)) ||
-      same_file(cat(dir_name(main.path), '/', part.soname), part.path))
+  // A healthy job has them in one folder, and then the inventory is not needed.
+  std::string first = suffix_of(real_path(main.path)), second = suffix_of(real_path(part.path));
+  if (is_same_version(first, second) &&
+      (dir_name(real_path(main.path)) == dir_name(real_path(part.path)) ||
+       same_file(cat(dir_name(main.path), '/', part.soname), part.path)))
     return true;
-  first = inventory.library_at(main.path).full_version;
-  second = inventory.library_at(part.path).full_version;
-  return first.empty() || second.empty() ? were_reunited(main, part, map, inventory.environment())
-                                         : is_same_version(first, second);
+  Library a = inventory.library_at(main.path), b = inventory.library_at(part.path);
+  return is_same_release(a, b) || ((full_version(a).empty() || full_version(b).empty()) &&
+                                   were_reunited(main, part, map, inventory.environment()));
 }
 
 void check_mixture(const LinkMap& map, const std::vector<int>& cuda, Inventory& inventory,
@@ -78,11 +70,11 @@ void check_mixture(const LinkMap& map, const std::vector<int>& cuda, Inventory& 
     };
     findings.push_back(
         suspect(part.soname, phrase("{} is mixed from two installs", title),
-                {CauseId::mixed_install,
-                 {"{main} is {main_version} but {} is {version}; they must match",
-                  describe_origin(main.path, map).text, version(main, "from one install"),
-                  describe_origin(part.path, map), version(part, "from another")},
-                 {fix}},
+                Cause(CauseId::mixed_install,
+                      {"{main} is {main_version} but {} is {version}; they must match",
+                       describe_origin(main.path, map).text, version(main, "from one install"),
+                       describe_origin(part.path, map), version(part, "from another")},
+                      {fix}),
                 {Relation::loaded, map.chain(leader)}));
     findings.back().matters = "its parts share private calls, so some fail or crash later";
     findings.back().installed = {main.path, part.path};
@@ -91,17 +83,9 @@ void check_mixture(const LinkMap& map, const std::vector<int>& cuda, Inventory& 
 
 // A function that `requester` imports, `own` has and `held` lacks, or "".
 std::string lost_function(const elf::File& requester, const elf::File& own, const elf::File& held) {
-  auto names = [](const std::optional<elf::Symbols>& symbols) {
-    Strings sorted;
-    for (const elf::Symbol& symbol : symbols.value_or(elf::Symbols{}))
-      if (!symbol.weak)
-        sorted.push_back(symbol.name);
-    ranges::sort(sorted);
-    return sorted;
-  };
-  Strings offered = names(elf::exports(own.path)), got = names(elf::exports(held.path));
-  for (const std::string& name : names(elf::imports(requester.path)))
-    if (ranges::binary_search(offered, name) && !ranges::binary_search(got, name))
+  elf::Exports offered(own.path);
+  for (const std::string& name : elf::Exports(held.path).lacking(elf::imports(requester.path)))
+    if (const elf::Symbol* symbol = offered.find(name); symbol && !symbol->weak)
       return name;
   return "";
 }
@@ -126,9 +110,9 @@ Message harm_of(const elf::File& requester, const elf::File& own, const elf::Fil
     return {};
   Span has = inventory.library_at(held.path).releases,
        wants = inventory.library_at(own.path).releases;
-  return has.last < wants.first ? Message("it is {version}, older than {better_version}",
-                                          to_string(has), to_string(wants))
-                                : "";
+  return has.last < wants.first
+             ? Message("it is {version}, older than {better_version}", has, wants)
+             : "";
 }
 
 void check_displaced(const LinkMap& map, Inventory& inventory, Findings& findings) {

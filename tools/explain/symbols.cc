@@ -10,14 +10,6 @@
 namespace cudashim {
 namespace {
 
-std::string demangle(const std::string& symbol) {
-  if (!symbol.starts_with("_Z"))
-    return symbol;
-  std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), free);
-  return text ? text.get() : symbol;
-}
-
 // Reads the same under both of libstdc++'s ABIs.
 std::string plain_name(const std::string& symbol) {
   constexpr std::pair<std::string_view, std::string_view> spellings[] = {
@@ -25,7 +17,11 @@ std::string plain_name(const std::string& symbol) {
       {"__cxx11::", ""},
       {" >", ">"},
       {"std::basic_string<char, std::char_traits<char>, std::allocator<char>>", "std::string"}};
-  std::string text = demangle(symbol);
+  std::unique_ptr<char, void (*)(void*)> plain(
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr)
+                               : nullptr,
+      free);
+  std::string text = plain ? plain.get() : symbol;
   for (const auto& [from, to] : spellings)
     for (size_t at = 0; (at = text.find(from, at)) != std::string::npos;)
       text.replace(at, from.size(), to);
@@ -90,16 +86,16 @@ std::optional<Cause> other_string_abi(const RefusedLoad& it) {
   std::string name = plain_name(wanted), identifier = last_identifier(name);
   bool is_new = contains(wanted, "cxx11");
   for (const loader::Object& object : it.map.objects())
-    for (const elf::Symbol& symbol : elf::exports(object.file.path).value_or(elf::Symbols{}))
+    for (const elf::Symbol& symbol : elf::exports(object.file.path))
       if (contains(symbol.name, "cxx11") != is_new && contains(symbol.name, identifier) &&
           plain_name(symbol.name) == name)
-        return Cause{
+        return Cause(
             CauseId::cxx_abi,
             {"it needs {symbol}, which {file} has only for the other C++ string ABI; no CUDA path "
              "will help",
              name, object.file.path},
             {phrase("install a build of it with -D_GLIBCXX_USE_CXX11_ABI={}", is_new ? 0 : 1),
-             "build it here"}};
+             "build it here"});
   return std::nullopt;
 }
 
@@ -120,15 +116,15 @@ std::optional<Cause> undefined_symbol(const RefusedLoad& it) {
       object != loader::nobody)
     provider = it.map.file(object).path;
   if (provider.empty())
-    return Cause{CauseId::undefined_symbol,
+    return Cause(CauseId::undefined_symbol,
                  Message("it needs {symbol}, which none of its libraries has", what)
                      .add(family ? "" : "no CUDA path will help"),
-                 {"reinstall or rebuild it against the versions that are installed"}};
-  return Cause{CauseId::undefined_symbol,
+                 {"reinstall or rebuild it against the versions that are installed"});
+  return Cause(CauseId::undefined_symbol,
                {"it needs {symbol}, which {} lacks; so does every other copy that was found", what,
                 describe_origin(provider, it.map)},
                {phrase("install the release of {} that it was built for",
-                       family_of(provider) ? family_of(provider)->title : base_name(provider))}};
+                       family_of(provider) ? family_of(provider)->title : base_name(provider))});
 }
 
 } // namespace cudashim

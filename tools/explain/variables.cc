@@ -1,44 +1,48 @@
-#include "explain/variables.h"
+#include "explain/explain.h"
 
 #include "base/files.h"
+#include "shim/shared/variables.h"
 
 namespace cudashim {
 namespace {
 
-struct Fault {
-  std::string what;
-  std::string meant; // The value that was probably meant, if it can be told.
-};
-
-std::optional<Fault> fault_in(const std::string& value, const std::string& home) {
+std::optional<Slip> slip_in_root(const std::string& value, const std::string& home) {
   if (is_folder(value)) {
     std::string folder = value.substr(0, value.find_last_not_of('/') + 1);
-    bool is_inner = has({"bin", "lib64", "lib", "include"}, base_name(folder));
-    if (is_inner && is_file(dir_name(folder) + "/bin/nvcc"))
-      return Fault{"names a folder inside the toolkit, not its root", dir_name(folder)};
+    if (has({"bin", "lib64", "lib", "include"}, base_name(folder)) &&
+        is_file(dir_name(folder) + "/bin/nvcc"))
+      return Slip{"names a folder inside the toolkit, not its root", dir_name(folder)};
     return std::nullopt;
   }
-  if (value.size() > 2 && value[1] == ':' && value[2] == '\\')
-    return Fault{"is a Windows path, and a toolkit for Windows cannot serve Linux"};
-  if (trim(value) != value)
-    return Fault{"has a blank or a carriage return at one end", std::string(trim(value))};
-  if (value.size() > 1 && (value[0] == '"' || value[0] == '\'') && value.back() == value[0])
-    return Fault{"has quotes as part of its value", value.substr(1, value.size() - 2)};
-  if (value.starts_with("~/"))
-    return Fault{"begins with a ~ that no shell expanded", home + value.substr(1)};
+  if (std::optional<Slip> slip = slip_in_typing(value, home))
+    return slip;
   if (contains(value, ":")) {
     Strings entries = split(value, ':');
     auto folder = std::find_if(entries.rbegin(), entries.rend(), is_folder);
-    return Fault{"has a colon in it, but must be one folder and not a list like PATH",
-                 folder == entries.rend() ? "" : *folder};
+    return Slip{"has a colon in it, but must be one folder and not a list like PATH",
+                folder == entries.rend() ? "" : *folder};
   }
   if (is_file(value))
-    return Fault{"names a file, not a folder",
-                 base_name(dir_name(value)) == "bin" ? dir_name(dir_name(value)) : ""};
-  return Fault{"names a folder that does not exist"};
+    return Slip{"names a file, not a folder",
+                base_name(dir_name(value)) == "bin" ? dir_name(dir_name(value)) : ""};
+  return Slip{"names a folder that does not exist"};
 }
 
 } // namespace
+
+std::optional<Slip> slip_in_typing(const std::string& path, const std::string& home) {
+  if (contains(path, "\\"))
+    return Slip{"is a Windows path, and files for Windows cannot serve Linux"};
+  if (trim(path) != path)
+    return Slip{"has a blank or a carriage return at one end", std::string(plain_value(path))};
+  if (path.starts_with("~/"))
+    return Slip{"begins with a ~ that no shell expanded", home + path.substr(1)};
+  std::string bare(plain_value(path));
+  if (bare == path && (contains(path, "\"") || path.starts_with('\'') || path.ends_with('\'')))
+    std::erase_if(bare, [](char c) { return c == '"' || c == '\''; });
+  return bare == path ? std::nullopt
+                      : std::optional<Slip>({"has quotes as part of its value", bare});
+}
 
 const Strings& folder_variables() {
   static const Strings names{"CUDA_HOME",  "CUDA_PATH",          "CUDA_ROOT", "CUDA_TOOLKIT_PATH",
@@ -50,18 +54,19 @@ std::optional<Finding> check_folder_variable(const std::string& name,
                                              const Environment& environment,
                                              const std::string& sound_root) {
   std::string value = value_of(environment, name);
-  std::optional<Fault> fault =
-      value.empty() ? std::nullopt : fault_in(value, value_of(environment, "HOME"));
+  std::optional<Slip> fault =
+      value.empty() ? std::nullopt : slip_in_root(value, value_of(environment, "HOME"));
   if (!fault)
     return std::nullopt;
   if (!is_folder(fault->meant))
     fault->meant = sound_root;
-  return suspect(name, name + " has a mistake",
-                 {CauseId::bad_variable,
-                  {"{variable}={value} {problem}", name, shell_quote(value), fault->what},
-                  is_folder(fault->meant) ? Fixes{set_variable(name, fault->meant)}
-                                          : Fixes{"set it to a root that `cudashim list` shows",
-                                                  unset_variable(name)}});
+  return suspect(
+      name, name + " has a mistake",
+      Cause(CauseId::bad_variable,
+            {"{variable}={value} {problem}", name, shell_quote(value), fault->what},
+            is_folder(fault->meant)
+                ? Fixes{set_variable(name, fault->meant)}
+                : Fixes{"set it to a root that `cudashim list` shows", unset_variable(name)}));
 }
 
 } // namespace cudashim

@@ -2,8 +2,8 @@
 // until finding/text.h or finding/json.h prints it.
 #pragma once
 
+#include "base/message.h"
 #include "finding/fix.h"
-#include "finding/verdict.h"
 #include "shim/shared/logging.h"
 
 namespace cudashim {
@@ -46,8 +46,31 @@ inline const char* to_string(Level level) {
   return level_names[static_cast<int>(level)];
 }
 
+// Whether one library can stand in for another. From best to worst.
+enum class Verdict { exact, compatible, adapted, unknown, unsafe };
+inline constexpr const char* verdict_names[] = {"exact", "compatible", "adapted", "unknown",
+                                                "unsafe"};
+
+// What came of running a kernel in it.
+struct Smoke {
+  enum class Result { passed, failed, skipped };
+  Result result = Result::skipped;
+  Message reason;
+  bool too_old = false; // Skipped, because this compiler does not know the GPU.
+};
+inline constexpr const char* smoke_names[] = {"passed", "failed", "skipped"};
+
+inline const char* to_string(Verdict verdict) {
+  return verdict_names[static_cast<int>(verdict)];
+}
+inline const char* to_string(Smoke::Result result) {
+  return smoke_names[static_cast<int>(result)];
+}
+
 struct Cause {
-  CauseId id = CauseId::none;
+  Cause(CauseId kind = CauseId::none, Message reason = {}, Fixes cures = {})
+      : id(kind), why(std::move(reason)), fixes(std::move(cures)) {}
+  CauseId id;
   Message why;
   Fixes fixes;
 };

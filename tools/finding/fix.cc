@@ -24,18 +24,18 @@ Printed printed(const action::Install& it) {
   if (it.manager == "pip" && !it.environment.empty())
     words.insert(words.begin(), {it.environment, "-m"});
   else if (!it.environment.empty())
-    words.insert(words.end(), {"-p", it.environment});
+    append(words, {"-p", it.environment});
   if (it.with_sudo)
     words.insert(words.begin(), "sudo");
   if (!it.channel.empty())
-    words.insert(words.end(), {"-c", it.channel});
+    append(words, {"-c", it.channel});
   if (it.again)
     words.emplace_back("--force-reinstall");
   if (it.again && it.channel.empty())
     words.emplace_back("--no-deps");
   if (it.upgrade)
     words.emplace_back("--upgrade");
-  words.insert(words.end(), it.requirements.begin(), it.requirements.end());
+  append(words, it.requirements);
   return {"install", shell_line(words), "install " + join(it.requirements, " ")};
 }
 
@@ -88,7 +88,7 @@ Printed print(const Action& action) {
 
 Fix Fix::then(const Fix& next) const {
   Fix both = *this;
-  both.actions.insert(both.actions.end(), next.actions.begin(), next.actions.end());
+  append(both.actions, next.actions);
   both.text = text.empty() ? next.text : text;
   return both;
 }

@@ -1,6 +1,5 @@
-#include "finding/json.h"
 
-#include "finding/text.h"
+#include "finding/print.h"
 
 namespace cudashim {
 namespace {
@@ -73,9 +72,8 @@ JsonObject to_json(const Finding& it, Level detail, JsonObject object) {
       .add_if_any("harmless", it.harmless);
   for (const auto& [name, list] : it.lists)
     object.add(name, list);
-  if (!all.details.empty())
-    object.object("details", JsonObject(all.details));
-  return object.add("headline", it.headline).add("message", as_one_line(describe(it, detail)));
+  object.details_of(all).add("headline", it.headline);
+  return object.add("message", as_one_line(describe(it, detail)));
 }
 
 std::vector<JsonObject> to_json(const Findings& findings) {

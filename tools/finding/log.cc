@@ -1,9 +1,7 @@
-#include "finding/log.h"
 
 #include "base/files.h"
 #include "base/process.h"
-#include "finding/json.h"
-#include "finding/text.h"
+#include "finding/print.h"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/ostream_sink.h>

@@ -1,4 +1,4 @@
-#include "finding/text.h"
+#include "finding/print.h"
 
 #include "base/files.h"
 #include "base/terminal.h"
@@ -70,7 +70,7 @@ Section describe(const Finding& finding, Level detail) {
   bool is_open = !finding.repaired && finding.event != Event::probe;
   row("matters", is_open ? finding.matters : "");
   for (const Rows& more : {finding.rows, is_open ? describe(finding.cause.fixes) : Rows{}})
-    section.rows.insert(section.rows.end(), more.begin(), more.end());
+    append(section.rows, more);
   return section;
 }
 

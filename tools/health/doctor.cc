@@ -4,10 +4,8 @@
 #include "health/checks.h"
 
 #include "base/files.h"
-#include "explain/compilers.h"
-#include "explain/files.h"
+#include "explain/explain.h"
 #include "explain/install_advice.h"
-#include "health/installed.h"
 #include "inventory/machine.h"
 
 namespace cudashim {
@@ -48,40 +46,37 @@ public:
     if (found.empty() && !reachable)
       found.push_back(suspect(
           "nvidia.ko", "the driver's library is there, but no GPU is visible",
-          {CauseId::no_driver,
-           "there is no NVIDIA kernel module and no device such as /dev/nvidia0",
-           in_container()
-               ? Fixes{"start the container with --gpus all, on a host that has the driver"}
-               : Fixes{"run on a machine with a GPU",
-                       {action::Run{{"sudo", "modprobe", "nvidia"}}, "if this machine has one"}}}));
+          Cause(CauseId::no_driver,
+                "there is no NVIDIA kernel module and no device such as /dev/nvidia0",
+                in_container()
+                    ? Fixes{"start the container with --gpus all, on a host that has the driver"}
+                    : Fixes{"run on a machine with a GPU",
+                            {action::Run{{"sudo", "modprobe", "nvidia"}},
+                             "if this machine has one"}})));
     for (const std::string& model : gpu_models())
       row(std::nullopt, "GPU", model);
-    output_.json.object("driver", JsonObject()
-                                      .add("path", file ? file->path : "")
-                                      .add("version", version)
-                                      .add("cuda", cuda)
-                                      .add("kernel_module", kernel)
-                                      .add("gpus", gpu_models()));
-    report(found);
+    JsonObject json({{"path", file ? file->path : ""}, {"version", version}, {"cuda", cuda}});
+    output_.json.object("driver", json.add("kernel_module", kernel).add("gpus", gpu_models()));
+    append(findings_, found);
   }
 
   void installs() {
     begin("Installs");
     std::vector<JsonObject> rows;
-    for (const Shelf& shelf : find_installed(inventory_)) {
+    for (const InstallContents& contents : find_installed(inventory_)) {
       Findings found;
-      for (const Item& item : shelf.items)
+      for (const InstalledFile& item : contents.items)
         if (item.damaged)
-          found.push_back(suspect(item.name, item.name + " is damaged",
-                                  {CauseId::damaged_file,
-                                   {"{file}: {problem}", item.path, item.unusable},
-                                   {reinstall_advice, {action::Remove{item.path}}}}));
-      std::string releases = shelf.releases();
-      row(found.empty(), shelf.install->kind,
-          cat(shelf.install->root, ": ", counted(shelf.items.size(), "file"),
+          found.push_back(
+              suspect(item.name, item.name + " is damaged",
+                      Cause(CauseId::damaged_file, {"{file}: {problem}", item.path, item.unusable},
+                            {reinstall_advice, {action::Remove{item.path}}})));
+      std::string releases = contents.releases();
+      row(found.empty(), contents.install->kind,
+          cat(contents.install->root, ": ", counted(contents.items.size(), "file"),
               releases.empty() ? "" : ", ", releases));
-      rows.push_back(describe_install(shelf));
-      report(found);
+      rows.push_back(describe_install(contents));
+      append(findings_, found);
     }
     if (rows.empty())
       row(std::nullopt, "none found", "");
@@ -106,7 +101,7 @@ public:
       Findings found = check_compiler(kind, *packages, inventory_);
       row(found.empty(), kind.title,
           found.empty() ? "has ptxas and a C compiler" : "cannot compile");
-      report(found);
+      append(findings_, found);
     }
     output_.json.add("python", python.path).add("frameworks", rows);
   }
@@ -120,16 +115,12 @@ public:
         continue;
       std::string value = value_of(examiner_.context.environment, name);
       values.add(name, value);
-      row(ranges::none_of(found,
-                          [&name](const Finding& finding) {
-                            return finding.name == name && finding.is_problem();
-                          }),
-          name,
-          value.size() > 100 && contains(value, ":") ? counted(split(value, ':').size(), "folder")
-                                                     : value);
+      auto is_wrong = [&name](const Finding& it) { return it.name == name && it.is_problem(); };
+      size_t folders = value.size() > 100 ? split(value, ':').size() : 1;
+      row(ranges::none_of(found, is_wrong), name, folders > 1 ? counted(folders, "folder") : value);
     }
     output_.json.object("variables", values);
-    report(found);
+    append(findings_, found);
   }
 
   Output finish() {
@@ -161,12 +152,12 @@ private:
     if (framework.lacks_build_for.known())
       needs.findings.push_back(
           suspect(framework.title, framework.title + " cannot use the GPU",
-                  {CauseId::other_version,
-                   {"{} is built for CUDA {built_for}, and it has no build for that major",
-                    framework.kind->follows, to_string(framework.lacks_build_for)},
-                   {upgrade(framework)}}));
+                  Cause(CauseId::other_version,
+                        {"{} is built for CUDA {built_for}, and it has no build for that major",
+                         framework.kind->follows, framework.lacks_build_for},
+                        {upgrade(framework)})));
     bool satisfied = ranges::none_of(needs.findings, &Finding::is_problem);
-    std::string cuda = framework.toolkits.known() ? to_string(framework.toolkits) : "";
+    std::string cuda = to_string(framework.toolkits);
     std::string label = cat(framework.title, ' ', framework.version);
     if (!framework.for_cuda)
       row(satisfied ? std::nullopt : std::optional(false), label, "has no CUDA build to use");
@@ -179,10 +170,9 @@ private:
                  : satisfied            ? "its libraries are found"
                                         : "see below"));
     add_new(findings_, needs.findings); // Two frameworks may miss the same thing.
-    return JsonObject()
-        .add("name", framework.title)
-        .add("version", framework.version)
-        .add("packages", framework.packages)
+    return JsonObject({{"name", framework.title},
+                       {"version", framework.version},
+                       {"packages", framework.packages}})
         .flag("for_cuda", framework.for_cuda)
         .add("cuda", cuda)
         .flag("satisfied", satisfied)
@@ -203,8 +193,6 @@ private:
     output_.text +=
         cat("  ", mark, printable(text.empty() ? label : cat(padded(label, 20), "  ", text)), '\n');
   }
-
-  void report(const Findings& findings) { ranges::copy(findings, std::back_inserter(findings_)); }
 
   Examiner& examiner_;
   LinkMap map_;

@@ -1,6 +1,6 @@
 // Finds each framework of the catalog, and reads its CUDA from files: a Python file of the build,
 // the names of its binary and distribution, its requirements, and last the binary itself.
-#include "health/frameworks.h"
+#include "health/checks.h"
 
 #include "base/files.h"
 #include "catalog/families.h"
@@ -11,7 +11,7 @@ namespace {
 
 // With a newline before it, so that a key can ask for the start of a line.
 std::string text_of(const Strings& paths) {
-  return paths.empty() ? "" : '\n' + read_file(paths[0], 1 << 20).value_or("");
+  return paths.empty() ? "" : '\n' + text_in(paths[0], 1 << 20);
 }
 
 // The digits and dots at the first digit between `key` and the end of its line or tuple.

@@ -1,8 +1,6 @@
 #include "health/health.h"
 
-#include "finding/json.h"
-#include "finding/log.h"
-#include "finding/text.h"
+#include "finding/print.h"
 
 namespace cudashim {
 

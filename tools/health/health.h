@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/terminal.h"
 #include "diagnose/diagnose.h"
-#include "inventory/python.h"
+#include "inventory/programs.h"
 
 #include <stdexcept>
 

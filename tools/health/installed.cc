@@ -1,7 +1,7 @@
-#include "health/installed.h"
+#include "health/checks.h"
 
 #include "base/files.h"
-#include "explain/compilers.h"
+#include "explain/explain.h"
 #include "inventory/machine.h"
 
 #include <set>
@@ -21,7 +21,7 @@ std::set<std::string> cuda_stems(Inventory& inventory) {
   return stems;
 }
 
-Item item_for(const Library& library) {
+InstalledFile item_for(const Library& library) {
   bool is_driver = library.soname == driver_soname && library.file.ok() && !is_stub(library.file);
   return {"library",
           library.soname,
@@ -32,7 +32,7 @@ Item item_for(const Library& library) {
           library.file.state == elf::State::damaged};
 }
 
-Item item_for(const Program& program) {
+InstalledFile item_for(const Program& program) {
   Span stated = release_of_tool(program.path);
   return {"tool",
           base_name(program.path),
@@ -42,18 +42,14 @@ Item item_for(const Program& program) {
           program.executable ? program.excluded : "it may not be executed"};
 }
 
-std::string span_text(const Span& span) {
-  return span.known() ? to_string(span) : "";
-}
-
-std::string table_of(const Shelf& shelf) {
-  std::string releases = shelf.releases();
-  std::string text = cat(paint(Colour::bold, shelf.install->root), "  (", shelf.install->kind,
+std::string table_of(const InstallContents& contents) {
+  std::string releases = contents.releases();
+  std::string text = cat(paint(Colour::bold, contents.install->root), "  (", contents.install->kind,
                          releases.empty() ? "" : ", ", releases, ")\n");
   std::vector<Strings> rows;
   size_t widths[3] = {};
-  for (const Item& item : shelf.items) {
-    std::string below = shelf.install->root + '/';
+  for (const InstalledFile& item : contents.items) {
+    std::string below = contents.install->root + '/';
     rows.push_back({item.name, item.version,
                     item.toolkits.known() ? "CUDA " + to_string(item.toolkits) : "",
                     item.path.substr(item.path.starts_with(below) ? below.size() : 0)});
@@ -64,34 +60,33 @@ std::string table_of(const Shelf& shelf) {
     for (size_t column = 0; column < std::size(widths); ++column)
       if (widths[column] > 0)
         text += "  " + printable(padded(rows[row][column], widths[column]));
-    const std::string& unusable = shelf.items[row].unusable;
+    const std::string& unusable = contents.items[row].unusable;
     text += cat("  ", paint(Colour::faint, rows[row].back()),
                 paint(Colour::yellow, unusable.empty() ? "" : cat("  (", unusable, ")")), '\n');
   }
   return text;
 }
 
-JsonObject json_of(const Shelf& shelf) {
+JsonObject json_of(const InstallContents& contents) {
   std::vector<JsonObject> items;
-  items.reserve(shelf.items.size());
-  for (const Item& item : shelf.items)
-    items.push_back(JsonObject()
-                        .add("kind", item.kind)
-                        .add("name", item.name)
-                        .add("path", item.path)
-                        .add("version", item.version)
-                        .add("cuda", span_text(item.toolkits))
-                        .add("unusable", item.unusable));
-  return describe_install(shelf).add("items", items);
+  items.reserve(contents.items.size());
+  for (const InstalledFile& item : contents.items)
+    items.push_back(JsonObject({{"kind", item.kind},
+                                {"name", item.name},
+                                {"path", item.path},
+                                {"version", item.version},
+                                {"cuda", to_string(item.toolkits)},
+                                {"unusable", item.unusable}}));
+  return describe_install(contents).add("items", items);
 }
 
 } // namespace
 
-std::string Shelf::releases() const {
+std::string InstallContents::releases() const {
   // Of "12.x" and "12.4", only the second is worth saying.
   Strings names;
-  for (const Item& item : items)
-    if (item.toolkits.known() && ranges::none_of(items, [&](const Item& other) {
+  for (const InstalledFile& item : items)
+    if (item.toolkits.known() && ranges::none_of(items, [&](const InstalledFile& other) {
           return other.toolkits.known() && other.toolkits != item.toolkits &&
                  item.toolkits.narrowed(other.toolkits) == other.toolkits;
         }))
@@ -100,37 +95,36 @@ std::string Shelf::releases() const {
   return names.empty() ? "" : "CUDA " + join(names, ", ");
 }
 
-std::vector<Shelf> find_installed(Inventory& inventory) {
-  std::map<const Install*, std::vector<Item>> items;
+std::vector<InstallContents> find_installed(Inventory& inventory) {
+  std::map<const Install*, std::vector<InstalledFile>> items;
   for (const std::string& stem : cuda_stems(inventory))
     for (const Library& library : inventory.versions_of(stem))
       items[library.install].push_back(item_for(library));
   for (const Tool& tool : tools())
     for (const Program& program : inventory.copies_of(tool.name))
       items[program.install].push_back(item_for(program));
-  std::vector<Shelf> shelves;
+  std::vector<InstallContents> all;
   for (const Install& install : inventory.installs()) {
     for (const std::string& path : install.libdevices)
       items[&install].push_back({"libdevice", base_name(path), path});
     if (!items[&install].empty())
-      shelves.push_back({&install, std::move(items[&install])});
+      all.push_back({&install, std::move(items[&install])});
   }
-  return shelves;
+  return all;
 }
 
-JsonObject describe_install(const Shelf& shelf) {
-  std::string releases = shelf.releases();
-  return JsonObject()
-      .add("root", shelf.install->root)
-      .add("kind", shelf.install->kind)
-      .add("cuda", releases.substr(releases.find(' ') + 1));
+JsonObject describe_install(const InstallContents& contents) {
+  std::string releases = contents.releases();
+  return JsonObject({{"root", contents.install->root},
+                     {"kind", contents.install->kind},
+                     {"cuda", releases.substr(releases.find(' ') + 1)}});
 }
 
 Output list(Examiner& examiner, const Strings& words) {
   examiner.require_sound_settings();
   examiner.progress.step("Looking for CUDA installs");
   Inventory inventory = examiner.context.inventory_for(examiner.started(examiner.python.path));
-  auto is_unwanted = [&words](const Item& item) {
+  auto is_unwanted = [&words](const InstalledFile& item) {
     return !words.empty() && ranges::none_of(words, [&](const std::string& word) {
       return contains(lower(item.name), lower(word));
     });
@@ -138,12 +132,12 @@ Output list(Examiner& examiner, const Strings& words) {
 
   Strings blocks;
   std::vector<JsonObject> installs;
-  for (Shelf& shelf : find_installed(inventory)) {
-    std::erase_if(shelf.items, is_unwanted);
-    if (shelf.items.empty())
+  for (InstallContents& contents : find_installed(inventory)) {
+    std::erase_if(contents.items, is_unwanted);
+    if (contents.items.empty())
       continue;
-    blocks.push_back(table_of(shelf));
-    installs.push_back(json_of(shelf));
+    blocks.push_back(table_of(contents));
+    installs.push_back(json_of(contents));
   }
   if (installs.empty())
     blocks.push_back(

@@ -3,8 +3,7 @@
 #include "health/checks.h"
 
 #include "base/files.h"
-#include "explain/compilers.h"
-#include "explain/driver.h"
+#include "explain/explain.h"
 #include "inventory/machine.h"
 #include "inventory/programs.h"
 
@@ -64,11 +63,11 @@ std::optional<Finding> check_extension_compiler(const Framework& torch,
   if (!release.known() || torch.toolkits.whole_majors().overlaps(release))
     return std::nullopt;
   Finding finding = suspect("nvcc", torch.title + " cannot build CUDA extensions",
-                            {CauseId::other_version,
-                             {"{file} is CUDA {release}, but {} is built for {built_for}", nvcc,
-                              to_string(release), torch.title, to_string(torch.toolkits)},
-                             {phrase("to build one, set CUDA_HOME to a CUDA {} toolkit",
-                                     to_string(torch.toolkits.whole_majors()))}});
+                            Cause(CauseId::other_version,
+                                  {"{file} is CUDA {release}, but {} is built for {built_for}",
+                                   nvcc, release, torch.title, torch.toolkits},
+                                  {phrase("to build one, set CUDA_HOME to a CUDA {} toolkit",
+                                          to_string(torch.toolkits.whole_majors()))}));
   finding.level = Level::info;
   return finding;
 }

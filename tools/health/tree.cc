@@ -1,4 +1,4 @@
-#include "health/tree.h"
+#include "health/checks.h"
 
 #include "base/files.h"
 #include "health/health.h"
@@ -21,23 +21,6 @@ std::string how_found(const LinkMap& map, const std::string& name, int requester
   loader::Search search = map.search(name, requester);
   return search.found && map.find_file(search.found->path) == object ? search.places.back().source
                                                                      : "loaded already";
-}
-
-void draw(const Branch& branch, const std::string& indent, std::string& text) {
-  static const bool utf8 = locale_is_utf8();
-  text += paint(branch.path.empty() ? Colour::red : Colour::bold, branch.name);
-  if (branch.path.empty())
-    text += "  " + paint(Colour::red, "missing");
-  else if (branch.path != branch.name)
-    text += "  " + printable(branch.path);
-  if (!branch.found_by.empty() && branch.found_by != "its path")
-    text += "  " + paint(Colour::faint, cat('(', branch.found_by, ')'));
-  text += '\n';
-  for (const Branch& next : branch.below) {
-    bool last = &next == &branch.below.back();
-    text += indent + (utf8 ? (last ? "└─ " : "├─ ") : (last ? "`- " : "|- "));
-    draw(next, indent + (last ? "   " : utf8 ? "│  " : "|  "), text);
-  }
 }
 
 } // namespace
@@ -89,9 +72,21 @@ Branch grow_tree(const LinkMap& map, const std::vector<loader::Missing>& missing
   return tree;
 }
 
-std::string draw_tree(const Branch& root) {
-  std::string text;
-  draw(root, "", text);
+std::string draw_tree(const Branch& branch, const std::string& indent) {
+  static const bool utf8 = locale_is_utf8();
+  std::string text = paint(branch.path.empty() ? Colour::red : Colour::bold, branch.name);
+  if (branch.path.empty())
+    text += "  " + paint(Colour::red, "missing");
+  else if (branch.path != branch.name)
+    text += "  " + printable(branch.path);
+  if (!branch.found_by.empty() && branch.found_by != "its path")
+    text += "  " + paint(Colour::faint, cat('(', branch.found_by, ')'));
+  text += '\n';
+  for (const Branch& next : branch.below) {
+    bool last = &next == &branch.below.back();
+    text += indent + (utf8 ? (last ? "└─ " : "├─ ") : (last ? "`- " : "|- "));
+    text += draw_tree(next, indent + (last ? "   " : utf8 ? "│  " : "|  "));
+  }
   return text;
 }
 

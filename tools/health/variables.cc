@@ -3,8 +3,7 @@
 #include "health/checks.h"
 
 #include "base/files.h"
-#include "explain/compilers.h"
-#include "explain/variables.h"
+#include "explain/explain.h"
 #include "inventory/machine.h"
 #include "inventory/programs.h"
 #include "shim/shared/variables.h"
@@ -20,54 +19,39 @@ struct List {
 constexpr List lists[] = {
     {"LD_LIBRARY_PATH", ':', "lib64"}, {"PATH", ':', "bin"}, {"TF_CUDA_PATHS", ',', ""}};
 
-struct Fault {
-  std::string what;
-  std::string meant; // "" takes the entry out.
-  Level level = Level::warn;
-};
-
 bool is_toolkit(const std::string& folder) {
   return is_file(folder + "/bin/nvcc") || !expand_pattern(folder, "lib64/libcudart.so*").empty();
 }
 
-std::optional<Fault> fault_in(const std::string& entry, const List& list, const std::string& home) {
+std::optional<Slip> fault_in(const std::string& entry, const List& list, const std::string& home) {
   bool is_path = list.name == std::string_view("PATH");
   if (is_path && (entry.empty() || is_windows_folder(entry)))
     return std::nullopt;
   if (entry.empty())
-    return *list.inner ? std::optional<Fault>({"stands for the current folder", "", Level::info})
+    return *list.inner ? std::optional<Slip>({"stands for the current folder", "", Level::info})
                        : std::nullopt;
   if (is_folder(entry)) {
     std::string inner = cat(entry, entry.ends_with('/') ? "" : "/", list.inner);
     if (*list.inner && is_toolkit(entry) && is_folder(inner))
-      return Fault{phrase("is a toolkit's root, not its {} folder", list.inner), inner};
+      return Slip{phrase("is a toolkit's root, not its {} folder", list.inner), inner};
     return std::nullopt;
   }
-  if (std::string plain(plain_value(entry)); plain != entry)
-    return Fault{"has quotes, blanks or a carriage return around it", plain};
-  if (entry.starts_with("~/"))
-    return Fault{"begins with a ~ that no shell expanded", home + entry.substr(1)};
-  if (contains(entry, "\"") || (entry.starts_with('\'') != entry.ends_with('\''))) {
-    std::string bare = entry;
-    std::erase_if(bare, [](char c) { return c == '"' || c == '\''; });
-    return Fault{"has a quote as part of it", bare};
-  }
-  if (contains(entry, "\\"))
-    return Fault{"is a Windows path"};
+  if (std::optional<Slip> slip = slip_in_typing(entry, home))
+    return slip;
   if (is_file(entry))
-    return Fault{"is a file, not a folder", dir_name(entry)};
+    return Slip{"is a file, not a folder", dir_name(entry)};
   if (list.separator == ',' && contains(entry, ":"))
-    return Fault{"has colons, but this list takes commas", join(split(entry, ':'), ",")};
+    return Slip{"has colons, but this list takes commas", join(split(entry, ':'), ",")};
   // The loader has a few variables of its own, and also splits at semicolons.
   bool for_loader = !is_path && list.separator == ':';
   if (for_loader && (contains(entry, ";") || contains(entry, "ORIGIN") || contains(entry, "$LIB") ||
                      contains(entry, "PLATFORM") || contains(entry, "${LIB}")))
     return std::nullopt;
   if (contains(entry, "$"))
-    return Fault{"holds a variable that no shell expanded"};
+    return Slip{"holds a variable that no shell expanded"};
   if (is_path && !contains(lower(entry), "cuda"))
     return std::nullopt;
-  return Fault{"does not exist", "", *list.inner ? Level::info : Level::warn};
+  return Slip{"does not exist", "", *list.inner ? Level::info : Level::warn};
 }
 
 class Checks {
@@ -124,7 +108,7 @@ public:
   void list(const List& list) {
     Strings mended, problems, notes;
     for (const std::string& entry : split(value(list.name), list.separator)) {
-      std::optional<Fault> fault = fault_in(entry, list, value("HOME"));
+      std::optional<Slip> fault = fault_in(entry, list, value("HOME"));
       if (fault)
         add_unique(fault->level == Level::warn ? problems : notes,
                    cat(entry.empty() ? "an empty entry" : shell_quote(entry), ' ', fault->what));
@@ -132,7 +116,7 @@ public:
         add_unique(mended, fault ? fault->meant : entry);
     }
     Level level = problems.empty() ? Level::info : Level::warn;
-    problems.insert(problems.end(), notes.begin(), notes.end());
+    append(problems, notes);
     if (!problems.empty())
       add(list.name, join(problems, "; "),
           mended.empty() ? unset_variable(list.name)
@@ -172,8 +156,7 @@ public:
                               : set_variable("PYTHON_BIN_PATH", python.path));
     else if (!program.empty())
       python = find_python(absolute_path(program), examiner_.context.environment);
-    bool belongs = ranges::any_of(
-        python.packages, [&](const std::string& folder) { return same_file(folder, packages); });
+    bool belongs = has_file(python.packages, packages);
     if (!packages.empty() && !belongs && (!is_folder(packages) || !python.path.empty()))
       add("PYTHON_LIB_PATH",
           shell_quote(packages) + (is_folder(packages)
@@ -212,7 +195,7 @@ private:
            Level level = Level::warn) {
     findings.push_back(
         suspect(name, name + (level == Level::warn ? " has a mistake" : " may not be as meant"),
-                {CauseId::bad_variable, why, {fix}}));
+                Cause(CauseId::bad_variable, why, {fix})));
     findings.back().level = level;
   }
 
@@ -225,8 +208,7 @@ Strings checked_variables() {
   Strings names = folder_variables();
   for (const List& list : lists)
     names.emplace_back(list.name);
-  names.insert(names.end(),
-               {"XLA_FLAGS", "PYTHON_BIN_PATH", "PYTHON_LIB_PATH", "CUDA_VISIBLE_DEVICES"});
+  append(names, {"XLA_FLAGS", "PYTHON_BIN_PATH", "PYTHON_LIB_PATH", "CUDA_VISIBLE_DEVICES"});
   for (const char* name : variable_names)
     names.push_back(cat(variable_prefix, name));
   return names;

@@ -3,7 +3,7 @@
 #include "health/health.h"
 
 #include "base/files.h"
-#include "health/tree.h"
+#include "health/checks.h"
 #include "inventory/programs.h"
 
 #include <unistd.h>
@@ -77,10 +77,8 @@ void show_searches(const loader::Loaded& load, Output& output) {
     std::string text, source;
     for (const loader::Place& place : missing.search.places) {
       std::string result = result_at(place, missing, load.map);
-      places.push_back(JsonObject()
-                           .add("place", place.folder)
-                           .add("source", place.source)
-                           .add("result", result));
+      places.push_back(
+          JsonObject({{"place", place.folder}, {"source", place.source}, {"result", result}}));
       if (std::exchange(source, place.source) != place.source)
         text += cat("  ", printable(source), '\n');
       text += cat("    ", printable(place.folder), "  ",
@@ -101,11 +99,10 @@ void show_searches(const loader::Loaded& load, Output& output) {
 }
 
 void flatten(const Branch& branch, long depth, std::vector<JsonObject>& rows) {
-  rows.push_back(JsonObject()
-                     .add("name", branch.name)
-                     .add("path", branch.path)
-                     .add("found_by", branch.found_by)
-                     .add("needed_by", branch.needed_by)
+  rows.push_back(JsonObject({{"name", branch.name},
+                             {"path", branch.path},
+                             {"found_by", branch.found_by},
+                             {"needed_by", branch.needed_by}})
                      .add("depth", depth));
   for (const Branch& next : branch.below)
     flatten(next, depth + 1, rows);

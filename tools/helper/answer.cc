@@ -64,7 +64,7 @@ subject::Launch failed_launch(const Question& question, const Context& context) 
   Span runtime;
   bool has_two_runtimes = false;
   for (const std::string& line :
-       split(read_file(cat("/proc/", question.get("pid"), "/maps"), 64 << 20).value_or(""), '\n')) {
+       split(text_in(cat("/proc/", question.get("pid"), "/maps"), 64 << 20), '\n')) {
     char* dash = nullptr;
     uint64_t start = strtoull(line.c_str(), &dash, 16);
     if (*dash != '-' || !contains(line, " /"))
@@ -155,15 +155,6 @@ Strings stems_for(const Rules& rules) {
   return stems;
 }
 
-std::string read_question() {
-  std::string bytes;
-  char block[16384];
-  for (ssize_t got = 0;
-       bytes.size() < question_limit && (got = read(STDIN_FILENO, block, sizeof block)) > 0;)
-    bytes.append(block, got);
-  return bytes;
-}
-
 // The helper starts with every signal blocked that the job would survive, and so do the programs
 // that it runs. Only Ctrl-C should end them. It has no stderr, and no file that it opens may become
 // one.
@@ -181,7 +172,8 @@ void settle_in() {
 
 int serve_shim() {
   settle_in();
-  std::optional<Question> question = Question::parse(read_question());
+  std::optional<Question> question =
+      Question::parse(read_all(STDIN_FILENO, question_limit).value_or(""));
   if (!question) {
     // The greeting tells a shim of another version why it gets no more.
     write_all(STDOUT_FILENO, cat(protocol::greeting, '\0'));

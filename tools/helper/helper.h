@@ -4,7 +4,7 @@
 #pragma once
 
 #include "diagnose/diagnose.h"
-#include "finding/log.h"
+#include "finding/print.h"
 #include "helper/protocol.h"
 #include "helper/run_state.h"
 #include "smoke/gate.h"

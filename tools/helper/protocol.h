@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compat/guides.h"
-#include "finding/log.h"
+#include "finding/print.h"
 
 namespace cudashim {
 

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "helper/helper.h"
 
+#include <filesystem>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -37,14 +38,13 @@ long launcher_of(long pid, const Environment& environment) {
 }
 
 std::string read_link(const std::string& path) {
-  char text[256];
-  ssize_t size = readlink(path.c_str(), text, sizeof text);
-  return std::string(text, std::max<ssize_t>(size, 0));
+  std::error_code error;
+  return std::filesystem::read_symlink(path, error);
 }
 
 // Within this, a pid and a start time name one process.
 std::string pid_space() {
-  return digest(cat(read_file("/proc/sys/kernel/random/boot_id", 64).value_or(""), host_name(),
+  return digest(cat(text_in("/proc/sys/kernel/random/boot_id", 64), host_name(),
                     read_link("/proc/self/ns/pid")));
 }
 

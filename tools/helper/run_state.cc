@@ -4,7 +4,7 @@
 #include "catalog/families.h"
 #include "catalog/frameworks.h"
 #include "elf/file.h"
-#include "finding/json.h"
+#include "finding/print.h"
 #include "shim/shared/protocol.h"
 
 #include <sys/stat.h>
@@ -37,7 +37,7 @@ Strings RunState::read(std::string_view kind) const {
   Strings texts;
   for (const std::string& name : folder_.empty() ? Strings{} : list_folder(folder_))
     if (name.starts_with(kind) && !contains(name, "."))
-      texts.push_back(read_file(cat(folder_, '/', name), 4 << 20).value_or(""));
+      texts.push_back(text_in(cat(folder_, '/', name), 4 << 20));
   ranges::sort(texts);
   return texts;
 }

@@ -99,8 +99,7 @@ void leave_mark(const std::optional<std::string>& mark, const LinkMap& map) {
 void check_start(Helper& helper, const Start& start) {
   helper.run.note_start(start.program);
   // The loader takes that file's entries after the variable's.
-  std::string preloads =
-      cat(start.preloads, ' ', read_file("/etc/ld.so.preload", 1 << 16).value_or(""));
+  std::string preloads = cat(start.preloads, ' ', text_in("/etc/ld.so.preload", 1 << 16));
   ranges::replace_if(preloads, isspace, ' ');
   loader::Load load{helper.context.map_of(binary_behind(start.program)), "", LinkMap::program,
                     split_preloads(preloads)};

@@ -1,7 +1,7 @@
 // The end of `cudashim run`: what still matters, and which CUDA files the job used.
 #include "base/files.h"
-#include "explain/compilers.h"
-#include "finding/text.h"
+#include "explain/explain.h"
+#include "finding/print.h"
 #include "helper/helper.h"
 
 #include <set>
@@ -76,7 +76,7 @@ void add_some(Rows& rows, const std::string& label, const Strings& items,
               const std::function<Rows(size_t)>& more = {}) {
   for (size_t at = 0; at < std::min(items.size(), most_lines); ++at) {
     rows.emplace_back(label, items[at]);
-    ranges::copy(more ? more(at) : Rows{}, std::back_inserter(rows));
+    append(rows, more ? more(at) : Rows{});
   }
   if (items.size() > most_lines)
     rows.emplace_back(label, phrase("and {} more", items.size() - most_lines));

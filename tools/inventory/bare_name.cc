@@ -2,7 +2,6 @@
 // try it first and a full name next. It must not get whichever version is installed: a job for CUDA
 // 11 would get the structs of 13. So the version is taken from what the loader finds, from the
 // names in the program, or from the CUDA that the process uses, in that order.
-#include "inventory/bare_name.h"
 
 #include "base/files.h"
 #include "inventory/builds.h"

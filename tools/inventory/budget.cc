@@ -40,7 +40,7 @@ bool ends_within_a_beat(pthread_t thread) {
 // The mount point that `path` begins with, other than the root. The mount itself is not asked.
 std::string mount_of(const std::string& path) {
   std::string longest;
-  for (const std::string& line : split(read_file("/proc/self/mounts", 4 << 20).value_or(""), '\n'))
+  for (const std::string& line : split(text_in("/proc/self/mounts", 4 << 20), '\n'))
     if (Strings fields = split(line, ' '); fields.size() > 1 && fields[1].size() > longest.size() &&
                                            (path + "/").starts_with(fields[1] + "/"))
       longest = fields[1];

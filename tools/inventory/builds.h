@@ -43,4 +43,17 @@ Span likely_toolkits(const loader::LinkMap& map, int requester);
 Span wanted_toolkits(const loader::LinkMap& map, int requester, const std::string& name,
                      Span known);
 
+// Which version a program means by a name that has none, such as libcudart.so.
+struct BareName {
+  Strings sonames;     // The versions that it can mean.
+  Span toolkits;       // If there are none: the CUDA that they must belong to.
+  bool is_clear;       // Whether those leave just one major.
+  std::string grounds; // For users: "the loader finds libcudart.so.12".
+
+  bool allows(const Library& library) const;
+};
+
+// Nothing if the name has a version, or if any version will do.
+std::optional<BareName> read_bare_name(const loader::LinkMap& map, const loader::Missing& missing);
+
 } // namespace cudashim

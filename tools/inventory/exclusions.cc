@@ -3,23 +3,7 @@
 #include "base/files.h"
 #include "inventory/machine.h"
 
-#include <sys/stat.h>
-
 namespace cudashim {
-namespace {
-
-// A sticky folder further up does not count, because nobody can replace another's entry there.
-std::string open_folder_above(const std::string& folder) {
-  for (std::string at = folder; at.size() > 1; at = dir_name(at)) {
-    struct stat status;
-    if (stat(at.c_str(), &status) == 0 && (status.st_mode & S_IWOTH) &&
-        (at == folder || !(status.st_mode & S_ISVTX)))
-      return at;
-  }
-  return "";
-}
-
-} // namespace
 
 std::string why_library_is_excluded(const elf::File& file, const Family* family) {
   if (!file.ok())

@@ -4,6 +4,7 @@
 #include "inventory/inventory.h"
 
 #include "base/files.h"
+#include "inventory/builds.h"
 
 #include <set>
 #include <sys/stat.h>
@@ -166,9 +167,7 @@ Library Inventory::describe(const std::string& path, const Install* install) {
     return library;
 
   const Family& family = *library.family;
-  library.toolkits = toolkits_of(library.soname);
-  for (const std::string& needed : library.file.needed)
-    library.toolkits = library.toolkits.narrowed(toolkits_of(needed).whole_majors());
+  library.toolkits = toolkits_of(library.soname).narrowed(linked_toolkits(library.file));
   Span packaged_for;
   std::string version = suffix_of(real_path(path));
   // A file that is named just as its soname tells nothing: every 11.x has libcudart.so.11.0.
@@ -198,51 +197,33 @@ Library Inventory::describe(const std::string& path, const Install* install) {
 // The version of the wheel or conda package. `toolkits` gets the major that a wheel is built for.
 std::string Inventory::packaged_version(const Install& install, const std::string& wheel,
                                         const std::string& conda_package, Span* toolkits) {
-  std::string name = install.kind == "conda" ? conda_package : wheel;
-  if (install.kind == "wheels")
-    ranges::replace(name, '-', '_');
-  else if (install.kind != "conda")
-    return "";
-  Strings versions;
-  Span built_for;
-  for (const std::string& entry :
-       listing(install.root + (install.kind == "conda" ? "/conda-meta" : ""))) {
-    if (name.empty() || !entry.starts_with(name))
-      continue;
-    Strings parts = split(entry.substr(name.size()), '-');
-    if (parts.size() < 2 || !parse_span(parts[1]).known() ||
-        !(parts[0].empty() || parts[0].starts_with("_cu")))
-      continue;
-    versions.push_back(parts[1].substr(0, parts[1].find(".dist")));
-    built_for = parts[0].empty() ? Span{} : parse_span(parts[0].substr(3));
-  }
+  auto [entry, is_new] = packages_.try_emplace(&install);
+  if (is_new && (install.kind == "conda" || install.kind == "wheels"))
+    entry->second =
+        install.kind == "conda" ? conda_packages_in(install.root) : wheels_in(install.root);
+  const std::string& name = install.kind == "conda" ? conda_package : wheel;
+  auto is_it = [&name](const Package& one) {
+    return one.name == name || (!one.is_conda() && one.name.starts_with(name + "-cu") &&
+                                is_digit(one.name[name.size() + 3]));
+  };
   // With wheels for two majors side by side, the names do not tell which one a file came from.
-  if (versions.size() != 1)
+  if (ranges::count_if(entry->second, is_it) != 1)
     return "";
-  if (toolkits)
-    *toolkits = built_for;
-  return versions[0];
+  const Package& package = *ranges::find_if(entry->second, is_it);
+  if (toolkits && package.name != name)
+    *toolkits = parse_span(package.name.substr(name.size() + 3));
+  return package.version;
 }
 
 // The version of a wheel that has lost a file of this name and of exactly this size.
 std::string Inventory::version_of_moved(const std::string& path, const Family& family) {
   struct stat status;
-  if (stat(path.c_str(), &status) != 0)
-    return "";
-  std::string records = family.wheel;
-  ranges::replace(records, '-', '_');
-  records += "*.dist-info/RECORD";
-  for (const Install& install : installs()) {
-    std::string version =
-        install.kind == "wheels" ? packaged_version(install, family.wheel, "") : "";
-    for (const std::string& record :
-         version.empty() ? Strings{} : expand_pattern(install.root, records))
-      for (const std::string& line : split(read_file(record, 1 << 20).value_or(""), '\n'))
-        if (Strings fields = split(trim(line), ',');
-            fields.size() == 3 && base_name(fields[0]) == base_name(path) &&
-            fields[2] == cat(status.st_size) && !is_file(cat(install.root, '/', fields[0])))
-          return version;
-  }
+  for (const Install& install : installs())
+    if (install.kind == "wheels" && !packaged_version(install, family.wheel, "").empty())
+      for (const OwnedFile& file :
+           files_named(base_name(path), packages_[&install], {family.wheel}))
+        if (!is_file(file.path) && stat(path.c_str(), &status) == 0 && file.size == status.st_size)
+          return file.package.version;
   return "";
 }
 

@@ -4,7 +4,8 @@
 
 #include "catalog/families.h"
 #include "elf/file.h"
-#include "inventory/places.h"
+#include "inventory/layouts.h"
+#include "inventory/packages.h"
 
 #include <memory>
 
@@ -81,6 +82,7 @@ private:
   Budget budget_;
   std::optional<std::vector<Install>> installs_;
   std::map<std::string, Strings> listings_;
+  std::map<const Install*, std::vector<Package>> packages_;
   std::map<std::string, std::vector<Library>> versions_;
 };
 

@@ -9,8 +9,7 @@ namespace {
 Strings expand_all(const std::string& root, const Strings& patterns, const char* below = "") {
   Strings paths;
   for (const std::string& pattern : patterns)
-    for (std::string& path : expand_pattern(root, pattern + below))
-      paths.push_back(std::move(path));
+    append(paths, expand_pattern(root, pattern + below));
   return paths;
 }
 

@@ -1,7 +1,9 @@
-// Reads an install by the layouts of the catalog.
+// Installs: where they are looked for (places.cc), and what one holds (layouts.cc).
 #pragma once
 
+#include "base/process.h"
 #include "base/strings.h"
+#include "inventory/budget.h"
 
 namespace cudashim {
 
@@ -24,5 +26,25 @@ std::string packages_folder_of(const std::string& path);
 Strings packages_folders_below(const std::string& prefix);
 // The interpreter of the environment that `file` is installed in, or "".
 std::string python_owning(const std::string& file);
+
+// The search for installs. The fixed places are in catalog/layouts.h.
+// What a process tells about where to look.
+struct Surroundings {
+  Environment environment;
+  Strings named_roots;
+  bool use_defaults = true;
+  Strings programs;             // The path that the program was started by, and its real one.
+  Strings libraries;            // Those that are loaded, or being loaded.
+  Strings library_folders;      // Its own run paths and LD_LIBRARY_PATH.
+  Strings system_folders;       // The loader's default folders, and those of its cache.
+  Strings neighbours;           // Libraries beside which others are worth looking for.
+  std::string library_path_now; // The program may have changed it since it started.
+  std::map<std::string, std::string> unfit; // Files that have proved useless, each with the reason.
+  std::function<void()> heartbeat;
+};
+
+// In order of preference: what the user named, the program's own environment, the machine's, and
+// last the user's other environments.
+std::vector<Install> find_installs(const Surroundings& surroundings, Budget& budget);
 
 } // namespace cudashim

@@ -10,6 +10,8 @@ namespace {
 
 constexpr long largest_stub = 1 << 20;
 
+} // namespace
+
 long branch_of(std::string_view version) {
   Strings parts = split(version, '.');
   bool numeric = parts.size() >= 2 && ranges::all_of(parts, [](const auto& part) {
@@ -19,10 +21,8 @@ long branch_of(std::string_view version) {
   return branch >= 100 ? branch : 0;
 }
 
-} // namespace
-
 std::string kernel_driver_version() {
-  std::string text = read_file("/proc/driver/nvidia/version", 4096).value_or("");
+  std::string text = text_in("/proc/driver/nvidia/version", 4096);
   for (const std::string& word : split(text.substr(0, text.find('\n')), ' '))
     if (branch_of(word))
       return word;
@@ -32,7 +32,7 @@ std::string kernel_driver_version() {
 Strings gpu_models() {
   Strings models;
   for (const std::string& path : expand_pattern("/proc/driver/nvidia/gpus", "*/information"))
-    for (const std::string& line : split(read_file(path, 4096).value_or(""), '\n'))
+    for (const std::string& line : split(text_in(path, 4096), '\n'))
       if (line.starts_with("Model:"))
         models.emplace_back(trim(std::string_view(line).substr(6)));
   return models;
@@ -63,7 +63,7 @@ bool is_stub(const elf::File& library) {
   // A working driver cannot do without the C library.
   if (library.soname == driver_soname && library.needed.empty())
     return true;
-  std::string bytes = read_file(library.path, largest_stub).value_or("");
+  std::string bytes = text_in(library.path, largest_stub);
   return contains(bytes, "using the stub version of") ||
          contains(bytes, "always run with libnvidia-ml.so that is installed");
 }
@@ -84,8 +84,7 @@ std::string driver_version(const elf::File& driver) {
     return suffix;
   // A copy has lost that name, but asks for the driver's other parts by their full version.
   Strings parts = driver.needed;
-  for (std::string& word : elf::words_in_constants(driver.path, {"libnvidia-"}))
-    parts.push_back(std::move(word));
+  append(parts, elf::words_in_constants(driver.path, {"libnvidia-"}));
   for (const std::string& part : parts)
     if (branch_of(suffix_of(part)))
       return suffix_of(part);

@@ -26,6 +26,8 @@ bool is_linux_driver_in_wsl(const elf::File& driver);
 // "550.54.15", or "" if the file does not tell, as WSL2's does not.
 std::string driver_version(const elf::File& driver);
 
+// 550 for such a version, and 0 for any other text.
+long branch_of(std::string_view version);
 // The newest CUDA of a driver version.
 std::optional<Release> newest_cuda(const std::string& driver_version);
 // The same for the driver that the process has, or that its program would find.

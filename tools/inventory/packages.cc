@@ -15,11 +15,13 @@ constexpr size_t longest_record = 16 << 20;
 // Each line of RECORD is "path,hash,size".
 void add_wheel_files(const Package& wheel, const std::string& file_name,
                      std::vector<OwnedFile>& files) {
-  std::string record = '\n' + read_file(wheel.record + "/RECORD", longest_record).value_or("");
+  std::string record = '\n' + text_in(wheel.record + "/RECORD", longest_record);
   for (size_t at = 0; (at = record.find(file_name + ',', at + 1)) != std::string::npos;) {
     size_t start = record.rfind('\n', at) + 1;
+    Strings fields = split(trim(record.substr(start, record.find('\n', at) - start)), ',');
     if (start == at || record[at - 1] == '/')
-      files.push_back({wheel, cat(wheel.root, '/', record.substr(start, at - start), file_name)});
+      files.push_back(
+          {wheel, cat(wheel.root, '/', fields[0]), "", parse_number(fields.back()).value_or(-1)});
   }
 }
 
@@ -27,7 +29,7 @@ void add_conda_files(const Package& package, const std::string& file_name,
                      std::vector<OwnedFile>& files) {
   Strings paths;
   std::string channel = "conda-forge";
-  read_json(read_file(package.record, longest_record).value_or(""),
+  read_json(text_in(package.record, longest_record),
             [&](std::string_view name, JsonType, std::string_view value) {
               if (name == "files" && base_name(value) == file_name)
                 paths.push_back(cat(package.root, '/', value));

@@ -27,6 +27,7 @@ struct OwnedFile {
   Package package;
   std::string path;
   std::string channel; // Of a conda package.
+  long size = -1;      // Of a wheel's file.
 };
 
 // How the name of the package that has this file may begin. The first is from its folder.

@@ -1,7 +1,7 @@
 // Finds installs in two rounds, each within the time limit. The first turns the process's paths and
 // the catalog's patterns into places. The second reads the layout of each place. A folder that
 // several installs have stays with the first.
-#include "inventory/places.h"
+#include "inventory/layouts.h"
 
 #include "base/files.h"
 #include "catalog/layouts.h"
@@ -155,7 +155,7 @@ private:
       add_pattern(variable, pattern);
     add_roots(value_of(around_.environment, "HOME") + "/.conda/environments.txt",
               [](const std::string& list) {
-                Strings roots = split(read_file(list, 1 << 20).value_or(""), '\n');
+                Strings roots = split(text_in(list, 1 << 20), '\n');
                 std::erase_if(roots,
                               [](const std::string& root) { return !root.starts_with('/'); });
                 return roots;

@@ -24,7 +24,7 @@ std::string find_on_path(const std::string& name, const Environment& environment
 }
 
 std::string script_interpreter(const std::string& path) {
-  std::string head = read_file(path, 256).value_or("");
+  std::string head = text_in(path, 256);
   size_t start = head.find_first_not_of(" \t", 2);
   if (!head.starts_with("#!") || start == std::string::npos)
     return "";

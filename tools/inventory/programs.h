@@ -1,4 +1,4 @@
-// How a program's name leads to a file.
+// How a program's name leads to a file, and which Python is meant.
 #pragma once
 
 #include "base/process.h"
@@ -13,5 +13,18 @@ std::string find_on_path(const std::string& name, const Environment& environment
 std::string script_interpreter(const std::string& path);
 // The ELF file that the kernel runs for `path`, following #! lines.
 std::string binary_behind(const std::string& path);
+
+// A Python interpreter and the folders that it imports from, found without running it.
+struct Python {
+  std::string path; // As it is started, which for a virtual environment is a link. "" if none.
+  Strings packages; // In the order of sys.path.
+};
+
+// `named` is an interpreter's path or name, or an environment's folder. Without it, this is the
+// python on PATH, else the active environment's.
+Python find_python(const std::string& named, const Environment& environment);
+
+// The interpreter of the environment that a running job takes its packages from, or "".
+std::string python_of_job(const std::string& requester, const Strings& programs);
 
 } // namespace cudashim

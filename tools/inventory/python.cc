@@ -1,10 +1,7 @@
-#include "inventory/python.h"
 
 #include "base/files.h"
 #include "inventory/layouts.h"
 #include "inventory/programs.h"
-
-#include <sstream>
 
 namespace cudashim {
 namespace {
@@ -12,9 +9,8 @@ namespace {
 constexpr size_t small_file = 64 << 10;
 
 std::string first_word_of(const std::string& path) {
-  std::string word;
-  std::istringstream(read_file(path, small_file).value_or("")) >> word;
-  return word;
+  std::string text(trim(text_in(path, small_file)));
+  return text.substr(0, text.find_first_of(" \t\r\n"));
 }
 
 // pyenv puts scripts on PATH, which choose a version as this does.
@@ -68,7 +64,7 @@ std::string choose(const std::string& named, const Environment& environment) {
 // The lines of pyvenv.cfg.
 Environment read_options(const std::string& path) {
   Environment options;
-  for (std::string_view line : split(read_file(path, small_file).value_or(""), '\n'))
+  for (std::string_view line : split(text_in(path, small_file), '\n'))
     if (size_t equals = line.find('='); equals != std::string_view::npos)
       options.emplace(trim(line.substr(0, equals)), trim(line.substr(equals + 1)));
   return options;
@@ -82,8 +78,7 @@ Strings packages_of(const std::string& python, const Environment& environment) {
                             : "python*";
   Strings folders;
   auto add = [&folders](const std::string& folder) {
-    if (is_folder(folder) &&
-        ranges::none_of(folders, [&](const std::string& seen) { return same_file(seen, folder); }))
+    if (is_folder(folder) && !has_file(folders, folder))
       folders.push_back(absolute_path(folder));
   };
   auto add_below = [&](const std::string& root) {

@@ -2,7 +2,6 @@
 #include "base/arch.h"
 #include "loader/system.h"
 
-#include <algorithm>
 #include <cstring>
 
 namespace cudashim::loader {

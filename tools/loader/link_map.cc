@@ -3,7 +3,6 @@
 #include "base/arch.h"
 #include "base/files.h"
 
-#include <algorithm>
 #include <sys/stat.h>
 
 namespace cudashim::loader {

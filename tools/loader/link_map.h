@@ -28,6 +28,8 @@ struct Search {
   std::vector<Place> places;
   std::vector<elf::File> rejected; // Files of that name that the loader could not use.
   std::optional<elf::File> found;
+  // The folder need not exist yet.
+  bool includes(const std::string& folder) const;
 };
 
 struct Missing {

@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 
-#include <algorithm>
+#include <filesystem>
 #include <set>
 
 namespace cudashim::loader {
@@ -73,6 +73,13 @@ const Strings& LinkMap::subfolders_in(const std::string& folder) const {
       if (subfolder.empty() || is_folder(cat(folder, '/', subfolder)))
         entry->second.push_back(subfolder);
   return entry->second;
+}
+
+bool Search::includes(const std::string& folder) const {
+  return ranges::any_of(places, [&folder](const Place& place) {
+    return same_file(place.folder, folder) ||
+           std::filesystem::path(place.folder + "/").lexically_normal() == folder + "/";
+  });
 }
 
 Search LinkMap::search(const std::string& name, int requester) const {

@@ -109,7 +109,7 @@ bool is_part_of_glibc(const std::string& soname) {
 }
 
 System read_system(const std::string& interpreter) {
-  std::string loader = read_file(interpreter, file_limit).value_or("");
+  std::string loader = text_in(interpreter, file_limit);
   System system{folders_in(loader)};
   const std::string& first = system.default_folders.front();
   system.lib_token =
@@ -124,7 +124,7 @@ System read_system(const std::string& interpreter) {
   Strings parts;
   if (!has_levels || contains(loader, "Legacy HWCAP")) {
     parts = {"tls", processor.platform};
-    parts.insert(parts.end(), processor.features.begin(), processor.features.end());
+    append(parts, processor.features);
   }
   for (size_t selection = size_t{1} << parts.size(); selection-- > 0;) {
     std::string subfolder;
@@ -135,7 +135,7 @@ System read_system(const std::string& interpreter) {
   }
 
   system.cache_file = cache_file_in(loader);
-  system.cache_bytes = read_file(system.cache_file, file_limit).value_or("");
+  system.cache_bytes = text_in(system.cache_file, file_limit);
   return system;
 }
 

@@ -3,6 +3,7 @@
 #include "report/fold.h"
 
 #include "base/files.h"
+#include "cache/cache.h"
 #include "catalog/families.h"
 
 #include <filesystem>
@@ -30,12 +31,6 @@ size_t bytes_in(const Record& record) {
          sizeof(std::string) * (record.finding.asker.chain.size() + record.finding.tried.size()) +
          sizeof(Rows::value_type) * record.finding.rows.size() +
          2 * sizeof(Action) * record.finding.cause.fixes.size();
-}
-
-// An alias is only the way to its target, and each host may have its own cache.
-bool is_own_file(const std::string& path) {
-  return has({"aliases", "guides"}, base_name(dir_name(path))) ||
-         base_name(path).starts_with("libcudashim");
 }
 
 } // namespace
@@ -114,9 +109,11 @@ long Fold::parent_of(const Process& process) const {
   return exists ? found->second : absent;
 }
 
+// An alias does not count: it is only the way to its target, and each host may have its own cache.
 void Fold::note_library(const Record& record) {
   if (record.rank == absent || !contains(base_name(record.finding.target), ".so") ||
-      is_own_file(record.finding.target))
+      is_named_as_stored(record.finding.target) ||
+      base_name(record.finding.target).starts_with("libcudashim"))
     return;
   // The files may be another machine's, so links are not followed.
   std::string path = record.finding.target;

@@ -2,15 +2,29 @@
 // too long: what does not fit is counted, and the report says so.
 #pragma once
 
+#include "finding/print.h"
 #include "report/number_set.h"
-#include "report/reader.h"
+#include "shim/shared/logging.h"
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <map>
 #include <unordered_map>
 
 namespace cudashim::report {
+
+constexpr long absent = Record::absent;
+
+struct Reading {
+  size_t files = 0, records = 0, skipped_lines = 0;
+  // A log could not be read, or there was text but not one record.
+  bool failed = false;
+};
+
+// Reads JSON logs, one record at a time. A path is a file, a folder of files, or "-" for stdin.
+// Warnings and errors go to stderr.
+Reading read_logs(const Strings& paths, const std::function<void(const Record&)>& take);
 
 // Who something happened to. Hosts and processes are indexes into the Fold's tables.
 struct Seen {

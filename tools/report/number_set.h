@@ -2,7 +2,6 @@
 
 #include "base/strings.h"
 
-#include <algorithm>
 #include <bit>
 
 namespace cudashim::report {

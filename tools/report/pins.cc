@@ -43,8 +43,7 @@ std::string rule_line(const std::string& name, const std::string& target, bool f
 }
 
 std::string chosen_by(const Choice& choice) {
-  size_t count = choice.processes.size();
-  return choice.ranks.empty() ? cat(count, count == 1 ? " process" : " processes")
+  return choice.ranks.empty() ? counted(choice.processes.size(), "process")
                               : describe_ranks(choice.ranks);
 }
 

@@ -1,7 +1,7 @@
-#include "report/reader.h"
+#include "report/fold.h"
 
 #include "base/files.h"
-#include "finding/log.h"
+#include "finding/print.h"
 
 #include <fcntl.h>
 #include <unistd.h>

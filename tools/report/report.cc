@@ -11,10 +11,6 @@ std::string describe_hosts(const Fold& fold, const NumberSet& hosts) {
   return names.empty() ? "" : " on " + join_some(names, most_hosts);
 }
 
-std::string processes(size_t count) {
-  return cat(count, count == 1 ? " process" : " processes");
-}
-
 // The ranks between the lowest and the highest that logged nothing.
 NumberSet silent_ranks(const NumberSet& ranks) {
   NumberSet silent;
@@ -73,7 +69,7 @@ std::string overview(const Report& report) {
   std::string ranks = fold.ranks.empty() ? "" : counted(fold.ranks.size(), "rank") + ", ";
   return phrase(
       "{} from {}{} on {}: {}{}{}", counted(report.reading.records, "record"), ranks,
-      processes(fold.processes.size()), counted(fold.hosts.size(), "host"),
+      counted(fold.processes.size(), "process"), counted(fold.hosts.size(), "host"),
       counted(fold.findings.size(), "finding"),
       fold.findings.empty() ? "" : phrase(" ({} to look into)", open),
       report.differences.empty()
@@ -92,12 +88,12 @@ Section describe(const Report& report, const Tally& tally) {
     section.title += " (repaired)";
   if (!tally.repaired && tally.repairs > 0)
     section.rows.emplace_back("repaired", phrase("in only {} of {}", tally.repairs,
-                                                 processes(tally.seen.processes.size())));
+                                                 counted(tally.seen.processes.size(), "process")));
   section.rows.emplace_back("kind", record.cause.empty() ? record.event
                                                          : cat(record.event, ", ", record.cause));
   const Seen& seen = tally.seen;
   std::string who =
-      seen.ranks.empty() ? processes(seen.processes.size()) : describe_ranks(seen.ranks);
+      seen.ranks.empty() ? counted(seen.processes.size(), "process") : describe_ranks(seen.ranks);
   section.rows.emplace_back("seen by", cat(tally.seen_is_whole ? "" : "at least ", who,
                                            describe_hosts(report.fold, seen.hosts), " (",
                                            counted(tally.records, "record"), ")"));

@@ -1,7 +1,7 @@
 // What `cudashim report` knows once it has read the logs, and the forms in which it can say so.
 #pragma once
 
-#include "finding/text.h"
+#include "finding/print.h"
 #include "report/fold.h"
 
 #include <cstdio>

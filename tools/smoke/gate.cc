@@ -4,9 +4,8 @@
 #include "smoke/gate.h"
 
 #include "base/files.h"
-#include "base/own_files.h"
 #include "inventory/machine.h"
-#include "smoke/runner/ptx_watch.h"
+#include "smoke/runner/signals.h"
 
 #include <cstring>
 #include <unistd.h>
@@ -114,9 +113,9 @@ Smoke Gate::execute(const SmokeJob& job) {
   Command command{
       {own_file(runner_file)}, environment_, settings_.smoke_timeout, "", while_waiting_};
   if (!job.driver.empty())
-    command.arguments.insert(command.arguments.end(), {"--load", job.driver});
+    append(command.arguments, {"--load", job.driver});
   for (const std::string& path : job.loads)
-    command.arguments.insert(command.arguments.end(), {"--load", path});
+    append(command.arguments, {"--load", path});
   command.arguments.push_back(job.family);
   if (!job.path.empty())
     command.arguments.push_back(job.path);
@@ -149,9 +148,8 @@ const Gate::DriverAnswer& Gate::ask_driver(const std::string& driver) {
   if (auto known = drivers_.find(driver); known != drivers_.end())
     return known->second;
 
-  Strings view{"driver", host_name(), read_file("/proc/sys/kernel/random/boot_id", 64).value_or(""),
-               read_file("/proc/self/cgroup", 4096).value_or(""),
-               join(expand_pattern("/dev", "nvidia*"), " ")};
+  Strings view{"driver", host_name(), text_in("/proc/sys/kernel/random/boot_id", 64),
+               text_in("/proc/self/cgroup", 4096), join(expand_pattern("/dev", "nvidia*"), " ")};
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LD_PRELOAD"})
     view.push_back(environment_.contains(name) ? "=" + environment_[name] : "");
   // The runner says "passed cuda=12040 capability=86 uuid=... gpu=...".

@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "catalog/traits.h"
 #include "smoke/runner/families.h"
-#include "smoke/runner/ptx_watch.h"
 #include "smoke/runner/signals.h"
 
 #include <cstdlib>

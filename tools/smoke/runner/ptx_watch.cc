@@ -2,7 +2,7 @@
 // outside, that looks like a hang: a wait for a kernel that never ends also keeps the CPU busy, and
 // the driver may load its compiler without using it. So this works like a profiler. A timer that
 // counts CPU time notes the address of the running code, and a thread looks up whose code that is.
-#include "smoke/runner/ptx_watch.h"
+#include "smoke/runner/signals.h"
 
 #include "base/files.h"
 #include "smoke/runner/library.h"

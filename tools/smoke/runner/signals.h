@@ -2,6 +2,7 @@
 #pragma once
 
 #include <csignal>
+#include <string_view>
 
 namespace cudashim::smoke {
 
@@ -21,5 +22,13 @@ public:
 private:
   sigset_t before_{};
 };
+
+// Tells the gate when the runner's time goes into the driver's PTX compiler.
+// Printed for about every fifth of a second of CPU time that is spent there.
+inline constexpr std::string_view compiling_line = "\nthe driver is compiling PTX\n";
+
+void start_ptx_watch();
+// No more lines are printed after this.
+void stop_ptx_watch();
 
 } // namespace cudashim::smoke

@@ -1,7 +1,5 @@
 #include "smoke/runner/families.h"
 
-#include <algorithm>
-
 namespace cudashim::smoke {
 namespace {
 

@@ -48,7 +48,7 @@ std::string assemble(const std::string& ptxas, Architecture architecture) {
     throw Failed(phrase("{} died of signal {}", ptxas, run.signal));
   if (run.status != 0)
     throw refusal(phrase("{} exited with status {}", ptxas, run.status), run.err + run.out);
-  return read_file(workspace.output(), size_t{16} << 20).value_or("");
+  return text_in(workspace.output(), size_t{16} << 20);
 }
 
 } // namespace

@@ -1,0 +1,116 @@
+// The explanations: why something failed, or will. Each is in the file that its comment names.
+#pragma once
+
+#include "base/process.h"
+#include "catalog/frameworks.h"
+#include "elf/file.h"
+#include "finding/finding.h"
+#include "inventory/inventory.h"
+#include "loader/link_map.h"
+
+namespace cudashim {
+
+// missing.cc: why the loader does not find a library.
+Finding explain_missing(const loader::Missing& missing, const loader::LinkMap& map,
+                        Inventory& inventory);
+
+// launch.cc: why a program could not be started.
+struct FailedLaunch {
+  std::string name;
+  int error;
+  std::optional<std::string> search_path; // The PATH, if it was looked up there.
+  Strings chain;
+};
+
+struct LaunchExplanation {
+  Finding finding;
+  bool program_at_fault = false; // Only then can another program help.
+};
+
+LaunchExplanation explain_launch(const FailedLaunch& launch, Inventory& inventory);
+
+// driver.cc. Nothing here loads the driver.
+// Why `name`, a library or program of the driver, is nowhere to be found.
+Cause absent_driver(const std::string& name, const loader::LinkMap& map, Inventory& inventory);
+
+// The driver that the process has, or would find, is a stub or does not go with the kernel.
+std::optional<Finding> check_driver(const loader::LinkMap& map, Inventory& inventory);
+
+// That driver is older than `user`, which is built for one of `toolkits`, needs.
+std::optional<Finding> check_driver_age(const loader::LinkMap& map, const std::string& user,
+                                        const Span& toolkits);
+
+// suspects.cc: loads that worked and will hurt. These checks run during a healthy job's start, so
+// each turns to the inventory only once it has seen something odd.
+Findings find_suspects(const loader::LinkMap& map, Inventory& inventory);
+
+// other_major.cc, a part of that. Names such as libcurand.so.10 and libnccl.so.2 span CUDA majors,
+// so the loader takes any major's copy without a word. Adds each such copy whose name is not in
+// `findings` yet.
+void check_majors(const loader::LinkMap& map, Inventory& inventory, Findings& findings);
+
+// compilers.cc: XLA and Triton compile while a job runs. They test whether their tools exist
+// instead of starting them, so no launch fails: these checks look where they would look.
+
+// The value of --xla_gpu_cuda_data_dir in XLA_FLAGS.
+std::optional<std::string> xla_data_folder(const Environment& environment);
+
+// `kind` has one of the two. `packages` is the folder that has that framework, or "".
+Findings check_compiler(const FrameworkKind& kind, const std::string& packages,
+                        Inventory& inventory);
+
+// The CUDA release that ptxas, nvcc, nvlink or fatbinary names in its own text. It is not run.
+Span release_of_tool(const std::string& path);
+
+// For a tool that ended with a failure. Nothing unless a newer one is installed.
+std::optional<Finding> explain_tool_exit(const std::string& path, long status, const Strings& chain,
+                                         Inventory& inventory);
+
+// variables.cc: variables that must name one folder, such as CUDA_HOME, and that programs put
+// before "/bin/nvcc".
+const Strings& folder_variables();
+
+struct Slip {
+  std::string what;
+  std::string meant; // The value that was probably meant, if it can be told.
+  Level level = Level::warn;
+};
+// Quotes, blanks, a ~ or a Windows path, in a path that does not exist.
+std::optional<Slip> slip_in_typing(const std::string& path, const std::string& home);
+
+// Nothing if the variable is unset, empty or sound. The cause is `bad-variable`. The fix
+// offers `sound_root` where the value does not tell what was meant.
+std::optional<Finding> check_folder_variable(const std::string& name,
+                                             const Environment& environment,
+                                             const std::string& sound_root = "");
+
+// files.cc: what can be wrong with a file that is there, be it a library or a program.
+inline constexpr char reinstall_advice[] = "reinstall the package that owns it";
+
+Cause dangling_link(const std::string& path, const Fixes& fixes);
+Cause wrong_architecture(const elf::File& file);
+Cause not_executable(const std::string& path);
+std::optional<Cause> noexec_mount(const std::string& path);
+
+// `wanted` if the user may write to it, else a folder of the user's own, which may not exist yet.
+std::string folder_for_links(const std::string& wanted, const std::string& purpose,
+                             const Environment& environment);
+
+// probes.cc: failures that are part of a healthy program's search. Each `why` function gives the
+// reason, or
+// "".
+// cuDNN opens each of its parts as .so.9.19.0, .so.9.19, .so.9 and .so in turn. Returns the one
+// name that such a ladder stands for, or `name` itself.
+std::string name_behind_ladder(const std::string& name, const elf::File& requester);
+
+// The caller has another name for it. `opened` has the digest of each name that it has opened
+// lately.
+std::string why_harmless(const std::string& name, const loader::LinkMap& map, int caller,
+                         const Strings& opened);
+
+// These two hold only if no copy is installed. `program` is the one that tried to start `name`.
+std::string why_optional_library(const std::vector<loader::Missing>& missing,
+                                 const loader::LinkMap& map);
+std::string why_optional_program(const std::string& name, const std::string& program);
+
+} // namespace cudashim
