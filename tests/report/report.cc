@@ -103,7 +103,7 @@ TEST_CASE("report picks out the rank with another library") {
   for (long rank = 0; rank < 4; ++rank) {
     log += load(rank, rank == 2 ? "/other/libcudnn.so.8" : "/env/bin/../lib/libcudnn.so.9");
     log += load(rank, rank == 1 ? "/env/bin/../lib/libz.so.1" : "/env/lib/libz.so.1");
-    log += load(rank, cat("/tmp/", rank, "/aliases/0123-libcublas.so.9.0"));
+    log += load(rank, cat("/tmp/", rank, "/aliases/0123456789abcdef-libcublas.so.9.0"));
     log += load(rank, "/env/numpy/_utils.so");
   }
   log += load(0, "/env/tensorboard/_utils.so") + load(0, "/env/lib/libpng.so.16");

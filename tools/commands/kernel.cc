@@ -58,13 +58,14 @@ int kernel_command(const Arguments& arguments) {
   if (arguments.has("--rules"))
     chosen["CUDASHIM_RULES"] = user_path(chosen["CUDASHIM_RULES"], "", chosen["HOME"]);
 
-  std::string given = arguments.get("--python");
-  std::string python = contains(given, "/") && !is_folder(given)
-                           ? absolute_path(given)
-                           : find_python(given, environment).path;
+  // Unlike `doctor`, a kernel can also use a script that starts the interpreter.
+  std::string given = arguments.has("--python") ? arguments.get("--python") : "python3";
+  std::string python =
+      contains(given, "/") ? absolute_path(given) : find_on_path(given, environment);
   if (python.empty())
-    return fail(phrase("{} is not on PATH; give its path with --python",
-                       given.empty() ? "python3" : given));
+    python = find_python(arguments.get("--python"), environment).path;
+  if (python.empty())
+    return fail(phrase("{} is not on PATH; give its path with --python", given));
   if (contains(python, "="))
     return fail(phrase("env would take {} for a variable; give a path without =", python));
   if (std::string why = why_no_kernel(python, environment); !why.empty())

@@ -51,13 +51,9 @@ struct Planning {
   Strings excluded; // Files that are not to be considered.
 };
 
-Plan make_plan(const loader::LinkMap& map, const std::vector<loader::Missing>& missing,
-               const Planning& planning);
-
 // The plan for what `loaded` misses. Some sonames span CUDA majors, so the loader may have found
 // another major's copy for the same load. The plan then treats that name as missing too.
-Plan plan_on_one_toolkit(const loader::Load& load, const loader::Loaded& loaded,
-                         const Planning& planning);
+Plan plan_repair(const loader::Load& load, const loader::Loaded& loaded, const Planning& planning);
 
 // The plan that loads just `library`, with what it needs from its own install.
 Plan plan_to_load(const loader::LinkMap& map, Inventory& inventory, const Library& library);

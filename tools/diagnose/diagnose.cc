@@ -48,9 +48,9 @@ Plan plan_under(const Rules& rules, const Context& context, const subject::Load&
                 Inventory& inventory) {
   OtherPackages others(package_roots(it.loaded.map, inventory, it.loaded.missing.front().requester),
                        context.cache, context.while_waiting);
-  return plan_on_one_toolkit(it.load, it.loaded,
-                             {inventory, rules, &others, context.settings.search_defaults,
-                              context.limits, context.failed_targets});
+  return plan_repair(it.load, it.loaded,
+                     {inventory, rules, &others, context.settings.search_defaults, context.limits,
+                      context.failed_targets});
 }
 
 // Adds the weakest rule that would repair the finding, unless that rule is in force already.

@@ -19,8 +19,8 @@ std::string key_of(const Finding& finding) {
   if (const std::optional<Redirect>& redirect = finding.redirect)
     return cat(key, to_string(redirect->verdict),
                to_string(redirect->smoke.value_or(Smoke{}).result));
-  // A headline may name things that differ between hosts, so it counts only without a requester.
-  return finding.asker.requester.empty() ? key + finding.headline : key;
+  // A headline may name things that differ between hosts, so it counts only where nothing else can.
+  return finding.asker.requester.empty() && !finding.is_failure() ? key + finding.headline : key;
 }
 
 void add_new(Findings& findings, const Findings& more) {
