@@ -58,11 +58,6 @@ void add_unique(Strings& list, const std::string& item) {
     list.push_back(item);
 }
 
-void sort_unique(Strings& list) {
-  ranges::sort(list);
-  list.erase(std::unique(list.begin(), list.end()), list.end());
-}
-
 std::optional<long> parse_number(std::string_view text) {
   long value = 0;
   auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);

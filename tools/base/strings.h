@@ -52,7 +52,6 @@ std::vector<Item>& append(std::vector<Item>& list,
   list.insert(list.end(), more.begin(), more.end());
   return list;
 }
-void sort_unique(Strings& list);
 std::optional<long> parse_number(std::string_view text);
 
 // "1 function", "2 functions".

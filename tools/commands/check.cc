@@ -1,10 +1,10 @@
 // `cudashim check`. It diagnoses a load in which the wanted library is missing, so it names the
 // target that a run would take, and refuses what a run would refuse.
 #include "base/files.h"
-#include "base/json.h"
 #include "commands/commands.h"
 #include "diagnose/diagnose.h"
 #include "finding/print.h"
+#include "inventory/machine.h"
 #include "smoke/gate.h"
 
 #include <unistd.h>
@@ -21,8 +21,8 @@ subject::Load load_without(const std::string& wanted, const elf::File& consumer,
   loader::Loaded loaded = consumer.ok() ? load.make({{wanted, {}}}) : loader::Loaded{load.before};
   if (ranges::count(loaded.missing, wanted, &loader::Missing::name) > 0)
     return {load, loaded};
-  load = {loaded.map, wanted,
-          std::max(loaded.map.find_file(consumer.path), loader::LinkMap::program)};
+  const loader::LinkMap& map = loaded.map.find(wanted) == loader::nobody ? loaded.map : load.before;
+  load = {map, wanted, std::max(map.find_file(consumer.path), loader::LinkMap::program)};
   return {load,
           {load.before, {{wanted, load.caller, false, load.before.search(wanted, load.caller)}}}};
 }
@@ -94,7 +94,8 @@ int check_command(const Arguments& arguments) {
   Cache cache(context.settings.cache, context.environment);
   Gate gate(context.settings, context.environment, &cache, [] {});
   context.limits = [&gate](const loader::LinkMap& map) { return gate.limits(map); };
-  Diagnosis diagnosis = diagnose(context, load_without(wanted, consumer, context));
+  subject::Load load = load_without(wanted, consumer, context);
+  Diagnosis diagnosis = diagnose(context, load);
 
   const Decision* found = diagnosis.plan ? diagnosis.plan->decision_for(wanted) : nullptr;
   Decision decision =
@@ -105,12 +106,13 @@ int check_command(const Arguments& arguments) {
     if (!arguments.has("--json"))
       return fail(decision.judgement.evidence.text, exit_finding);
   }
-  write_all(
-      STDOUT_FILENO,
-      arguments.has("--json")
-          ? check_json(decision, consumer.ok() ? decision.required.consumers : Strings{}).text(2) +
-                '\n'
-          : as_text(describe_check(decision)));
+  // A login node or an image build has no driver, and the job will run elsewhere.
+  if (family_of(Message(decision.refusal).details["also_missing"]) == family_of(driver_soname))
+    decision.refusal = {};
+  const loader::LinkMap& map = load.loaded.map;
+  Strings consumers = find_required(map, wanted, map.find_file(consumer.path)).consumers;
+  write_all(STDOUT_FILENO, arguments.has("--json") ? check_json(decision, consumers).text(2) + '\n'
+                                                   : as_text(describe_check(decision)));
   return decision.refusal.empty() && decision.judgement.verdict <= Verdict::adapted ? 0
                                                                                     : exit_finding;
 }

@@ -1,4 +1,3 @@
-
 #include "base/files.h"
 #include "compat/objections.h"
 

@@ -27,6 +27,8 @@ struct Scan {
     if (watch.read() >= longest_scan)
       return;
     for (fs::directory_iterator entry(folder, error); entry != end(entry); entry.increment(error)) {
+      if (--entries_left < 0)
+        return;
       std::string name = entry->path().filename();
       if (entry->is_symlink(error) || !entry->is_directory(error)) {
         if ((name.ends_with(".so") || contains(name, ".so.")) &&
@@ -44,6 +46,7 @@ struct Scan {
   }
 
   const std::function<void()>& while_waiting;
+  long entries_left;
   Stopwatch watch;
   std::chrono::milliseconds last_beat{0};
   std::string found; // Paths, each ended by a NUL.
@@ -91,7 +94,7 @@ const std::vector<elf::File>& OtherPackages::cuda_consumers() {
   consumers_.emplace();
   for (const std::string& root : roots_) {
     auto scan = [&] {
-      Scan walk{while_waiting_};
+      Scan walk{while_waiting_, most_entries};
       walk.visit(root, is_packages_folder(root) ? deepest_folder : 0);
       return Cache::Result{walk.found, walk.watch.read() < longest_scan ? 24h : 60s};
     };

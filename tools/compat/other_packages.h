@@ -5,6 +5,8 @@
 #include "cache/cache.h"
 #include "compat/judge.h"
 
+#include <climits>
+
 namespace cudashim {
 
 class OtherPackages {
@@ -23,6 +25,8 @@ public:
   // `passed_over` are copies that the loader found, and that this load must not take.
   Judgement judge(const loader::LinkMap& map, const Library& library, const std::string& alias,
                   const Strings& passed_over);
+
+  long most_entries = LONG_MAX; // Of each root's folders. A scan with a limit must have no cache.
 
 private:
   const std::vector<elf::File>& cuda_consumers();

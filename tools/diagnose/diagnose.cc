@@ -4,8 +4,6 @@
 #include "diagnose/diagnose.h"
 
 #include "base/files.h"
-#include "compat/plan.h"
-#include "explain/explain.h"
 #include "explain/refusals.h"
 #include "inventory/packages.h"
 #include "inventory/programs.h"
@@ -48,6 +46,16 @@ Plan plan_under(const Rules& rules, const Context& context, const subject::Load&
                 Inventory& inventory) {
   OtherPackages others(package_roots(it.loaded.map, inventory, it.loaded.missing.front().requester),
                        context.cache, context.while_waiting);
+  // Only a package with a copy of its own can be harmed. An explanation has no cache and must be
+  // quick, so it reads every folder only if a second copy is known.
+  auto has_second_copy = [&inventory](const Missing& missing) {
+    const std::vector<Library>& copies = inventory.versions_of(missing.name);
+    return ranges::any_of(copies, [&](const Library& one) {
+      return ranges::count(copies, one.soname, &Library::soname) > 1;
+    });
+  };
+  if (context.settings.rules.empty() && ranges::none_of(it.loaded.missing, has_second_copy))
+    others.most_entries = 500;
   return plan_repair(it.load, it.loaded,
                      {inventory, rules, &others, context.settings.search_defaults, context.limits,
                       context.failed_targets});
@@ -105,6 +113,11 @@ std::optional<Diagnosis> diagnose_shadow(Context context, const subject::Load& i
   copy.problem = "it lacks " + shadow.lacks;
   for (const std::string& path : shadow.unfit)
     context.unfit[path] = copy.problem;
+  // The caller may know that the program finds some names by itself.
+  std::erase_if(loaded.missing, [&](const Missing& one) {
+    return one.name != shadow.name &&
+           ranges::count(it.loaded.missing, one.name, &Missing::name) == 0;
+  });
   auto missing = ranges::find(loaded.missing, shadow.name, &Missing::name);
   if (missing == loaded.missing.end())
     return std::nullopt;

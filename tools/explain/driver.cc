@@ -4,7 +4,6 @@
 #include "explain/explain.h"
 
 #include "base/files.h"
-#include "explain/origin.h"
 #include "inventory/machine.h"
 
 namespace cudashim {

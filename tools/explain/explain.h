@@ -1,9 +1,7 @@
 // The explanations: why something failed, or will. Each is in the file that its comment names.
 #pragma once
 
-#include "base/process.h"
 #include "catalog/frameworks.h"
-#include "elf/file.h"
 #include "finding/finding.h"
 #include "inventory/inventory.h"
 #include "loader/link_map.h"
@@ -112,5 +110,22 @@ std::string why_harmless(const std::string& name, const loader::LinkMap& map, in
 std::string why_optional_library(const std::vector<loader::Missing>& missing,
                                  const loader::LinkMap& map);
 std::string why_optional_program(const std::string& name, const std::string& program);
+
+// origin.cc: how the loader came to take a file, and how to make it stop.
+// The entry of LD_LIBRARY_PATH that holds `path`, or "".
+std::string library_path_entry(const std::string& path, const loader::LinkMap& map);
+// The path, followed by that entry if there is one.
+Message describe_origin(const std::string& path, const loader::LinkMap& map);
+// The start of a sentence on why the process has this copy and no other.
+Message found_first(const std::string& path, const loader::LinkMap& map);
+Message loaded_first(int object, const loader::LinkMap& map);
+// What to do so that the loader no longer finds it.
+Fix leave_behind(const std::string& path, const loader::LinkMap& map);
+// Its folder is in an RPATH, which comes before LD_LIBRARY_PATH.
+bool is_on_rpath(const std::string& path, const loader::LinkMap& map);
+// `requester` would get to it, if no other file of that name came first.
+bool is_on_loaders_path(const Library& library, const loader::LinkMap& map, int requester);
+// What to do so that the process gets the library at `right` instead of that at `wrong`.
+Fix way_to(const std::string& right, const std::string& wrong, const loader::LinkMap& map);
 
 } // namespace cudashim

@@ -3,7 +3,6 @@
 #include "catalog/packages.h"
 #include "explain/explain.h"
 #include "explain/missing_causes.h"
-#include "explain/origin.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "explain/origin.h"
+#include "explain/explain.h"
 
 #include "base/files.h"
 

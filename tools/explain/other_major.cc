@@ -1,7 +1,6 @@
 #include "explain/explain.h"
 
 #include "base/files.h"
-#include "explain/origin.h"
 #include "inventory/builds.h"
 
 namespace cudashim {

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "explain/explain.h"
-#include "explain/origin.h"
 
 namespace cudashim {
 namespace {

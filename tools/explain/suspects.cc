@@ -3,7 +3,6 @@
 
 #include "base/files.h"
 #include "explain/explain.h"
-#include "explain/origin.h"
 #include "inventory/builds.h"
 #include "inventory/machine.h"
 

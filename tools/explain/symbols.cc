@@ -1,7 +1,7 @@
 // A symbol or a symbol version that no copy of a CUDA library would supply.
 #include "base/files.h"
+#include "explain/explain.h"
 #include "explain/install_advice.h"
-#include "explain/origin.h"
 #include "explain/refusals.h"
 
 #include <cstring>

@@ -20,7 +20,9 @@ std::string key_of(const Finding& finding) {
     return cat(key, to_string(redirect->verdict),
                to_string(redirect->smoke.value_or(Smoke{}).result));
   // A headline may name things that differ between hosts, so it counts only where nothing else can.
-  return finding.asker.requester.empty() && !finding.is_failure() ? key + finding.headline : key;
+  bool is_told_apart = finding.is_failure() ||
+                       (!finding.asker.requester.empty() && finding.cause.id != CauseId::none);
+  return is_told_apart ? key : key + finding.headline;
 }
 
 void add_new(Findings& findings, const Findings& more) {

@@ -7,10 +7,7 @@ namespace {
 
 using How = action::SetVariable::How;
 
-// All that is printed of one action.
-struct Printed {
-  std::string kind, command, description;
-};
+using Printed = action::Logged; // All that is printed of one action.
 
 std::string shell_line(Strings words) {
   ranges::transform(words, words.begin(), shell_quote);
@@ -76,8 +73,8 @@ Printed printed(const action::Run& it) {
   return {"command", shell_line(it.words), "run " + it.words[0]};
 }
 
-Printed printed(const action::Logged& it) {
-  return {it.kind, it.command, ""};
+Printed printed(const Printed& it) {
+  return it;
 }
 
 Printed print(const Action& action) {
@@ -105,7 +102,7 @@ std::string Fix::command() const {
 }
 
 std::string Fix::description() const {
-  return text.empty() && !actions.empty() ? print(actions[0]).description : text;
+  return text.empty() && !actions.empty() ? print(actions[0]).text : text;
 }
 
 Fix set_variable(const std::string& name, const std::string& value) {

@@ -39,7 +39,7 @@ struct Run {
 };
 // A fix that was read from a log. It may be shown, but never applied.
 struct Logged {
-  std::string kind, command;
+  std::string kind, command, text;
 };
 
 } // namespace action

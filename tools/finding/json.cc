@@ -1,4 +1,3 @@
-
 #include "finding/print.h"
 
 namespace cudashim {
@@ -11,25 +10,6 @@ Enum named(const char* const (&names)[Count], std::string_view name, Enum otherw
   return found == std::end(names) ? otherwise : static_cast<Enum>(found - names);
 }
 
-// Each text of a record, and where it goes.
-std::string* text_member(std::string_view name, Record& record, Redirect& redirect, Smoke& smoke) {
-  Finding& it = record.finding;
-  // clang-format off
-  const std::pair<std::string_view, std::string*> members[] = {
-      {"time", &record.time}, {"host", &record.host}, {"program", &record.program},
-      {"event", &record.event}, {"name", &it.name}, {"message", &record.message},
-      {"requester", &it.asker.requester}, {"target", &it.target}, {"headline", &it.headline},
-      {"cause", &record.cause}, {"why", &it.cause.why.text}, {"fix", &record.fix},
-      {"matters", &it.matters}, {"note", &it.note}, {"harmless", &it.harmless},
-      {"package.name", &it.asker.package}, {"package.version", &it.asker.package_version},
-      {"rule", &redirect.rule}, {"verdict", &record.verdict}, {"evidence", &redirect.evidence.text},
-      {"evidence_summary", &redirect.summary}, {"refusal", &redirect.refusal.text},
-      {"smoke", &record.smoke}, {"smoke_reason", &smoke.reason.text}};
-  // clang-format on
-  auto found = ranges::find(members, name, [](const auto& member) { return member.first; });
-  return found == std::end(members) ? nullptr : found->second;
-}
-
 constexpr char no_smoke_run[] = "it was refused before that";
 
 } // namespace
@@ -37,10 +17,9 @@ constexpr char no_smoke_run[] = "it was refused before that";
 std::vector<JsonObject> to_json(const Fixes& fixes) {
   std::vector<JsonObject> objects;
   for (const Fix& fix : fixes)
-    objects.emplace_back()
-        .add("kind", fix.kind())
-        .add("text", fix.description())
-        .add_if_any("command", fix.command());
+    objects.emplace_back(JsonObject({{"kind", fix.kind()}, {"text", fix.description()}}))
+        .add_if_any("command", fix.command())
+        .add_if_any("comment", fix.command().empty() ? "" : fix.text);
   return objects;
 }
 
@@ -83,11 +62,24 @@ std::vector<JsonObject> to_json(const Findings& findings) {
 }
 
 std::optional<Record> read_record(std::string_view line) {
-  Record record{.finding = {.level = Level::info}, .bytes = line.size()};
+  constexpr size_t longest_list = 200; // A damaged or hostile line must not take much memory.
+  Record record{.finding = {.level = Level::info}};
   Finding& it = record.finding;
   Fixes& fixes = it.cause.fixes;
   Redirect redirect;
   Smoke smoke;
+  // clang-format off
+  const std::pair<std::string_view, std::string*> texts[] = {
+      {"time", &record.time}, {"host", &record.host}, {"program", &record.program},
+      {"event", &record.event}, {"name", &it.name}, {"message", &record.message},
+      {"requester", &it.asker.requester}, {"target", &it.target}, {"headline", &it.headline},
+      {"cause", &record.cause}, {"why", &it.cause.why.text}, {"fix", &record.fix},
+      {"matters", &it.matters}, {"note", &it.note}, {"harmless", &it.harmless},
+      {"package.name", &it.asker.package}, {"package.version", &it.asker.package_version},
+      {"rule", &redirect.rule}, {"verdict", &record.verdict}, {"evidence", &redirect.evidence.text},
+      {"evidence_summary", &redirect.summary}, {"refusal", &redirect.refusal.text},
+      {"smoke", &record.smoke}, {"smoke_reason", &smoke.reason.text}};
+  // clang-format on
   auto take = [&](std::string_view name, JsonType type, std::string_view value) {
     if (type == JsonType::number) {
       long* number = name == "schema" ? &record.schema
@@ -98,27 +90,34 @@ std::optional<Record> read_record(std::string_view line) {
       if (long given = parse_number(value).value_or(-1); number && given >= 0 && given <= INT32_MAX)
         *number = given;
     } else if (type == JsonType::object) {
-      if (name == "fixes")
+      if (name == "fixes" && fixes.size() < longest_list)
         fixes.emplace_back(action::Logged{});
-    } else if (std::string* text = text_member(name, record, redirect, smoke)) {
-      *text = value;
+    } else if (auto text = ranges::find(texts, name, [](const auto& row) { return row.first; });
+               text != std::end(texts)) {
+      record.bytes += (*text->second = value).size() + 16;
     } else if (name == "level") {
       parse_level(value, it.level);
     } else if (name == "relation") {
       it.asker.relation = named(relation_names, value, Relation::none);
     } else if (name == "chain" || name == "tried") {
-      (name == "chain" ? it.asker.chain : it.tried).emplace_back(value);
-    } else if (name == "fixes.text" && !fixes.empty()) {
-      fixes.back().text = value;
-    } else if ((name == "fixes.kind" || name == "fixes.command") && !fixes.empty()) {
-      auto& logged = std::get<action::Logged>(fixes.back().actions[0]);
-      (name == "fixes.kind" ? logged.kind : logged.command) = value;
+      if (Strings& list = name == "chain" ? it.asker.chain : it.tried; list.size() < longest_list)
+        list.emplace_back(value);
+    } else if (name.starts_with("fixes.") && !fixes.empty()) {
+      auto& fix = std::get<action::Logged>(fixes.back().actions[0]);
+      if (std::string* part = name == "fixes.kind"      ? &fix.kind
+                              : name == "fixes.command" ? &fix.command
+                              : name == "fixes.text"    ? &fix.text
+                              : name == "fixes.comment" ? &fixes.back().text
+                                                        : nullptr)
+        record.bytes += (*part = value).size() + sizeof(Action) / 2;
     }
   };
   if (!line.starts_with('{') || !read_json(line, take) || record.event.empty())
     return std::nullopt;
   it.event = named(event_names, record.event, Event::other);
   it.cause.id = named(cause_names, record.cause, CauseId::unknown);
+  if (!shows_places(it))
+    it.tried = {};
   if (it.event == Event::redirect || it.event == Event::redirect_refused) {
     redirect.verdict = named(verdict_names, record.verdict, Verdict::unknown);
     redirect.forced = it.event == Event::redirect && it.is_problem();

@@ -1,4 +1,3 @@
-
 #include "base/files.h"
 #include "base/process.h"
 #include "finding/print.h"

@@ -15,6 +15,8 @@ struct Section {
 
 // From `debug` on, nothing is shortened.
 Section describe(const Finding& finding, Level detail = Level::info);
+// The places that were tried matter if the cause is not known, or if they are the user's own PATH.
+bool shows_places(const Finding& finding);
 // A `fix` row, and an `or` row for each alternative.
 Rows describe(const Fixes& fixes);
 
@@ -37,8 +39,8 @@ struct Record {
   std::string time, host, program;
   // As they stand in the log, where they may have names that this release does not know.
   std::string event, cause, fix, verdict, smoke, message;
-  Finding finding; // It has no headline if the shim or the first release wrote the record.
-  size_t bytes = 0;
+  Finding finding;  // It has no headline if the shim or the first release wrote the record.
+  size_t bytes = 0; // About what its texts take, without the lists.
 };
 
 // Nothing unless `line` is a JSON object with an event.

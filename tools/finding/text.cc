@@ -17,21 +17,21 @@ std::string who_asked(const Asker& asker, bool whole) {
                                : phrase("{} {} ({})", asker.package, asker.package_version, files);
 }
 
-// The places matter if the cause is not known, or if they are the user's own PATH.
+std::string with_comment(const Fix& fix, std::string_view gap) {
+  std::string command = fix.command();
+  return command.empty()    ? fix.description()
+         : fix.text.empty() ? command
+                            : cat(command, gap, "# ", printable(fix.text));
+}
+
+} // namespace
+
 bool shows_places(const Finding& finding) {
   CauseId cause = finding.cause.id;
   return cause == CauseId::unknown ||
          (finding.event == Event::launch_failed && !contains(finding.name, "/") &&
           (cause == CauseId::not_installed || cause == CauseId::not_on_path));
 }
-
-std::string with_comment(const Fix& fix, std::string_view gap) {
-  std::string command = fix.command();
-  return command.empty() || fix.text.empty() ? command + fix.text
-                                             : cat(command, gap, "# ", printable(fix.text));
-}
-
-} // namespace
 
 Rows describe(const Fixes& fixes) {
   Rows rows;

@@ -38,10 +38,8 @@ std::optional<Question> Question::parse(std::string_view bytes) {
 }
 
 std::optional<std::string> Question::find(std::string_view key) const {
-  for (const auto& [name, value] : fields_)
-    if (name == key)
-      return value;
-  return std::nullopt;
+  Strings values = all(key);
+  return values.empty() ? std::nullopt : std::optional(values[0]);
 }
 
 Strings Question::all(std::string_view key) const {

@@ -4,7 +4,6 @@
 #include "base/files.h"
 #include "compat/guides.h"
 #include "helper/helper.h"
-#include "smoke/gate.h"
 
 namespace cudashim {
 namespace {

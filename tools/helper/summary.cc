@@ -1,7 +1,6 @@
 // The end of `cudashim run`: what still matters, and which CUDA files the job used.
 #include "base/files.h"
 #include "explain/explain.h"
-#include "finding/print.h"
 #include "helper/helper.h"
 
 #include <set>
@@ -48,11 +47,6 @@ Findings distinct_problems(const Findings& all) {
   return problems;
 }
 
-std::string tidy(const std::string& path) {
-  std::string folder = real_path(dir_name(path));
-  return folder.empty() ? path : cat(folder, '/', base_name(path));
-}
-
 // A line for each folder. NVIDIA's wheels count as one, and a family's parts as their family.
 Strings describe_used(const std::set<std::string>& paths) {
   std::map<std::string, Strings> by_folder;
@@ -97,7 +91,7 @@ void sum_up(Helper& helper, const std::string& program) {
   }
   std::set<std::string> used;
   for (const std::string& path : helper.run.used())
-    used.insert(tidy(path));
+    used.insert(is_file(path) ? cat(real_path(dir_name(path)), '/', base_name(path)) : path);
   if (problems.empty() && redirects.empty() && used.empty())
     return;
 

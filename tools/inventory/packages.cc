@@ -71,13 +71,6 @@ std::vector<Package> conda_packages_in(const std::string& prefix) {
   return packages;
 }
 
-std::string conda_prefix_of(const std::string& path) {
-  for (std::string prefix = real_path(dir_name(path)); prefix.size() > 1; prefix = dir_name(prefix))
-    if (is_folder(prefix + "/conda-meta"))
-      return prefix;
-  return "";
-}
-
 std::vector<OwnedFile> files_named(const std::string& file_name,
                                    const std::vector<Package>& packages, const Strings& likely) {
   std::vector<OwnedFile> files;
@@ -113,7 +106,9 @@ std::optional<OwnedFile> owner_of(const std::string& path) {
   // A wheel's name need not be that of its folder, as opencv-python's is not cv2.
   for (auto wheel = wheels.begin(); !owner && wheel != wheels.end(); ++wheel)
     owner = among({*wheel}, {wheel->name});
-  return owner ? owner : among(conda_packages_in(conda_prefix_of(path)), likely);
+  for (std::string at = real_path(dir_name(path)); !owner && at.size() > 1; at = dir_name(at))
+    owner = among(conda_packages_in(at), likely);
+  return owner;
 }
 
 } // namespace cudashim

@@ -19,8 +19,6 @@ struct Package {
 
 std::vector<Package> wheels_in(const std::string& site_packages);
 std::vector<Package> conda_packages_in(const std::string& prefix);
-// The conda environment that a file lies in, or "".
-std::string conda_prefix_of(const std::string& path);
 
 // A file that a package has installed. It may be gone.
 struct OwnedFile {

@@ -1,4 +1,3 @@
-
 #include "base/files.h"
 #include "inventory/layouts.h"
 #include "inventory/programs.h"

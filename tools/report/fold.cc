@@ -25,12 +25,13 @@ bool is_routine(Event event) {
          event == waiting;
 }
 
-// A record's texts and lists take about twice the room of its line.
 size_t bytes_in(const Record& record) {
-  return 2 * record.bytes +
-         sizeof(std::string) * (record.finding.asker.chain.size() + record.finding.tried.size()) +
-         sizeof(Rows::value_type) * record.finding.rows.size() +
-         2 * sizeof(Action) * record.finding.cause.fixes.size();
+  const Finding& it = record.finding;
+  // Rows are a second copy of the message.
+  return record.bytes + join(it.asker.chain, "").size() + join(it.tried, "").size() +
+         (it.rows.empty() ? 0 : record.message.size()) +
+         48 * (it.asker.chain.size() + it.tried.size() + it.rows.size()) +
+         sizeof(Fix) * it.cause.fixes.size();
 }
 
 } // namespace

@@ -20,7 +20,8 @@ void take_from_message(Record& record) {
   if (message.ends_with(" (again)"))
     message.remove_suffix(8);
   std::string* text = &finding.headline;
-  for (size_t end = 0; (end = message.find("; ")) != std::string_view::npos;) {
+  for (size_t end = 0;
+       finding.rows.size() < 32 && (end = message.find("; ")) != std::string_view::npos;) {
     *text += message.substr(0, end);
     message.remove_prefix(end + 2);
     size_t label = message.substr(0, 11).find_first_not_of("abcdefghijklmnopqrstuvwxyz ");

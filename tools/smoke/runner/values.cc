@@ -1,4 +1,4 @@
-#include "smoke/runner/values.h"
+#include "smoke/runner/gpu.h"
 
 #include "smoke/runner/library.h"
 
