@@ -58,7 +58,8 @@ TEST_CASE("the device properties that CUDA 13 dropped come from its attributes")
   world.install("cuda/libcudart.so.13", properties_13);
   run = world.open({user}, rule("auto"));
   CHECK(run.out == not_found("libcudart.so.12"));
-  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], "needs cudaDeviceGetAttribute");
+  CHECK_GOLDEN("changed: an adapter lacks its helper",
+               run.one("redirect-refused")["details.changed"]);
 }
 
 TEST_CASE("a graph query that could fail for want of edge data is not adapted") {
@@ -88,8 +89,8 @@ TEST_CASE("a removed enumerator is logged as a trap, once for each value") {
   REQUIRE(traps.size() == 2);
   CHECK(traps[0]["name"] == function);
   CHECK(traps[0]["library"] == "libcublasLt.so.11");
-  CHECK_CONTAINS(traps[0]["message"], "with CUBLASLT_MATMUL_PREF_MATH_MODE_MASK,");
-  CHECK_CONTAINS(traps[1]["message"], "with CUBLASLT_MATMUL_PREF_GAUSSIAN_MODE_MASK,");
+  CHECK_GOLDEN("trap: a removed enumerator", traps[0]["message"]);
+  CHECK_GOLDEN("trap: a second removed enumerator", traps[1]["message"]);
 }
 
 TEST_CASE("an enumerator that only has a new name is passed on") {
@@ -103,20 +104,19 @@ TEST_CASE("an enumerator that only has a new name is passed on") {
 }
 
 TEST_CASE("a change of behaviour is in the evidence when the program crosses it") {
-  auto evidence = [](const std::string& wanted, const std::string& target,
-                     const std::string& used) {
+  auto changes = [](const std::string& wanted, const std::string& target, const std::string& used) {
     World world;
     world.install("cuda/" + target,
                   returning(0, {"cudaSetDevice", "cudaFree", "cudaLaunchKernel"}));
     return world.open({world.consumer("app/user.so", wanted, {used})}, rule("auto"))
-        .one("redirect")["evidence"];
+        .one("redirect")["details.behaves_differently"];
   };
-  CHECK_CONTAINS(evidence("libcudart.so.11.0", "libcudart.so.12", "cudaSetDevice"),
-                 "behaves differently: cudaSetDevice (from 12.0 it creates a context");
-  CHECK_CONTAINS(evidence("libcudart.so.11.0", "libcudart.so.13", "cudaLaunchKernel"),
-                 "cudaLaunchKernel (from 12.2 ");
-  CHECK_LACKS(evidence("libcudart.so.11.0", "libcudart.so.12", "cudaFree"), "behaves");
-  CHECK_LACKS(evidence("libcudart.so.12", "libcudart.so.13", "cudaSetDevice"), "behaves");
+  CHECK_GOLDEN("behaviour: cudaSetDevice",
+               changes("libcudart.so.11.0", "libcudart.so.12", "cudaSetDevice"));
+  CHECK_GOLDEN("behaviour: cudaLaunchKernel",
+               changes("libcudart.so.11.0", "libcudart.so.13", "cudaLaunchKernel"));
+  CHECK(changes("libcudart.so.11.0", "libcudart.so.12", "cudaFree").empty());
+  CHECK(changes("libcudart.so.12", "libcudart.so.13", "cudaSetDevice").empty());
 }
 
 TEST_CASE(
@@ -138,12 +138,12 @@ TEST_CASE_METHOD(Compilers,
                  "NVRTC crosses a major unless the program names a dropped architecture") {
   Run run = open({user_naming("--gpu-architecture=sm_90a"), "+answer"}, rule("auto"));
   CHECK(run.out == "13\n");
-  CHECK_CONTAINS(run.one("redirect")["evidence"], "it rejects compute_50 to 72");
+  CHECK_GOLDEN("behaviour: NVRTC 13", run.one("redirect")["details.behaves_differently"]);
   // NVRTC 12 rejects this one too.
   CHECK(open({user_naming("compute_35"), "+answer"}, rule("auto")).out == "13\n");
 
   run = open({user_naming("--gpu-architecture=compute_52")}, rule("auto"));
-  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], "names compute_52");
+  CHECK_FIELDS(run.one("redirect-refused"), {{"details.architectures", "compute_52"}});
 
   install("cuda-12/libnvrtc.so.12", returning(12, {"nvrtcCompileProgram"}));
   CHECK(open({user_naming("sm_52", "libnvrtc.so.11.2"), "+answer"}, rule("auto")).out == "12\n");
@@ -161,23 +161,27 @@ TEST_CASE("an older NVRTC does not stand in on a GPU that it cannot compile for"
   auto check_on = [&](int capability) {
     world.library("driver/libcuda.so.1", source("examples/standins/cuda.c"),
                   {cat("-DSTANDIN_CAPABILITY=", capability)});
-    return world.cudashim({"check", "libnvrtc.so.12", "--for", user});
+    return world.cudashim({"check", "libnvrtc.so.12", "--json", "--for", user});
   };
   CHECK(check_on(86).status == 0);
-  CHECK_CONTAINS(check_on(120).out, "cannot make code for this GPU");
+  Record result = parse_document(check_on(120).out);
+  CHECK_FIELDS(result, {{"verdict", "unsafe"}, {"details.capability", "12.0"}});
+  CHECK_GOLDEN("refusal: a GPU that NVRTC does not know", result["refusal"]);
 }
 
 TEST_CASE_METHOD(Compilers, "no redirect puts NVRTC beside an older nvJitLink") {
   skip_if_installed("libnvJitLink.so.12");
   std::string linker = install("cuda-12/libnvJitLink.so.12", returning(12, {"nvJitLinkVersion"}));
-  const std::string refusal = "cannot link what NVRTC of CUDA 13";
+  const std::map<std::string, std::string> clash{{"details.compiler_release", "CUDA 13.x"},
+                                                 {"details.linker_release", "CUDA 12.x"},
+                                                 {"details.conflicts_with", linker}};
   Run run = open({linker, user_naming("")}, rule("auto"));
-  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], refusal);
+  CHECK_FIELDS(run.one("redirect-refused"), clash);
 
   // The program would open it later.
   run = open({user_naming("libnvJitLink.so.12")},
              {{"CUDASHIM_REDIRECT", "auto"}, {"LD_LIBRARY_PATH", dir_name(linker)}});
-  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], refusal);
+  CHECK_FIELDS(run.one("redirect-refused"), clash);
 
   // It is missing too, in the same load or in a later one.
   install("cuda-13/libnvJitLink.so.13", returning(13, {"nvJitLinkVersion"}));

@@ -84,15 +84,15 @@ TEST_CASE_METHOD(Runtimes, "a name without a version means the one that the load
   Run run = check_sound(*this, job, Expect::repaired);
   CHECK(run.one("redirect")["target"] == eleven + "/libcudart.so.11.0");
   job.rule = "off";
-  CHECK_CONTAINS(run_three_ways(*this, job).redirected.one("load-failed")["fix"],
-                 "ln -s libcudart.so.11.0");
+  CHECK(fix_of_kind(run_three_ways(*this, job).redirected.one("load-failed"), "link")["command"] ==
+        cat("ln -s libcudart.so.11.0 ", eleven, "/libcudart.so"));
 }
 
 TEST_CASE_METHOD(Runtimes, "a name without a version is refused where its version is unclear") {
   Job job{{ladder, "libcudart.so", "libcudart.so.11.0"}, {eleven}, {thirteen}};
   Record refusal = check_sound(*this, job, Expect::unchanged).all("redirect-refused").at(0);
   CHECK(refusal["verdict"] == "unknown");
-  CHECK_CONTAINS(refusal["evidence"], "use the rule libcudart.so=libcudart.so.13");
+  CHECK_FIELDS(refusal, {{"details.suggested_rule", "libcudart.so=libcudart.so.13"}});
   job.rule = "libcudart.so=libcudart.so.13";
   CHECK(run_three_ways(*this, job).redirected.out == "13");
 
@@ -173,7 +173,7 @@ TEST_CASE("outside CUDA, nothing is taken from another environment") {
   };
 
   CHECK(launch("transcoder").status == 127);
-  CHECK_LACKS(launch("transcoder", rule("off")).one("launch-failed")["fix"], "CUDASHIM_REDIRECT");
+  CHECK(fix_of_kind(launch("transcoder", rule("off")).one("launch-failed"), "rule").fields.empty());
   CHECK(world.open({user}).out == not_found("libcodec.so.1"));
   CHECK(launch("fatbinary").one("redirect")["verdict"] == "exact");
   for (const char* variable : {"CONDA_PREFIX", "CUDASHIM_SEARCH"}) {
@@ -199,7 +199,8 @@ TEST_CASE_METHOD(OnDriver,
                  "PTX that is newer than the driver is refused, unless there is other code") {
   use_driver("550.54.15");
   Run run = import("libcudart.so.12", gpu_code({{86, 87}}));
-  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], "only PTX for this GPU, from CUDA 12.8");
+  CHECK_FIELDS(run.one("redirect-refused"),
+               {{"details.ptx_cuda", "12.8"}, {"details.driver_cuda", "12.4"}});
   CHECK(import("libcudart.so.12", gpu_code({{86, 84}})).out == "129\n");
   CHECK(import("libcudart.so.12", gpu_code({{86, 87}, {86, 0}})).out == "129\n");
 }
@@ -220,15 +221,14 @@ TEST_CASE("a judgement keeps its evidence as data, and has a summary of one line
     return judge(required, target);
   };
   Judgement served = judged(functions);
-  CHECK(served.summary() == "CUDA 12.4 has all 3 functions used, 1 adapted (headers were "
-                            "compared); cudaSetDevice behaves differently");
+  CHECK_GOLDEN("summary: adapted", served.summary());
   CHECK(served.evidence.details["basis"] == "headers");
   CHECK(served.evidence.details["judged_on"] == "imports");
   CHECK(served.evidence.details["adapted"].starts_with("cudaFuncGetAttributes"));
   CHECK(served.evidence.details["behaves_differently"].starts_with("cudaSetDevice"));
 
   Judgement refused = judged({"cudaFree", "cudaFuncGetAttributes"});
-  CHECK(refused.summary() == "CUDA 12.4 lacks cudaSetDevice (headers were compared)");
+  CHECK_GOLDEN("summary: a lacking function", refused.summary());
   CHECK(refused.evidence.details["lacking"] == "cudaSetDevice");
 }
 
@@ -276,7 +276,9 @@ TEST_CASE_METHOD(BesideCuda13, "a repaired load takes all its CUDA libraries fro
   remove_tree(*this / "own/libnccl.so.2");
   run = open({extension}, rule("auto"));
   CHECK(run.out == not_found("libcudart.so.10.1"));
-  CHECK_CONTAINS(run.log, "is built for CUDA 13.x and the program for 10.x");
+  CHECK(ranges::any_of(run.all("redirect-refused"), [](const Record& record) {
+    return record["details.target_cuda"] == "13.x" && record["details.program_cuda"] == "10.x";
+  }));
   run = open({extension, "+answer"}, rule("auto,never:libnccl*"));
   CHECK(run.out == "1013\n");
   CHECK(run.one("suspect")["name"] == "libnccl.so.2");
@@ -305,9 +307,10 @@ TEST_CASE("a wheel's release is that of its package, not the number in its sonam
       {"cuda_runtime", "libcudart.so.11.0", "cudaFree"},
       {"cuda_nvrtc", "libnvrtc.so.11.2", "nvrtcVersion"}};
   for (const auto& [wheel, soname, function] : wheels) {
-    world.install(cat("site-packages/nvidia/", wheel, "/lib/", soname), returning(0, {function}));
+    std::string path = world.install(cat("site-packages/nvidia/", wheel, "/lib/", soname),
+                                     returning(0, {function}));
     world.write(cat("site-packages/nvidia_", wheel, "_cu11-11.8.89.dist-info/METADATA"), "");
     std::string user = world.consumer("app/user.so", stem_of(soname) + ".so.12", {function});
-    CHECK_CONTAINS(world.open({user}).one("load-failed")["message"], "has CUDA 11.8 (");
+    CHECK(world.open({user}).one("load-failed")["details.others"] == cat("CUDA 11.8 (", path, ")"));
   }
 }

@@ -80,7 +80,8 @@ TEST_CASE("auto crosses majors where the headers agree, to the nearest one") {
   Run run = world.open({user, "+answer"}, rule("auto"));
   CHECK(run.out == "12\n");
   CHECK(verdict_of(run) == "compatible");
-  CHECK_CONTAINS(run.one("redirect")["evidence"], "compared the headers of CUDA");
+  CHECK_FIELDS(run.one("redirect"), {{"details.basis", "headers"}});
+  CHECK_GOLDEN("evidence: cuBLAS 12 for 11", run.one("redirect")["evidence"]);
 }
 
 TEST_CASE("without headers, another major is unknown: auto refuses it and a named rule takes it") {
@@ -100,7 +101,7 @@ TEST_CASE("a known change makes even a newer minor unsafe") {
   std::string user = world.consumer("app/user.so", "libcudart.so.10.0", {"cudaStreamQuery"});
   Run run = world.open({user}, rule("auto"));
   CHECK(verdict_of(run) == "unsafe");
-  CHECK_CONTAINS(run.log, "cudaStreamQuery (error codes were renumbered");
+  CHECK_GOLDEN("changed: the error codes of 10.0", run.one("redirect-refused")["details.changed"]);
   // 71 is cudaErrorNotSupported as a program of 10.0 knows it. A trap for a text returns a text.
   run = world.open({user, "+answer", "libcudart.so.10.0", "$cudaGetErrorString"},
                    rule("force:libcudart.so.10.0=libcudart.so.10.1"));
@@ -111,7 +112,7 @@ TEST_CASE_METHOD(Runtime12, "a struct that grew is adapted, and the version stay
   Run run = open({caller, "+answer", "+version"}, rule("auto"));
   CHECK(run.out == "42\n12040\n");
   CHECK(verdict_of(run) == "adapted");
-  CHECK_CONTAINS(run.one("redirect")["evidence"], "cudaFuncGetAttributes (cudaFuncAttributes grew");
+  CHECK_GOLDEN("adapted: a struct that grew", run.one("redirect")["details.adapted"]);
 }
 
 TEST_CASE_METHOD(Runtime12, "a changed function is trapped, for dlsym and for a later consumer") {
@@ -149,18 +150,19 @@ TEST_CASE_METHOD(Runtime12,
        "+answer"},
       rule("auto"));
   CHECK(run.out == "12\n");
-  CHECK_CONTAINS(run.one("redirect")["evidence"], "the 1 function named in the program");
+  CHECK_FIELDS(run.one("redirect"),
+               {{"details.judged_on", "strings"}, {"details.function_count", "1"}});
 
   run = open({late_consumer("app/b.so", "libcudart.so.11.0",
                             {"cudaDeviceSynchronize", "cudaGraphExecUpdate"}),
               "+answer"},
              rule("auto"));
   CHECK(run.out == "-1\n");
-  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], "cudaGraphExecUpdate");
+  CHECK_CONTAINS(run.one("redirect-refused")["details.changed"], "cudaGraphExecUpdate");
 
   run = open({"libcudart.so.11.0"}, rule("auto"));
   CHECK(verdict_of(run) == "unsafe");
-  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], "of the API, as the program names none");
+  CHECK_FIELDS(run.one("redirect-refused"), {{"details.judged_on", "whole_api"}});
 }
 
 TEST_CASE_METHOD(Runtime12, "a library that imports nothing is judged by those beside it") {
@@ -183,7 +185,7 @@ TEST_CASE("cuDNN never crosses a major, and serves an older minor only") {
   Run run = world.open({world.consumer("app/user.so", "libcudnn.so.8", {"cudnnGetVersion"})},
                        rule("auto"));
   CHECK(verdict_of(run) == "unsafe");
-  CHECK_CONTAINS(run.log, "same major");
+  CHECK_GOLDEN("refusal: another major of cuDNN", run.one("redirect-refused")["refusal"]);
   world.install("eight/libcudnn.so.8.6.0", returning(86, {"cudnnGetVersion"}),
                 {"-Wl,-soname,libcudnn.so.8"});
   for (auto [wanted, answer] : {std::pair{"libcudnn.so.8.2", "86\n"}, {"libcudnn.so.8.9", "-1\n"}})
@@ -212,8 +214,9 @@ TEST_CASE("cuBLAS and cuBLASLt come as a set, from one install") {
       dir_name(world.library("old/libcublasLt.so.11", returning(11, {"cublasLtMatmul"})));
   Run run = world.open({user, "?libcublas"}, rule("auto"));
   CHECK(run.out == not_found("libcublas.so.11") + "not mapped\n");
-  CHECK_CONTAINS(run.one("redirect-refused")["message"], world / "old/libcublasLt.so.11");
-  CHECK_CONTAINS(run.one("redirect-refused")["message"], "they must match");
+  CHECK_FIELDS(run.one("redirect-refused"),
+               {{"details.conflicts_with", world / "old/libcublasLt.so.11"}});
+  CHECK_GOLDEN("refusal: another cuBLASLt", run.one("redirect-refused")["refusal"]);
 }
 
 TEST_CASE("a missing library that another one needs too keeps its own rule and judgement") {
@@ -232,7 +235,9 @@ TEST_CASE("a missing library that another one needs too keeps its own rule and j
             .out == "2\n");
   Run run = world.open({user_of("cublasNewer")}, rule("auto"));
   CHECK(run.all("redirect").empty());
-  CHECK_CONTAINS(run.log, "it lacks cublasNewer");
+  CHECK(ranges::any_of(run.all("redirect-refused"), [](const Record& record) {
+    return record["details.lacking"] == "cublasNewer";
+  }));
 }
 
 TEST_CASE("a redirect keeps to the copy that is loaded already") {
@@ -242,8 +247,8 @@ TEST_CASE("a redirect keeps to the copy that is loaded already") {
   std::string user = world.consumer("app/user.so", "libcublas.so.11", {"cublasSgemm_v2"});
   CHECK(world.open({loaded, user, "+answer"}, rule("auto")).out == "2\n");
   Run run = world.open({loaded, user}, rule("libcublas.so.11=" + world / "first/libcublas.so.12"));
-  CHECK_CONTAINS(run.one("redirect-refused")["message"],
-                 "this process takes libcublas.so.12 from " + loaded);
+  CHECK_FIELDS(run.one("redirect-refused"),
+               {{"details.soname", "libcublas.so.12"}, {"details.conflicts_with", loaded}});
 }
 
 TEST_CASE("the same soname built for another CUDA major is not exact") {
@@ -254,8 +259,8 @@ TEST_CASE("the same soname built for another CUDA major is not exact") {
   std::string user = world.consumer("app/user.so", "libcusparse.so.12", {"cusparseCreate"},
                                     {world / "runtime/libcudart.so.12"});
   Run run = world.open({user}, rule("exact"));
-  CHECK_CONTAINS(run.one("redirect-refused")["evidence"],
-                 "built for CUDA 13.x and the program for 12.x");
+  CHECK_FIELDS(run.one("redirect-refused"),
+               {{"details.target_cuda", "13.x"}, {"details.program_cuda", "12.x"}});
   run = world.open({user, "+answer", "?cuda-13/libnvJitLink"}, rule("auto"));
   CHECK(run.out == "13\nmapped\n");
   CHECK(verdict_of(run) == "compatible");
@@ -264,7 +269,8 @@ TEST_CASE("the same soname built for another CUDA major is not exact") {
   std::string own = world.install("cuda-12/libcusparse.so.12", returning(12, {"cusparseCreate"}),
                                   {world.install("cuda-12/libnvJitLink.so.12", "")});
   CHECK(world.open({user, "+answer"}, rule("auto")).out == "12\n");
-  CHECK_CONTAINS(world.cudashim({"check", "libcusparse.so.12", "--for", user}).out, own);
+  CHECK(parse_document(world.cudashim({"check", "libcusparse.so.12", "--json", "--for", user})
+                           .out)["target"] == own);
 
   // A consumer that opens it is taken to be built for the process's runtime.
   std::string late = world.late_consumer("app/late.so", "libcusparse.so.12", {"cusparseCreate"});
@@ -299,8 +305,8 @@ TEST_CASE("cuDNN and NCCL for another CUDA major are known by their contents") {
       world.consumer("app/user.so", name, {function}, {world / "runtime/libcudart.so.12"});
   install(13);
   Run run = world.open({user}, rule("auto"));
-  CHECK_CONTAINS(run.one("redirect-refused")["evidence"],
-                 "built for CUDA 13.x and the program for 12.x");
+  CHECK_FIELDS(run.one("redirect-refused"),
+               {{"details.target_cuda", "13.x"}, {"details.program_cuda", "12.x"}});
   CHECK(run.one("load-failed")["cause"] == "other-version");
   install(12);
   CHECK(world.open({user, "+answer"}, rule("exact")).out == "12\n");
@@ -333,7 +339,7 @@ TEST_CASE("a package for CUDA 12 gets its own libraries beside another's CUDA 13
   }
   Record failure = world.open(steps).one("load-failed");
   CHECK(failure["cause"] == "not-on-path");
-  CHECK_CONTAINS(failure["fix"], dir_name(own));
+  CHECK_CONTAINS(fix_of_kind(failure, "set-variable")["command"], dir_name(own));
   CHECK(world.open(steps, rule("exact")).out == "12\n");
 }
 
@@ -352,7 +358,10 @@ TEST_CASE("a newer copy for another major does not take the soname from another 
       world.consumer(site + "new/ext.so", "libcusparse.so.12", {"cusparseCreate"}, of_13);
   Run run = world.open({user, healthy, "+answer"}, rule("exact"));
   CHECK(run.out == not_found("libcusparse.so.12") + "12\n");
-  CHECK_CONTAINS(run.one("redirect-refused")["evidence"], ", another major");
+  CHECK_FIELDS(run.one("redirect-refused"),
+               {{"details.other_consumer", healthy}, {"details.target_cuda", "13.x"}});
+  CHECK_GOLDEN("refusal: another package is for another major",
+               run.one("redirect-refused")["refusal"]);
 }
 
 TEST_CASE("a target's older C++ runtime does not displace the program's") {
@@ -407,7 +416,7 @@ TEST_CASE("a path into one CUDA major is not served by another as the same libra
   std::string right = world.install("new/libcufft.so.11", returning(12, {"cufftPlan1d"}));
   run = world.open(steps, rule("exact"));
   CHECK(run.out == "12\n");
-  CHECK_CONTAINS(run.one("load-failed")["message"], "but at " + right);
+  CHECK_FIELDS(run.one("load-failed"), {{"cause", "not-on-path"}, {"details.file", right}});
 }
 
 TEST_CASE("a tool that is started from one CUDA major's folder is not taken from another") {
@@ -421,7 +430,7 @@ TEST_CASE("a tool that is started from one CUDA major's folder is not taken from
   install(13);
   Run run = world.observed(launch, rule("auto"));
   CHECK(run.status == 127);
-  CHECK_LACKS(world.observed(launch).one("launch-failed")["fix"], "CUDASHIM_REDIRECT");
+  CHECK(fix_of_kind(world.observed(launch).one("launch-failed"), "rule").fields.empty());
   install(12);
   CHECK(world.observed(launch, rule("exact")).status == 12);
 }
@@ -452,7 +461,8 @@ TEST_CASE("a redirect takes the copy that other packages would load, and refuses
 
   Run run = world.open(steps, rule("auto"));
   CHECK(run.out == not_found("libcublas.so.11") + "no answer\n2\n");
-  CHECK_CONTAINS(run.one("redirect-refused")["message"], "which lacks cublasNewer");
+  CHECK_FIELDS(run.one("redirect-refused"),
+               {{"details.other_consumer", healthy}, {"details.lacking", "cublasNewer"}});
   world.search(world / "env/site-packages");
   CHECK(world.open(steps, rule("auto")).out == "2\n2\n");
 
@@ -485,7 +495,7 @@ TEST_CASE(
 
   run = world.open({ladder_library(world, "another/libcudnn.so.9"), "+answer"}, rule("auto"));
   CHECK(run.out == "-1\n");
-  CHECK_CONTAINS(run.one("redirect-refused")["message"], "they must match");
+  CHECK_GOLDEN("refusal: a part of another cuDNN", run.one("redirect-refused")["refusal"]);
 }
 
 TEST_CASE("a probe of two majors gets exactly one of them") {
@@ -513,9 +523,7 @@ TEST_CASE("a probe of two majors gets exactly one of them") {
 TEST_CASE_METHOD(Runtime12, "cudashim check gives the verdict function by function") {
   Run run = cudashim({"check", "libcudart.so.11.0", "--for", caller});
   CHECK(run.status == 0);
-  CHECK_CONTAINS(run.out, "  verdict    adapted: CUDA 12.4 has all 2 functions used");
-  CHECK_CONTAINS(run.out, "  adapted    cudaFuncGetAttributes: cudaFuncAttributes grew");
-  CHECK_CONTAINS(run.out, "  same       cudaRuntimeGetVersion: from 12.0 ");
+  CHECK_GOLDEN("check: an adapted runtime", run.out);
 
   run = cudashim({"check", "libcudart.so.11.0", target, "--json", "--for",
                   consumer("app/b.so", "libcudart.so.11.0", {"cudaGraphExecUpdate"})});

@@ -11,17 +11,19 @@ using namespace cudashim::test;
 
 namespace {
 
-const std::pair<const char*, const char*> faults[] = {{"-DSTANDIN_WRONG", "values wrong"},
-                                                      {"-DSTANDIN_IDLE", "wrote no result"},
-                                                      {"-DSTANDIN_ERROR", "returned"},
-                                                      {"-DSTANDIN_CRASH", "crashed with signal 11"},
-                                                      {"-DSTANDIN_HANG", "timed out after 1 s"}};
+const char* const faults[] = {"-DSTANDIN_WRONG", "-DSTANDIN_IDLE", "-DSTANDIN_ERROR",
+                              "-DSTANDIN_CRASH", "-DSTANDIN_HANG"};
 
-void check_refusal(const Run& run, const std::string& name, const std::string& why) {
+void check_refusal(const Run& run, const std::string& name, const std::string& fault) {
   CHECK(run.status == 0);
   CHECK(run.out == not_found(name));
   CHECK(run.one("redirect-refused")["smoke"] == "failed");
-  CHECK_CONTAINS(run.one("redirect-refused")["smoke_reason"], why);
+  Record refusal = run.one("redirect-refused");
+  // An emulator adds its own last words to a crash.
+  if (fault == "-DSTANDIN_CRASH")
+    CHECK(refusal["details.crash_signal"] == "11");
+  else
+    CHECK_GOLDEN(cat("smoke: ", name, " with ", fault), refusal["smoke_reason"]);
 }
 
 // Leaves the same inode, size and modification time each time.
@@ -44,11 +46,11 @@ TEST_CASE_METHOD(Gated, "cuBLAS is handed over only if its SGEMM is right") {
   Run run = import({{"CUDASHIM_VERIFY", "require"}});
   CHECK(run.out.empty());
   CHECK(run.one("redirect")["smoke"] == "passed");
-  CHECK_CONTAINS(run.one("redirect")["smoke_reason"], "all 1536 values matched");
-  for (const auto& [fault, why] : faults) {
+  CHECK_GOLDEN("smoke: cuBLAS passes", run.one("redirect")["smoke_reason"]);
+  for (const char* fault : faults) {
     INFO(fault);
     cublas({fault});
-    check_refusal(import(limit_for(fault)), "libcublas.so.9.0", why);
+    check_refusal(import(limit_for(fault)), "libcublas.so.9.0", fault);
   }
 }
 
@@ -57,10 +59,10 @@ TEST_CASE_METHOD(Gated, "cuDNN is handed over only if its convolution is right, 
   environment["CUDASHIM_REDIRECT"] = "exact";
   install("cudnn/libcudnn.so.7", source("examples/standins/cudnn.c"));
   CHECK(open({"libcudnn.so.7"}).one("redirect")["smoke"] == "passed");
-  for (const auto& [fault, why] : faults) {
+  for (const char* fault : faults) {
     INFO(fault);
     install("cudnn/libcudnn.so.7", source("examples/standins/cudnn.c"), {fault});
-    check_refusal(open({"libcudnn.so.7"}, limit_for(fault)), "libcudnn.so.7", why);
+    check_refusal(open({"libcudnn.so.7"}, limit_for(fault)), "libcudnn.so.7", fault);
   }
 }
 
@@ -82,8 +84,8 @@ TEST_CASE_METHOD(Gated, "cuDNN's kernel has the cuBLASLt that the program would 
     })"),
            "-ldl"});
   std::string lt = library("wheel/libcublasLt.so.12", "");
-  CHECK_CONTAINS(open({"libcudnn.so.9"}).one("redirect-refused")["smoke_reason"],
-                 "Cannot load symbol cublasLtCreate");
+  CHECK_FIELDS(open({"libcudnn.so.9"}).one("redirect-refused"),
+               {{"details.last_output", "Cannot load symbol cublasLtCreate"}});
   CHECK(open({lt, "libcudnn.so.9"}).one("redirect")["smoke"] == "passed");
   search(dir_name(lt));
   CHECK(open({"libcudnn.so.9"}).one("redirect")["smoke"] == "passed");
@@ -104,7 +106,7 @@ TEST_CASE_METHOD(Gated, "the kernel runs through the alias that the program gets
 TEST_CASE_METHOD(Gated, "a failed kernel refuses force too, and the next version gets its turn") {
   cublas({"-DSTANDIN_WRONG"}, "near/libcublas.so.9.1");
   check_refusal(import(rule("force:libcublas.so.9.0=libcublas.so.9.1")), "libcublas.so.9.0",
-                "wrong");
+                "-DSTANDIN_WRONG");
   CHECK(import({{"CUDASHIM_VERIFY", "off"}}).one("redirect")["smoke"] == "skipped");
   std::string sound = cublas();
   Run run = import();
@@ -135,24 +137,24 @@ TEST_CASE_METHOD(Gated, "a missing library that comes along with another passes 
 
 TEST_CASE_METHOD(Gated, "no usable GPU is skipped with its reason, and require then refuses") {
   cublas();
-  auto check_skip = [this](const std::string& why, Environment extra) {
+  auto check_skip = [this](const std::string& what, Environment extra) {
     Run run = import(extra);
     CHECK(run.out.empty());
     CHECK(run.one("redirect")["smoke"] == "skipped");
-    CHECK_CONTAINS(run.one("redirect")["smoke_reason"], why);
+    CHECK_GOLDEN("smoke: " + what, run.one("redirect")["smoke_reason"]);
     extra["CUDASHIM_VERIFY"] = "require";
     run = import(extra);
     CHECK(run.out == not_found("libcublas.so.9.0"));
     CHECK(run.one("redirect-refused")["smoke"] == "skipped");
   };
   CHECK(import().one("redirect")["smoke"] == "passed");
-  check_skip("CUDA_VISIBLE_DEVICES", {{"CUDA_VISIBLE_DEVICES", ""}});
-  for (auto [flag, why] : {std::pair{"-DSTANDIN_INIT=100", "no GPU"},
-                           {"-DSTANDIN_INIT=34", "stub"},
-                           {"-DSTANDIN_BUSY", "busy"},
-                           {"-DSTANDIN_FULL", "full"}}) {
+  check_skip("no visible device", {{"CUDA_VISIBLE_DEVICES", ""}});
+  for (auto [flag, what] : {std::pair{"-DSTANDIN_INIT=100", "no GPU"},
+                            {"-DSTANDIN_INIT=34", "the stub"},
+                            {"-DSTANDIN_BUSY", "a busy GPU"},
+                            {"-DSTANDIN_FULL", "a full GPU"}}) {
     driver({flag});
-    check_skip(why, {});
+    check_skip(what, {});
   }
 }
 
@@ -165,7 +167,9 @@ TEST_CASE("the toolkit's real cuBLAS is skipped, not passed, under the stub driv
   Run run = world.open({"/gone/libcublas.so"}, rule("libcublas.so=" + cublas));
   CHECK(run.out.empty());
   CHECK(run.one("redirect")["smoke"] == "skipped");
-  CHECK_CONTAINS(run.one("redirect")["smoke_reason"], "stub");
+  // The name of the error, in brackets, depends on the toolkit.
+  std::string reason = run.one("redirect")["smoke_reason"];
+  CHECK_GOLDEN("smoke: the real stub", reason.substr(0, reason.find(" (")));
 }
 
 TEST_CASE_METHOD(Gated, "a tool passes the gate too") {
@@ -178,7 +182,7 @@ TEST_CASE_METHOD(Gated, "a tool passes the gate too") {
   Environment no_gpu{{"CUDA_VISIBLE_DEVICES", ""}};
   Record compiled = observed(launch, no_gpu).one("redirect");
   CHECK(compiled["smoke"] == "skipped");
-  CHECK_CONTAINS(compiled["smoke_reason"], "compiled a kernel");
+  CHECK_GOLDEN("smoke: ptxas without a GPU", compiled["smoke_reason"]);
   no_gpu["CUDASHIM_VERIFY"] = "require";
   CHECK(observed(launch, no_gpu).one("redirect-refused")["smoke"] == "skipped");
 
@@ -212,7 +216,8 @@ TEST_CASE_METHOD(Gated,
   for (const char* verify : {"auto", "require"}) {
     run = observed(launch, {{"CUDASHIM_VERIFY", verify}});
     CHECK(run.one("redirect")["target"] == newer);
-    CHECK_CONTAINS(run.one("redirect-refused")["message"], "cannot compile for CPU stand-in");
+    CHECK_GOLDEN(cat("refusal: an old ptxas, verify=", verify),
+                 run.one("redirect-refused")["message"]);
   }
 }
 
@@ -220,11 +225,10 @@ TEST_CASE_METHOD(Gated, "a target beyond the driver or the GPU is refused") {
   cublas({}, "cuda/libcublas.so.13");
   user = consumer("app/user.so", "libcublas.so.12", {"cublasSgemm_v2"});
   driver({"-DSTANDIN_CUDA=12040", "-DSTANDIN_CAPABILITY=80"});
-  CHECK_CONTAINS(import().one("redirect-refused")["message"],
-                 "the driver supports CUDA up to 12.4");
+  CHECK_FIELDS(import().one("redirect-refused"), {{"details.driver_cuda", "12.4"}});
   driver({"-DSTANDIN_CAPABILITY=70"});
-  CHECK_CONTAINS(import().one("redirect-refused")["message"],
-                 "needs compute capability 7.5, and the GPU has 7.0");
+  CHECK_FIELDS(import().one("redirect-refused"),
+               {{"details.needs_capability", "7.5"}, {"details.capability", "7.0"}});
   driver({"-DSTANDIN_CAPABILITY=75"});
   CHECK(import().one("redirect")["smoke"] == "passed");
 }
@@ -243,7 +247,7 @@ TEST_CASE_METHOD(Gated, "cudashim smoke reports each library, and its exit statu
   driver({"-DSTANDIN_INIT=100"});
   run = cudashim({"smoke", good});
   CHECK(run.status == 0);
-  CHECK(run.out.starts_with("skipped"));
+  CHECK_GOLDEN("cudashim smoke: no GPU", run.out);
   CHECK(cudashim({"smoke", good}, {{"CUDASHIM_VERIFY", "require"}}).status == 1);
 }
 
@@ -276,7 +280,7 @@ TEST_CASE_METHOD(Gated, "a result is kept until the target, the driver or the GP
   CHECK(contents["folder"] == *this / "cache");
   CHECK(contents["aliases"].ends_with("-libcublas.so.9.0"));
   CHECK(cudashim({"cache", "clear"}).status == 0);
-  CHECK(cudashim({"cache"}).out == *this / "cache: 0 aliases, 0 results, 0 KiB\n");
+  CHECK_GOLDEN("cudashim cache: empty", cudashim({"cache"}).out);
   import();
   CHECK(runs().size() == 16);
 }
@@ -287,7 +291,7 @@ TEST_CASE_METHOD(Gated, "a target that is rewritten with its size and date is ru
   overwrite(target, sound);
   CHECK(import().one("redirect")["smoke"] == "passed");
   overwrite(target, idle);
-  check_refusal(import(), "libcublas.so.9.0", "wrote no result");
+  check_refusal(import(), "libcublas.so.9.0", "-DSTANDIN_IDLE");
 }
 
 TEST_CASE_METHOD(Gated, "a target that is rewritten with its size and date gets a new alias") {
@@ -333,7 +337,9 @@ TEST_CASE_METHOD(Gated, "only the cache's own files are swept or cleared") {
   CHECK(import().out.empty());
   CHECK_FALSE(is_file(stale));
   CHECK(is_file(mine[0]));
-  CHECK_CONTAINS(cudashim({"cache", "clear"}).out, "0 aliases, 0 results, 0 KiB");
+  // The number of removed files follows the semicolon.
+  std::string cleared = cudashim({"cache", "clear"}).out;
+  CHECK_GOLDEN("cudashim cache: empty", cleared.substr(0, cleared.find(';')));
   for (const std::string& file : mine)
     CHECK(is_file(file));
 }
@@ -342,7 +348,8 @@ TEST_CASE_METHOD(Gated, "a helper that is killed while it holds the lock blocks 
   counting_cublas(cat("if (!unlink(\"", write("kill", ""), "\")) kill(getppid(), SIGKILL);"));
   Run run = import();
   CHECK(run.out == not_found("libcublas.so.9.0"));
-  CHECK_CONTAINS(run.log, "killed by signal 9");
+  Record error = run.one("error");
+  CHECK_GOLDEN("error: a killed helper", error["message"], {{error["name"], "<helper>"}});
   CHECK(import().one("redirect")["smoke"] == "passed");
 }
 
@@ -368,23 +375,23 @@ TEST_CASE_METHOD(Gated, "damaged files in the cache are made again, and never mi
 TEST_CASE_METHOD(Gated, "a cache that others can write, or that cannot be made, is passed over") {
   cublas();
   environment["XDG_CACHE_HOME"] = *this / "fallback";
-  auto check_fallback = [this](const std::string& folder, const std::string& why) {
+  auto check_fallback = [this](const std::string& folder) {
     Run run = open({user, "?/fallback/cudashim/aliases/"},
                    {{"CUDASHIM_CACHE", folder}, {"CUDASHIM_REDIRECT", "auto"}});
     CHECK(run.out == "mapped\n");
-    CHECK_CONTAINS(run.one("error")["message"], why);
+    CHECK_GOLDEN("cache folder: " + folder.substr(root.size() + 1), run.one("error")["message"]);
   };
   for (auto [folder, mode] : {std::pair{"world", 0777}, {"group", 0770}}) {
     make_folders(*this / folder, 0700);
     chmod((*this / folder).c_str(), mode);
-    check_fallback(*this / folder, "another user can write");
+    check_fallback(*this / folder);
     CHECK(list_folder(*this / folder).empty());
   }
-  check_fallback(*this / "world/mine", "anyone can write");
-  check_fallback(write("file", "") + "/cache", "cannot be made");
+  check_fallback(*this / "world/mine");
+  check_fallback(write("file", "") + "/cache");
   if (make_folders(*this / "theirs", 0755) &&
       chown((*this / "theirs").c_str(), getuid() + 1, -1) == 0)
-    check_fallback(*this / "theirs", "another user can write");
+    check_fallback(*this / "theirs");
 }
 
 TEST_CASE_METHOD(Gated, "a cache on a noexec, read-only or full mount is passed over") {
@@ -394,8 +401,7 @@ TEST_CASE_METHOD(Gated, "a cache on a noexec, read-only or full mount is passed 
   cublas();
   make_folders(*this / "cache", 0700);
   environment["XDG_CACHE_HOME"] = *this / "fallback";
-  for (auto [options, why] :
-       {std::pair{"noexec", "noexec"}, {"ro", "Read-only"}, {"size=4k", "No space"}}) {
+  for (const char* options : {"noexec", "ro", "size=4k"}) {
     Strings command = opening({user, "?/fallback/cudashim/aliases/"});
     command.insert(command.begin(),
                    {unshare, "-rm", "sh", "-c",
@@ -403,6 +409,6 @@ TEST_CASE_METHOD(Gated, "a cache on a noexec, read-only or full mount is passed 
                     "sh"});
     Run run = observed(command, rule("auto"));
     CHECK(run.out == "mapped\n");
-    CHECK_CONTAINS(run.one("error")["message"], why);
+    CHECK_GOLDEN(cat("cache mount: ", options), run.one("error")["message"]);
   }
 }

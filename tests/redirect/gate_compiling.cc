@@ -36,15 +36,21 @@ struct Compiling : Gated {
 } // namespace
 
 TEST_CASE_METHOD(Compiling, "a wait for the driver's compiler is logged while it lasts") {
-  slow_cublas(R"(while (!is_in("log.json", "waits for the driver")) compile();)");
+  slow_cublas(R"(while (!is_in("log.json", "\"event\":\"waiting\"")) compile();)");
   Run run = import();
   CHECK(run.one("waiting")["name"] == "cublas");
   CHECK(run.one("redirect")["smoke"] == "passed");
-  CHECK_LACKS(cudashim({"report", copy(*this / "log.json", "kept.json")}).out, "waits for");
+  Run report = cudashim({"report", copy(*this / "log.json", "kept.json")});
+  CHECK_CONTAINS(report.out, run.one("redirect")["target"]);
+  CHECK_LACKS(report.out, run.one("waiting")["headline"]);
 }
 
 TEST_CASE_METHOD(Compiling, "a wait for the driver's compiler is shown on stderr") {
-  slow_cublas(R"(while (!is_in("err", "waits for the driver")) compile();)");
+  cublas();
+  std::string passed = import().one("redirect")["smoke_reason"];
+  CHECK_GOLDEN("smoke: cuBLAS passes", passed);
+  // Only the note about the wait names this variable.
+  slow_cublas(R"(while (!is_in("err", "CUDASHIM_SMOKE_TIMEOUT")) compile();)");
   std::string tool = built("bin/cudashim");
   std::string linked =
       program("bin/linked", "int main(void) { return 0; }", {user, "-Wl,-rpath," + dir_name(user)});
@@ -57,7 +63,7 @@ TEST_CASE_METHOD(Compiling, "a wait for the driver's compiler is shown on stderr
     command.insert(command.begin(), {"/bin/sh", "-c", "exec \"$@\" 2>err", "sh"});
     Run done = run(command, {{"CUDASHIM_REDIRECT", "auto"}, {"CUDASHIM_VERIFY", "require"}});
     CHECK(done.status == 0);
-    CHECK_CONTAINS(done.out + read_file(*this / "err", 1 << 16).value(), "values matched");
+    CHECK_CONTAINS(done.out + read_file(*this / "err", 1 << 16).value(), passed);
   }
 }
 
@@ -67,7 +73,7 @@ TEST_CASE_METHOD(Compiling, "a run that the driver's compiler uses up is skipped
   Run run = import();
   CHECK(run.out.empty());
   CHECK(run.one("redirect")["smoke"] == "skipped");
-  CHECK_CONTAINS(run.one("redirect")["smoke_reason"], "compiling of PTX");
+  CHECK_FIELDS(run.one("redirect"), {{"details.compiling_seconds", "6"}});
   CHECK(import({{"CUDASHIM_VERIFY", "require"}}).one("redirect-refused")["smoke"] == "skipped");
 }
 
@@ -75,6 +81,6 @@ TEST_CASE_METHOD(Compiling, "a busy hang fails, also after the driver has compil
   slow_cublas("while (clock() < CLOCKS_PER_SEC * 0.3) compile(); for (;;) {}");
   Run run = import({{"CUDASHIM_SMOKE_TIMEOUT", "8"}});
   CHECK(run.one("redirect-refused")["smoke"] == "failed");
-  CHECK_CONTAINS(run.one("redirect-refused")["smoke_reason"], "timed out after 8 s");
+  CHECK_FIELDS(run.one("redirect-refused"), {{"details.timeout_seconds", "8"}});
   CHECK(run.all("waiting").empty());
 }

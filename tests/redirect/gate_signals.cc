@@ -88,10 +88,13 @@ TEST_CASE_METHOD(Signalled, "no signal that the job handles disturbs the smoke r
 }
 
 TEST_CASE_METHOD(Signalled, "a crash is still the library's in a job that handles every signal") {
-  std::string crash = GENERATE("raise(SIGSEGV);", "*(volatile int*)8 = 0;", "__builtin_abort();");
+  auto [crash, number] = GENERATE(table<std::string, int>({{"raise(SIGSEGV);", SIGSEGV},
+                                                           {"*(volatile int*)8 = 0;", SIGSEGV},
+                                                           {"__builtin_abort();", SIGABRT}}));
   acting_cublas(crash);
   Run run = open({job("1"), user}, rule("auto"));
-  CHECK_CONTAINS(run.one("redirect-refused")["smoke_reason"], "it crashed with signal");
+  CHECK_FIELDS(run.one("redirect-refused"),
+               {{"smoke", "failed"}, {"details.crash_signal", cat(number)}});
 }
 
 TEST_CASE_METHOD(Signalled, "a runner that is killed says nothing about the library") {
@@ -99,7 +102,7 @@ TEST_CASE_METHOD(Signalled, "a runner that is killed says nothing about the libr
                 "void end_parent(pid_t job) { kill(getppid(), SIGKILL); }");
   Record record = import().one("redirect");
   CHECK(record["smoke"] == "skipped");
-  CHECK_CONTAINS(record["smoke_reason"], "ended from outside, by signal 9");
+  CHECK_FIELDS(record, {{"details.ended_by_signal", "9"}});
 }
 
 TEST_CASE_METHOD(Signalled, "no time limit counts the time for which the job is suspended") {

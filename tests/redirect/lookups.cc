@@ -9,13 +9,14 @@ namespace {
 
 // What `auto` did for a consumer: its answer, and the record of the redirect or the refusal.
 struct Result {
-  std::string answer, verdict, evidence;
+  std::string answer, verdict;
+  Record record;
 };
 
 Result under_auto(const World& world, const std::string& consumer) {
   Run run = world.open({consumer, "+answer"}, rule("auto"));
   Record record = run.one(run.all("redirect").empty() ? "redirect-refused" : "redirect");
-  return {run.out, record["verdict"], record["evidence"]};
+  return {run.out, record["verdict"], record};
 }
 
 // Is linked to the runtime of CUDA 11 and imports dlsym. `names` are among its strings.
@@ -46,7 +47,8 @@ TEST_CASE_METHOD(Runtime12, "a program that can pick a signature by the release 
   Result result = opened_with({"cudaGraphInstantiate", sign});
   CHECK(result.answer == "-1\n");
   CHECK(result.verdict == "unknown");
-  CHECK_CONTAINS(result.evidence, cat("by ", sign, ", so it may call cudaGraphInstantiate"));
+  CHECK_FIELDS(result.record, {{"details.tells_release", sign},
+                               {"details.unclear_calls", "cudaGraphInstantiate"}});
 
   // It cannot tell the release, or the name has one meaning only.
   CHECK(opened_with({"cudaGraphInstantiate", "cudaDriverGetVersion"}).verdict == "adapted");
@@ -89,7 +91,7 @@ TEST_CASE("a new function that a program names is judged over all releases that 
   Result result = under_auto(world, world.late_consumer("app/late.so", "libcudart.so.11.0",
                                                         {"cudaFree", "cudaMemcpyBatchAsync"}));
   CHECK(result.verdict == "unsafe");
-  CHECK_CONTAINS(result.evidence, "cudaMemcpyBatchAsync (the program may know it from 12.8");
+  CHECK_GOLDEN("changed: a function that is new in 12.8", result.record["details.changed"]);
 }
 
 TEST_CASE("a function that is declared and was never exported is absent, and is no obstacle") {
@@ -134,8 +136,9 @@ TEST_CASE("an export that no header declares is judged, whichever release has it
     return under_auto(world,
                       world.late_consumer("app/late.so", "libcufft.so.10", {"cufftPlan1d", name}));
   };
-  CHECK_CONTAINS(naming("cufftPrivateThing").evidence, "not in the headers: cufftPrivateThing");
-  CHECK_CONTAINS(naming("cufftMakePlanGuru64").evidence, "lacks cufftMakePlanGuru64");
+  CHECK_FIELDS(naming("cufftPrivateThing").record,
+               {{"details.not_in_headers", "cufftPrivateThing"}});
+  CHECK_FIELDS(naming("cufftMakePlanGuru64").record, {{"details.lacking", "cufftMakePlanGuru64"}});
   CHECK(naming("cufftNoFunction").answer == "12\n");
 }
 

@@ -8,6 +8,20 @@ using namespace cudashim::test;
 
 namespace {
 
+// The entries of a text log whose first line names `path`. Others may tell of this machine's own
+// folders and package manager.
+std::string entries_about(const std::string& path, const std::string& log) {
+  std::string entries;
+  bool is_wanted = false;
+  for (const std::string& line : split(trim(log), '\n')) {
+    if (!line.starts_with(' '))
+      is_wanted = contains(line, path);
+    if (is_wanted)
+      entries += line + '\n';
+  }
+  return entries;
+}
+
 // ext.so needs libfw.so, which needs libcublas.so.9.0. Only 9.2 is installed.
 struct BuiltFor90 : World {
   std::string target = install("cuda-9.2/lib64/libcublas.so.9.2",
@@ -64,10 +78,17 @@ TEST_CASE_METHOD(BuiltFor90,
   CHECK(record["chain"] == join({framework, extension, *this / "bin/opener"}, "\n"));
   CHECK_FALSE(is_folder(*this / "cache"));
 
-  std::string text = preloaded(opening({extension})).err;
-  CHECK_CONTAINS(text, "] libcublas.so.9.0 not found\n  needed by  libfw.so <- ext.so <- opener\n");
-  CHECK_CONTAINS(text, cat("built for CUDA 9.0; this machine has CUDA 9.2 (", target, ")"));
-  CHECK_CONTAINS(text, "set CUDASHIM_REDIRECT=auto (CUDA 9.2 has all 2 functions used)");
+  CHECK_FIELDS(record, {{"details.built_for", "CUDA 9.0"},
+                        {"details.others", cat("CUDA 9.2 (", target, ")")}});
+  CHECK(fix_of_kind(record, "rule")["command"] == "export CUDASHIM_REDIRECT=auto");
+
+  // The other fixes depend on this machine's package manager.
+  Strings lines = split(preloaded(opening({extension})).err, '\n');
+  std::erase_if(lines, [](const std::string& line) {
+    return (line.starts_with("  fix ") || line.starts_with("  or ")) &&
+           !contains(line, "CUDASHIM_REDIRECT");
+  });
+  CHECK_GOLDEN("text log: a failure", join(lines, "\n"));
 }
 
 TEST_CASE_METHOD(BuiltFor90,
@@ -81,16 +102,31 @@ TEST_CASE_METHOD(BuiltFor90,
   CHECK(record["target"] == target);
   CHECK(record["verdict"] == "compatible");
   CHECK(record["smoke"] == "skipped");
-  CHECK_CONTAINS(record["message"], "only symbols were compared");
+  CHECK_FIELDS(record, {{"details.basis", "symbols"},
+                        {"details.judged_on", "imports"},
+                        {"details.function_count", "2"}});
   CHECK(file_identity(target) + file_identity(framework) == before);
   CHECK(list_folder(dir_name(target)) == Strings{"libcublas.so.9.2"});
+}
+
+TEST_CASE_METHOD(BuiltFor90, "the text log tells of a redirect, a refusal and a forced one") {
+  auto log = [this](const std::string& rules, const std::string& level = unset) {
+    return preloaded(opening({extension}), {{"CUDASHIM_REDIRECT", rules}, {"CUDASHIM_LOG", level}})
+        .err;
+  };
+  CHECK_GOLDEN("text log: a redirect", log("auto"));
+  CHECK_GOLDEN("text log: a redirect at debug", entries_about(target, log("auto", "debug")));
+  library("cuda-9.2/lib64/libcublas.so.9.2", returning(92, {"cublasOne"}));
+  CHECK_GOLDEN("text log: a refusal", entries_about(target, log("auto")));
+  CHECK_GOLDEN("text log: a forced redirect", log("force:libcublas.so.9.0=libcublas.so.9.2"));
 }
 
 TEST_CASE_METHOD(BuiltFor90, "a link under the wanted name does not cure it, and auto still does") {
   environment["LD_LIBRARY_PATH"] = dir_name(link(target, "links/libcublas.so.9.0"));
   Run run = import();
   CHECK_CONTAINS(run.out, "version `libcublas.so.9.0' not found");
-  CHECK_CONTAINS(run.one("load-failed")["message"], "is really libcublas.so.9.2");
+  CHECK_FIELDS(run.one("load-failed"), {{"details.file", *this / "links/libcublas.so.9.0"},
+                                        {"details.soname", "libcublas.so.9.2"}});
   CHECK(import(rule("auto")).out == "92\n");
 }
 
@@ -115,22 +151,23 @@ TEST_CASE_METHOD(BuiltFor90, "each form of rule, from the variable or from a fil
   }
   CHECK(import({{"CUDASHIM_RULES", write("rules", "auto")}, {"CUDASHIM_REDIRECT", "off"}}).out ==
         failure);
-  CHECK_CONTAINS(import(rule("exact")).one("load-failed")["fix"], "CUDASHIM_REDIRECT=auto");
+  CHECK(fix_of_kind(import(rule("exact")).one("load-failed"), "rule")["command"] ==
+        "export CUDASHIM_REDIRECT=auto");
 }
 
 TEST_CASE_METHOD(BuiltFor90, "a rule's target that is absent, damaged or no library is refused") {
   std::string whole = *read_file(target, 1 << 20);
   const std::pair<std::string, std::string> cases[] = {
-      {"libcublas.so.9.1", "no usable library of that name"},
-      {*this / "nowhere.so", "No such file"},
-      {write("cut.so", whole.substr(0, whole.size() / 2)), "cut off"},
-      {write("text.so", "text"), "not an ELF file"},
-      {opening({})[0], "it is a program"},
+      {"libcublas.so.9.1", "an absent name"},
+      {*this / "nowhere.so", "an absent path"},
+      {write("cut.so", whole.substr(0, whole.size() / 2)), "a cut file"},
+      {write("text.so", "text"), "a text"},
+      {opening({})[0], "a program"},
   };
-  for (const auto& [path, why] : cases) {
+  for (const auto& [path, what] : cases) {
     Run run = import(rule("force:libcublas.so.9.0=" + path));
     CHECK(run.out == failure);
-    CHECK_CONTAINS(run.one("redirect-refused")["message"], why);
+    CHECK_GOLDEN("refusal: " + what, run.one("redirect-refused")["refusal"]);
   }
 }
 
@@ -141,9 +178,9 @@ TEST_CASE_METHOD(BuiltFor90,
     Run run = import(rule(rules));
     CHECK(run.out == failure);
     CHECK(run.one("redirect-refused")["verdict"] == "unsafe");
-    CHECK_CONTAINS(run.one("redirect-refused")["message"], "lacks cublasTwo");
+    CHECK_FIELDS(run.one("redirect-refused"), {{"details.lacking", "cublasTwo"}});
   }
-  CHECK_LACKS(import().one("load-failed")["fix"], "CUDASHIM_REDIRECT");
+  CHECK(fix_of_kind(import().one("load-failed"), "rule").fields.empty());
 
   Run run = open({extension, "+answer", "+call_cublasTwo", "+call_cublasTwo"},
                  rule("force:libcublas.so.9.0=libcublas.so.9.2"));
@@ -183,8 +220,7 @@ TEST_CASE_METHOD(BuiltFor90,
   Run run = open({extension, "?libcublas"}, rule("auto"));
   CHECK(run.out == not_found("libcufft.so.9.0") + "not mapped\n");
   CHECK(run.all("load-failed").size() == 2);
-  CHECK_CONTAINS(run.one("redirect-refused")["message"],
-                 "would still fail for want of libcufft.so.9.0");
+  CHECK_FIELDS(run.one("redirect-refused"), {{"details.also_missing", "libcufft.so.9.0"}});
 
   install("cuda-9.2/lib64/libcufft.so.9.2", returning(1, {"cufftOne"}));
   run = import(rule("auto"));
@@ -293,7 +329,7 @@ TEST_CASE("a library that is shadowed at a program's start is explained and repa
   CHECK(run.status == 127);
   CHECK(run.one("load-failed")["name"] == "libnvJitLink.so.12");
   CHECK(run.one("load-failed")["cause"] == "shadowed");
-  CHECK_CONTAINS(run.one("load-failed")["message"], good);
+  CHECK_FIELDS(run.one("load-failed"), {{"details.better", good}});
   CHECK(start("now", rule("exact")).status == 42);
 
   // A program that starts is left alone, and so is a copy that the user preloads.
@@ -338,7 +374,8 @@ TEST_CASE("a library without symbol versions is not asked for another's function
   plain("libcore.so", "other", {world / "mine/libinner.so"});
   Run run = world.open({user}, rule("exact"));
   CHECK(run.out == not_found("libcore.so"));
-  CHECK_CONTAINS(run.log, "it lacks core, which");
+  Record refusal = run.all("redirect-refused").at(0);
+  CHECK_FIELDS(refusal, {{"name", "libcore.so"}, {"details.lacking", "core"}});
 }
 
 TEST_CASE("no rule crosses versions of the driver") {
@@ -357,8 +394,9 @@ TEST_CASE_METHOD(ToolOffPath, "a tool off PATH is named, with the places tried a
   CHECK(record["name"] == "ptxas");
   CHECK(record["cause"] == "not-on-path");
   CHECK(record["requester"] == spawner);
-  for (const std::string& part : {*this / "one", *this / "two", ptxas, std::string("XLA")})
-    CHECK_CONTAINS(record["message"], part);
+  CHECK_FIELDS(record,
+               {{"tried", cat(*this / "one", '\n', *this / "two")}, {"details.others", ptxas}});
+  CHECK_GOLDEN("message: a tool off PATH", record["message"]);
   CHECK_LACKS(run.log, "--version");
 }
 
@@ -381,6 +419,7 @@ TEST_CASE_METHOD(ToolOffPath, "each form of rule, for a tool") {
   write("two/ptxas", "#!/bin/sh\necho on path\n", 0755);
   CHECK(spawn(rule("ptxas=" + other)).out == "on path\n");
 }
+
 TEST_CASE("an installed tree works after it is moved, by path and through env") {
   World world;
   REQUIRE(world.run({CUDASHIM_CMAKE, "--install", built(""), "--prefix", world / "first"}).status ==

@@ -1,7 +1,7 @@
 // Tiny libraries under CUDA's names, consumers of them, and a program that opens those.
 #pragma once
 
-#include "tests/support/catch.h"
+#include "tests/support/checks.h"
 #include "tests/support/machine.h"
 #include "tests/support/sandbox.h"
 
@@ -21,6 +21,15 @@ inline std::string not_found(const std::string& name) {
 
 inline Environment rule(const std::string& rules) {
   return {{"CUDASHIM_REDIRECT", rules}};
+}
+
+// The record's first fix of that kind. Its fields are empty if there is none.
+inline Record fix_of_kind(const Record& record, const std::string& kind) {
+  for (int index = 0; !record[cat("fixes.", index, ".kind")].empty(); ++index)
+    if (std::string fix = cat("fixes.", index, '.'); record[fix + "kind"] == kind)
+      return {
+          {{"kind", kind}, {"text", record[fix + "text"]}, {"command", record[fix + "command"]}}};
+  return {};
 }
 
 struct World : Sandbox {
