@@ -3,8 +3,7 @@
 #include "abi/facts.h"
 #include "catalog/families.h"
 #include "tests/abi/spans.h"
-#include "tests/support/catch.h"
-#include "tests/support/sandbox.h"
+#include "tests/support/checks.h"
 
 using namespace cudashim;
 using namespace cudashim::abi;
@@ -13,10 +12,12 @@ namespace {
 
 const Strings none;
 
-void expect(const FunctionFit& found, Fit fit, std::string_view reason = "") {
+// `section` names the golden text of the reason.
+void expect(const FunctionFit& found, Fit fit, const std::string& section = "") {
   INFO(found.name << ": " << found.reason);
   CHECK(found.fit == fit);
-  CHECK(contains(found.reason, reason));
+  if (!section.empty())
+    CHECK_GOLDEN(section, found.reason);
   if (fit != Fit::adapted) {
     CHECK(found.target == found.name);
     CHECK(found.recipe.empty());
@@ -65,11 +66,11 @@ TEST_CASE("every function of every release can be read") {
 
 TEST_CASE("cudaDeviceProp grows") {
   expect(fit_of("cudart", "cudaGetDeviceProperties", only(9, 0), only(9, 2)), Fit::adapted,
-         "cudaDeviceProp grew from 672 to 680 bytes");
+         "cudaGetDeviceProperties, 9.0 to 9.2");
   expect(fit_of("cudart", "cudaGetDeviceProperties", only(10, 2), only(11, 0)), Fit::adapted,
-         "from 712 to 728 bytes");
+         "cudaGetDeviceProperties, 10.2 to 11.0");
   FunctionFit renamed = fit_of("cudart", "cudaGetDeviceProperties", cuda11, cuda12);
-  expect(renamed, Fit::adapted, "from 728 to 1032 bytes");
+  expect(renamed, Fit::adapted, "cudaGetDeviceProperties, 11 to 12");
   CHECK(renamed.target == "cudaGetDeviceProperties_v2");
 }
 
@@ -85,53 +86,61 @@ TEST_CASE("10.0 shifts the fields of cudaDeviceProp that follow the name") {
   CHECK(facts.type("cudaDeviceProp", {9, 2})->find("totalGlobalMem")->value == 256);
   CHECK(facts.type("cudaDeviceProp", {10, 0})->find("totalGlobalMem")->value == 288);
   expect(fit_of("cudart", "cudaGetDeviceProperties", only(9, 2), only(10, 0)), Fit::adapted,
-         "from 680 to 712 bytes");
+         "cudaGetDeviceProperties, 9.2 to 10.0");
 }
 
 TEST_CASE("10.1 renumbers errors, drops cudaLaunch and needs the end of a registration") {
-  expect(fit_of("cudart", "cudaEventQuery", only(10, 0), only(10, 1)), Fit::changed, "34 to 600");
-  expect(fit_of("cudart", "cudaEventQuery", only(10, 1), only(10, 0)), Fit::changed, "34 to 600");
-  expect(fit_of("cudart", "cudaLaunch", only(10, 0), only(10, 1)), Fit::changed, "removed");
+  expect(fit_of("cudart", "cudaEventQuery", only(10, 0), only(10, 1)), Fit::changed,
+         "cudaEventQuery, 10.0 to 10.1");
+  expect(fit_of("cudart", "cudaEventQuery", only(10, 1), only(10, 0)), Fit::changed,
+         "cudaEventQuery, 10.1 to 10.0");
+  expect(fit_of("cudart", "cudaLaunch", only(10, 0), only(10, 1)), Fit::changed,
+         "cudaLaunch, 10.0 to 10.1");
   expect(fit_of("cudart", "__cudaRegisterFatBinary", only(9, 2), cuda12), Fit::changed,
-         "__cudaRegisterFatBinaryEnd");
+         "__cudaRegisterFatBinary, 9.2 to 12");
   expect(fit_of("cudart", "cudaLaunch", only(9, 0), only(10, 0)), Fit::unknown);
 }
 
 TEST_CASE("11.0 changes cudaPointerAttributes and the compute type of cublasGemmEx") {
   expect(fit_of("cudart", "cudaPointerGetAttributes", only(10, 2), only(11, 0)), Fit::adapted,
-         "cudaPointerAttributes shrank from 40 to 24 bytes");
-  expect(fit_of("cudart", "cudaPointerGetAttributes", cuda11, only(10, 2)), Fit::changed, "host");
+         "cudaPointerGetAttributes, 10.2 to 11.0");
+  expect(fit_of("cudart", "cudaPointerGetAttributes", cuda11, only(10, 2)), Fit::changed,
+         "cudaPointerGetAttributes, 11 to 10.2");
   std::string gemm = GENERATE("cublasGemmEx", "cublasGemmBatchedEx", "cublasGemmStridedBatchedEx");
-  expect(fit_of("cublas", gemm, {{10, 1}, {10, 2}}, only(11, 2)), Fit::changed, "compute type");
+  expect(fit_of("cublas", gemm, {{10, 1}, {10, 2}}, only(11, 2)), Fit::changed,
+         "cublasGemmEx, 10.1-10.2 to 11.2");
 }
 
 TEST_CASE("12.0 grows cudaFuncAttributes, cuts cudaGraphInstantiate and drops texture references") {
   auto judged = [](const char* name) { return fit_of("cudart", name, only(11, 8), only(12, 0)); };
-  expect(judged("cudaFuncGetAttributes"), Fit::adapted, "from 56 to 144 bytes");
-  expect(judged("cudaGraphInstantiate"), Fit::adapted, "takes 3 arguments, not 5");
-  expect(judged("cudaBindTexture"), Fit::changed, "removed by 12.0");
-  expect(judged("__cudaRegisterTexture"), Fit::changed, "textureReference");
+  expect(judged("cudaFuncGetAttributes"), Fit::adapted, "cudaFuncGetAttributes, 11.8 to 12.0");
+  expect(judged("cudaGraphInstantiate"), Fit::adapted, "cudaGraphInstantiate, 11.8 to 12.0");
+  expect(judged("cudaBindTexture"), Fit::changed, "cudaBindTexture, 11.8 to 12.0");
+  expect(judged("__cudaRegisterTexture"), Fit::changed, "__cudaRegisterTexture, 11.8 to 12.0");
 }
 
 TEST_CASE("13.0 changes the device and pointer structs, memory advice and graph calls") {
   auto judged = [](const char* name) { return fit_of("cudart", name, only(12, 9), only(13, 0)); };
   FunctionFit properties = judged("cudaGetDeviceProperties_v2");
-  expect(properties, Fit::adapted,
-         "from 1032 to 1008 bytes; its dropped fields come from cudaDeviceGetAttribute");
+  expect(properties, Fit::adapted, "cudaGetDeviceProperties_v2, 12.9 to 13.0");
   CHECK(properties.target == "cudaGetDeviceProperties");
-  expect(judged("cudaPointerGetAttributes"), Fit::adapted, "from 24 to 88 bytes");
-  expect(judged("cudaMemAdvise"), Fit::adapted, "cudaMemLocation");
-  expect(judged("cudaMemPrefetchAsync_ptsz"), Fit::adapted, "takes 5 arguments, not 4");
-  expect(judged("cudaGraphAddDependencies"), Fit::adapted, "takes 5 arguments, not 4");
-  expect(judged("cudaMemcpyBatchAsync"), Fit::changed, "takes 8 arguments, not 9");
-  expect(judged("cudaGetDriverEntryPoint"), Fit::changed, "its own release");
+  expect(judged("cudaPointerGetAttributes"), Fit::adapted,
+         "cudaPointerGetAttributes, 12.9 to 13.0");
+  expect(judged("cudaMemAdvise"), Fit::adapted, "cudaMemAdvise, 12.9 to 13.0");
+  expect(judged("cudaMemPrefetchAsync_ptsz"), Fit::adapted,
+         "cudaMemPrefetchAsync_ptsz, 12.9 to 13.0");
+  expect(judged("cudaGraphAddDependencies"), Fit::adapted,
+         "cudaGraphAddDependencies, 12.9 to 13.0");
+  expect(judged("cudaMemcpyBatchAsync"), Fit::changed, "cudaMemcpyBatchAsync, 12.9 to 13.0");
+  expect(judged("cudaGetDriverEntryPoint"), Fit::changed, "cudaGetDriverEntryPoint, 12.9 to 13.0");
   CHECK(judged("cudaMemPrefetchAsync_v2_ptsz").target == "cudaMemPrefetchAsync_ptsz");
 }
 
 TEST_CASE("cuDNN 9 renumbers its statuses and drops the old RNN calls") {
   Span cudnn8{{8, 0}, {8, 99}};
-  expect(fit_of("cudnn", "cudnnCreate", cudnn8, only(9, 1)), Fit::changed, "was renumbered");
-  expect(fit_of("cudnn", "cudnnRNNForwardTraining", cudnn8, only(9, 1)), Fit::changed, "removed");
+  expect(fit_of("cudnn", "cudnnCreate", cudnn8, only(9, 1)), Fit::changed, "cudnnCreate, 8 to 9.1");
+  expect(fit_of("cudnn", "cudnnRNNForwardTraining", cudnn8, only(9, 1)), Fit::changed,
+         "cudnnRNNForwardTraining, 8 to 9.1");
 }
 
 TEST_CASE(
@@ -144,21 +153,22 @@ TEST_CASE(
     if (family == "cublas" || family == "curand" || function.fit != Fit::changed)
       expect(function, Fit::same);
     else
-      expect(function, Fit::changed, "removed by 13.0");
+      expect(function, Fit::changed, "a function that 13.0 removed");
 }
 
 TEST_CASE("cuBLASLt and cuSPARSE drop enumerators in 12.0") {
   expect(fit_of("cublasLt", "cublasLtMatmulPreferenceSetAttribute", cuda11, cuda12), Fit::adapted,
-         "CUBLASLT_MATMUL_PREF_MATH_MODE_MASK");
+         "cublasLtMatmulPreferenceSetAttribute, 11 to 12");
   expect(fit_of("cublasLt", "cublasLtMatmulAlgoConfigSetAttribute", cuda11, cuda12), Fit::changed,
-         "CUBLASLT_MATMUL_STAGES_16x80");
-  expect(fit_of("cusparse", "cusparseCsr2cscEx2", cuda11, cuda12), Fit::adapted, "CSR2CSC_ALG2");
+         "cublasLtMatmulAlgoConfigSetAttribute, 11 to 12");
+  expect(fit_of("cusparse", "cusparseCsr2cscEx2", cuda11, cuda12), Fit::adapted,
+         "cusparseCsr2cscEx2, 11 to 12");
 }
 
 TEST_CASE("a cuBLASLt descriptor's size matters only where the caller allocates it") {
   expect(fit_of("cublasLt", "cublasLtMatmulDescCreate", cuda11, cuda12), Fit::same);
   expect(fit_of("cublasLt", "cublasLtMatmulDescInit_internal", cuda11, cuda12), Fit::changed,
-         "grew");
+         "cublasLtMatmulDescInit_internal, 11 to 12");
 }
 
 TEST_CASE("real programs' cuBLAS is served by the next major") {
@@ -192,7 +202,7 @@ TEST_CASE("old programs meet no known change in a newer minor of the runtime") {
 TEST_CASE("PyTorch 1.6 is not simply forwarded to the 11.2 runtime") {
   Comparison torch = compare("cudart", only(10, 1), only(11, 2), imports("torch-1.6", "cudart"));
   CHECK_FALSE(torch.from_headers);
-  CHECK_CONTAINS(torch.evidence, "no headers for CUDA 10.1");
+  CHECK_GOLDEN("evidence: 10.1 to 11.2", torch.evidence);
   CHECK(names_with(Fit::adapted, torch) ==
         Strings{"cudaGetDeviceProperties", "cudaPointerGetAttributes"});
 }
@@ -200,7 +210,8 @@ TEST_CASE("PyTorch 1.6 is not simply forwarded to the 11.2 runtime") {
 TEST_CASE("a span whose releases disagree gets no adapter") {
   expect(fit_of("cudart", "cudaCreateTextureObject", only(11, 8), only(12, 0)), Fit::adapted);
   expect(fit_of("cudart", "cudaCreateTextureObject", only(11, 7), only(12, 0)), Fit::same);
-  expect(fit_of("cudart", "cudaCreateTextureObject", cuda11, only(12, 0)), Fit::changed, "no one");
+  expect(fit_of("cudart", "cudaCreateTextureObject", cuda11, only(12, 0)), Fit::changed,
+         "cudaCreateTextureObject, 11 to 12.0");
   expect(fit_of("cudart", "cudaGetDeviceProperties", {{9, 0}, {9, 2}}, only(10, 0)), Fit::changed);
 }
 
@@ -211,12 +222,15 @@ TEST_CASE("version queries go straight to the target") {
 }
 
 TEST_CASE("what has no facts is unknown") {
-  expect(fit_of("cublas", "cublasUndeclared", cuda11, cuda12), Fit::unknown, "not declared");
-  expect(fit_of("cublas", "cublasCreate_v2", only(9, 0), only(9, 2)), Fit::unknown, "CUDA 9.0");
-  expect(fit_of("cublas", "cublasCreate_v2", cuda12, only(13, 90)), Fit::unknown, "CUDA 13.90");
+  expect(fit_of("cublas", "cublasUndeclared", cuda11, cuda12), Fit::unknown,
+         "cublasUndeclared, 11 to 12");
+  expect(fit_of("cublas", "cublasCreate_v2", only(9, 0), only(9, 2)), Fit::unknown,
+         "cublasCreate_v2, 9.0 to 9.2");
+  expect(fit_of("cublas", "cublasCreate_v2", cuda12, only(13, 90)), Fit::unknown,
+         "cublasCreate_v2, 12 to 13.90");
   expect(fit_of("cudart", "cudaGetDeviceProperties", cuda13, only(99, 0)), Fit::unknown);
   expect(fit_of("cudart", "cudaGetDeviceProperties", only(8, 0), only(9, 0)), Fit::unknown);
-  expect(fit_of("nccl", "ncclAllReduce", cuda11, cuda12), Fit::unknown, "no ABI facts");
+  expect(fit_of("nccl", "ncclAllReduce", cuda11, cuda12), Fit::unknown, "ncclAllReduce, 11 to 12");
   CHECK(api("cublas", only(9, 0)).empty());
   CHECK(api("cudart", only(10, 1)).empty());
   CHECK(api("nccl", cuda12).empty());

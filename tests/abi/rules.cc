@@ -1,7 +1,7 @@
 // The comparison rules, each on a few lines of made-up facts for releases 1.0 and 2.0.
 #include "abi/judge.h"
 #include "tests/abi/spans.h"
-#include "tests/support/catch.h"
+#include "tests/support/checks.h"
 
 using namespace cudashim;
 using namespace cudashim::abi;
@@ -62,9 +62,9 @@ TEST_CASE("a renumbered enumerator matters in both directions") {
 
 TEST_CASE("an end marker may move, but not an operation named MAX") {
   CHECK(types(by_value, "enum", "4 A=0 T_MAX=1", "4 A=0 B=1 T_MAX=2 T_RESERVED=127").empty());
-  CHECK_CONTAINS(types(by_value, "enum", "4 OP_MAX=0 OP_AVG=1", "4 OP_AVG=1 OP_MAX=2"),
-                 "OP_MAX was renumbered");
-  CHECK_CONTAINS(types(by_pointer, "enum", "4 OP_MIN=0 OP_MAX=1", "4 OP_MIN=0"), "lost OP_MAX");
+  CHECK_GOLDEN("rule: a renumbered MAX",
+               types(by_value, "enum", "4 OP_MAX=0 OP_AVG=1", "4 OP_AVG=1 OP_MAX=2"));
+  CHECK_GOLDEN("rule: a lost MAX", types(by_pointer, "enum", "4 OP_MIN=0 OP_MAX=1", "4 OP_MIN=0"));
 }
 
 TEST_CASE("a removed enumerator matters where the caller can pass it") {

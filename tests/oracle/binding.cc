@@ -57,8 +57,9 @@ TEST_CASE_METHOD(Binding, "missing libraries that need each other are repaired")
   CHECK(check_sound(*this, job(opening({extension, "+answer"})), Expect::repaired).out == "1\n");
 
   // The loader would run the constructors of the opened one last, and behind a guide would not.
-  CHECK_CONTAINS(check_sound(*this, job(opening({"libone.so"})), Expect::unchanged).log,
-                 "is needed by one of its own dependencies");
+  Records refusals =
+      check_sound(*this, job(opening({"libone.so"})), Expect::unchanged).all("redirect-refused");
+  CHECK_GOLDEN("refusal: an opened library in a cycle", refusals.at(0)["refusal"]);
 }
 
 TEST_CASE_METHOD(Binding, "a hook that a program links before CUDA stays before it") {

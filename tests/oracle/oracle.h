@@ -2,8 +2,7 @@
 // or as with no shim: with the same exit status and the same output.
 #pragma once
 
-#include "tests/support/catch.h"
-#include "tests/support/sandbox.h"
+#include "tests/support/checks.h"
 
 namespace cudashim::test {
 

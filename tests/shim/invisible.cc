@@ -453,5 +453,6 @@ TEST_CASE("a musl program that inherits the shim runs as without it") {
     })");
   REQUIRE(box.run({compiler, "-o", "musl", code}).status == 0);
   CHECK(same(box, {box / "musl"}, {"1 256 2 1 2"}).log.empty());
-  CHECK_CONTAINS(box.cudashim({"run", "--", "./musl"}).one("unobserved")["message"], "uses musl");
+  Record unseen = box.cudashim({"run", "--", "./musl"}).one("unobserved");
+  CHECK_GOLDEN("unobserved: a musl program", unseen["message"], {{unseen["name"], "<program>"}});
 }

@@ -48,8 +48,8 @@ TEST_CASE("run exits 125, 126 and 127 as env does") {
   CHECK(absent.records.size() == 1);
   CHECK(absent.one("launch-failed")["name"] == "absent");
   CHECK(occurrences(box.run(under_run({"absent"})).err, "cudashim[") == 1);
-  CHECK_CONTAINS(box.run(under_run({"absent"}), {{"CUDASHIM_LOG", "off"}}).err,
-                 "absent: No such file");
+  CHECK_GOLDEN("run: an absent command, with the log off",
+               box.run(under_run({"absent"}), {{"CUDASHIM_LOG", "off"}}).err);
   Run locked = box.cudashim({"run", "--", "./locked"});
   CHECK(locked.status == 126);
   CHECK(locked.one("launch-failed")["cause"] == "not-executable");
@@ -165,12 +165,12 @@ TEST_CASE("run says what it cannot see") {
   Probe box;
   std::string alone =
       box.compile("alone", "void _start(void) { __builtin_trap(); }", {"-static", "-nostdlib"});
-  CHECK_CONTAINS(box.cudashim({"run", "--", alone}).one("unobserved")["message"],
-                 "linked statically");
+  CHECK_GOLDEN("unobserved: a static program",
+               box.cudashim({"run", "--", alone}).one("unobserved")["message"]);
   CHECK(box.cudashim({"run", "--", box.path, "spawn=" + alone, "spawn=" + alone})
             .one("unobserved")["name"] == alone);
   box.part("own/liba.so");
-  CHECK_CONTAINS(box.cudashim({"run", "--", box.path, "deep=liba.so"}).one("unobserved")["message"],
-                 "RTLD_DEEPBIND");
+  CHECK_GOLDEN("unobserved: deep binding",
+               box.cudashim({"run", "--", box.path, "deep=liba.so"}).one("unobserved")["message"]);
   CHECK(box.cudashim({"run", "--", box.path, "spawn=true", "open=liba.so"}).log.empty());
 }

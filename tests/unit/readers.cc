@@ -5,8 +5,7 @@
 #include "loader/system.h"
 #include "tests/fuzz/shim_side.h"
 #include "tests/fuzz/targets.h"
-#include "tests/support/catch.h"
-#include "tests/support/sandbox.h"
+#include "tests/support/checks.h"
 
 #include <cstring>
 #include <random>
@@ -166,9 +165,9 @@ TEST_CASE("an ELF file beyond a limit is refused, and the limit is named") {
     return elf::read(box.write("lib", library_that_needs(length, times)));
   };
   CHECK(read(20, 4095).needed.size() == 4095);
-  CHECK_CONTAINS(read(20, 4096).problem, "more than 4096 dynamic entries");
-  CHECK_CONTAINS(read(300000, 1).problem, "longer than 256 KiB");
-  CHECK_CONTAINS(read(200000, 4000).problem, "16 times its size");
+  CHECK_GOLDEN("library: too many dynamic entries", read(20, 4096).problem);
+  CHECK_GOLDEN("library: too long a name", read(300000, 1).problem);
+  CHECK_GOLDEN("library: names beyond its size", read(200000, 4000).problem);
 }
 
 TEST_CASE("the cache gives the best copy that the processor can use, in both formats") {

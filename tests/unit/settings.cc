@@ -216,11 +216,12 @@ TEST_CASE("a rules file that is no text, or is beyond a limit, is refused") {
   REQUIRE(mkfifo((box / "pipe").c_str(), 0600) == 0);
   CHECK_GOLDEN("rules file: a pipe", settings_from({{"CUDASHIM_RULES", box / "pipe"}}).problem);
   CHECK(settings_from({{"CUDASHIM_RULES", "/dev/null"}}).problem.empty());
-  CHECK_CONTAINS(with_rules("", "\xff\xfe\0\0a\0\0\0"s).problem, "is UTF-32");
-  for (const std::string& file : {"\0\0\xfe\xff\0\0\0a"s, "a\0\0\0"s, "\0\0\0a"s})
-    CHECK_CONTAINS(with_rules("", file).problem, "is UTF-32");
-  CHECK_CONTAINS(with_rules("", utf16(u"\ufeffauto\n", false) + "off").problem, "as UTF-16");
-  CHECK_CONTAINS(with_rules("", "\xff\xfe\x3d\xd8x\0"s).problem, "broken UTF-16");
+  for (const std::string& file :
+       {"\xff\xfe\0\0a\0\0\0"s, "\0\0\xfe\xff\0\0\0a"s, "a\0\0\0"s, "\0\0\0a"s})
+    CHECK_GOLDEN("rules file: UTF-32", with_rules("", file).problem);
+  CHECK_GOLDEN("rules file: bytes after UTF-16",
+               with_rules("", utf16(u"\ufeffauto\n", false) + "off").problem);
+  CHECK_GOLDEN("rules file: broken UTF-16", with_rules("", "\xff\xfe\x3d\xd8x\0"s).problem);
   CHECK_GOLDEN("rules file: a NUL byte", with_rules("", "auto\0"s).problem);
 
   CHECK(with_rules("", std::string(1 << 20, '\n')).problem.empty());
