@@ -134,8 +134,8 @@ TEST_CASE("PyTorch 1.6 is never simply forwarded to the runtime of CUDA 11.2", "
   CHECK(taken.out == "10.1\n");
   for (const Record& record : {refused.one("redirect-refused"), taken.one("redirect")}) {
     CHECK(record["verdict"] == "unknown");
-    CHECK_CONTAINS(record["evidence"], "adapted: cudaGetDeviceProperties (");
-    CHECK_CONTAINS(record["evidence"], "cudaPointerGetAttributes (");
+    CHECK_CONTAINS(record["details.adapted"], "cudaGetDeviceProperties");
+    CHECK_CONTAINS(record["details.adapted"], "cudaPointerGetAttributes");
   }
 }
 
@@ -143,10 +143,16 @@ TEST_CASE("PyTorch 1.6 on 10.2 has cudaGetDeviceProperties accounted for", "[abi
   World world;
   world.search(real("cuda-10.2"));
   Run run =
-      world.cudashim({"check", "libcudart.so.10.1", "--for",
+      world.cudashim({"check", "libcudart.so.10.1", "--json", "--for",
                       real("torch-1.6/lib/python3.6/site-packages/torch/lib/libtorch_cuda.so")});
   CHECK(run.status == 0);
-  CHECK_CONTAINS(run.out, "  same       cudaGetDeviceProperties\n");
+  Record result = parse_document(run.out);
+  Strings same;
+  for (int index = 0; !result[cat("functions.", index, ".name")].empty(); ++index)
+    if (std::string function = cat("functions.", index, '.');
+        result[function + "fit"] == "same" && result[function + "reason"].empty())
+      same.push_back(result[function + "name"]);
+  CHECK(has(same, "cudaGetDeviceProperties"));
 }
 
 TEST_CASE("the adapters hold between NVIDIA's own old and new headers", "[abi]") {

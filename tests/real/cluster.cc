@@ -1,6 +1,7 @@
 // Real launchers with 4 ranks, a real Jupyter client, and a real browser.
 #include "tests/real/real.h"
 #include "tests/report/job.h"
+#include "tests/support/checks.h"
 
 #include <unistd.h>
 
@@ -80,11 +81,17 @@ void check_launcher(const std::string& name) {
                        {"CUDASHIM_LOG_FILE", box / "logs/%h-%r.json"}});
   INFO(job.err);
   CHECK(job.status == 0);
-  Run report = box.cudashim({"report", "logs"});
+  Run report = box.cudashim({"report", "--json", "logs"});
   CHECK(report.err.empty());
-  CHECK_CONTAINS(report.out, "rank 2 used a different libcublas from the rest");
-  CHECK_CONTAINS(report.out, "1 difference between");
-  CHECK_CONTAINS(report.out, "seen by    ranks 0-3 on localhost");
+  Record found = parse_document(report.out);
+  CHECK_FIELDS(found, {{"differences.0.library", "libcublas"},
+                       {"differences.0.odd_ranks", "2"},
+                       {"differences.1", ""}});
+  Strings seen_by;
+  for (int index = 0; !found[cat("findings.", index)].empty(); ++index)
+    seen_by.push_back(cat(found[cat("findings.", index, ".ranks")], ' ',
+                          found[cat("findings.", index, ".hosts")]));
+  CHECK(has(seen_by, "0-3 localhost"));
   Run pin = box.cudashim({"pin", "logs"});
   CHECK_CONTAINS(pin.err, "rank 2 took");
   Run pinned = box.start(run, {},

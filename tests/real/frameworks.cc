@@ -3,6 +3,7 @@
 #include "explain/explain.h"
 #include "inventory/machine.h"
 #include "tests/real/real.h"
+#include "tests/support/checks.h"
 #include "tests/support/machine.h"
 
 #include <cstdio>
@@ -121,8 +122,8 @@ TEST_CASE("a framework's moved library is explained, and exact repairs it", "[fr
   for (const Record& record : failures) {
     CHECK(base_name(record["name"]) == framework.library);
     CHECK(record["cause"] == "not-on-path");
-    CHECK_CONTAINS(record["message"], moved);
-    CHECK_CONTAINS(record["fix"], "pip install --force-reinstall --no-deps");
+    CHECK_FIELDS(record, {{"details.file", moved}, {"fixes.0.kind", "install"}});
+    CHECK_CONTAINS(record["fixes.0.command"], "pip install --force-reinstall --no-deps");
   }
 
   Run repaired = job.observed(job.command, {{"CUDASHIM_REDIRECT", "exact"}});

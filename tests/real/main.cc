@@ -99,8 +99,8 @@ TEST_CASE_METHOD(RealWorld, "tensorflow-gpu 1.8 fails on CUDA 9.2, and imports u
     CHECK(named(repaired, "redirect", cat(stem, ".so.9.0"))["target"] ==
           real(cat("cuda-9.2/lib/", stem, ".so.9.2")));
   }
-  CHECK_CONTAINS(named(repaired, "redirect", "libcudart.so.9.0")["evidence"],
-                 "adapted: cudaGetDeviceProperties");
+  CHECK_CONTAINS(named(repaired, "redirect", "libcudart.so.9.0")["details.adapted"],
+                 "cudaGetDeviceProperties");
 }
 
 TEST_CASE_METHOD(RealWorld, "TensorFlow 2.9.1's SubProcess cannot spawn ptxas, and can under auto",
@@ -124,8 +124,8 @@ TEST_CASE_METHOD(RealWorld, "TensorFlow 2.9.1's SubProcess cannot spawn ptxas, a
   Record record = run.one("launch-failed");
   CHECK(record["name"] == "ptxas");
   CHECK_CONTAINS(record["requester"], "libtensorflow_framework.so");
-  CHECK_CONTAINS(record["message"], "tried: /usr/bin, /bin");
-  CHECK_CONTAINS(record["message"], real("ptxas/bin/ptxas"));
+  CHECK(record["tried"] == "/usr/bin\n/bin");
+  CHECK_CONTAINS(record["details.others"], real("ptxas/bin/ptxas"));
 
   run = observed({program}, rule("auto"));
   CHECK_CONTAINS(run.out, "Cuda compilation tools, release 12.9");

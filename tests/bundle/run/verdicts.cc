@@ -10,7 +10,7 @@ Verdict judge_absence(const Machine& machine, const Run& run, const std::string&
   // One refusal stops the whole load, so it may be of another name.
   for (const Record& refusal : run.all("redirect-refused")) {
     if (refusal["smoke"] == "skipped" && !machine.has_gpu &&
-        contains(refusal["message"], "=require"))
+        contains(refusal["refusal"], "CUDASHIM_VERIFY"))
       return {Result::no_gpu, "refused, since no smoke kernel can run"};
     if (refusal["smoke"] == "failed")
       return {Result::failed,
