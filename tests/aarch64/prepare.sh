@@ -1,5 +1,5 @@
-# What run and boot share. They source it from the top of the checkout.
-suites=(abi oracle redirect shim)
+# What run and boot share. They source it from the top of the checkout, and may name more suites first.
+suites+=(abi oracle redirect released shim)
 downloads=${CUDASHIM_REAL:-${XDG_CACHE_HOME:-$HOME/.cache}/cudashim-real}
 
 scripts/install-packages g++-aarch64-linux-gnu qemu-user-static make cmake python3 \
