@@ -17,7 +17,7 @@ TEST_CASE("the driver is in a folder that nothing searches") {
   stage.and_then("cp -a mounted /usr/local/nvidia");
   stage.environment.erase("CUDASHIM_SEARCH_DEFAULTS");
   Record record = expect(stage.load(start_cuda), "load-failed", "not-on-path",
-                         {"/usr/local/nvidia/lib64/libcuda.so.1"});
+                         {{"details.file", "/usr/local/nvidia/lib64/libcuda.so.1"}});
   CHECK(stage.after_fix(record, stage.opening(start_cuda)) == "0\n");
   CHECK(stage.load(start_cuda, exact()).out == "0\n");
 }
@@ -30,8 +30,9 @@ TEST_CASE("WSL2 has copies where the driver's links should be") {
   stage.environment.erase("CUDASHIM_SEARCH_DEFAULTS");
   CHECK(stage.load(start_cuda).log.empty());
   Strings steps{"libcuda.so", "+cuInit"};
-  Record record =
-      expect(stage.load(steps), "load-failed", "missing-dev-link", {"WSL2", "as a copy"});
+  Record record = expect(stage.load(steps), "load-failed", "missing-dev-link",
+                         {{"details.file", "/usr/lib/wsl/lib/libcuda.so"}});
+  CHECK_GOLDEN("WSL2 has a copy for a link", record["why"]);
   CHECK(stage.after_fix(record, stage.opening(steps)) == "0\n");
   CHECK(stage.load(steps, exact()).out == "0\n");
 }
@@ -49,11 +50,11 @@ TEST_CASE("no decoy is taken for the driver") {
     stage.search(stage / folder);
   Strings steps{"libcuda.so", "+cuInit"};
   Run run = stage.load(steps, rule("auto"));
-  expect(run, "load-failed", "no-driver", {"does not count"});
+  CHECK(expect(run, "load-failed", "no-driver")["details.excluded"].starts_with(stage.root));
   CHECK(run.all("redirect").empty());
 
   stage.search(dir_name(real));
-  expect(stage.load(steps), "load-failed", "missing-dev-link", {real});
+  expect(stage.load(steps), "load-failed", "missing-dev-link", {{"details.file", real}});
   run = stage.load(steps, exact());
   CHECK(run.out == "0\n");
   CHECK(run.one("redirect")["target"] == real);
@@ -67,15 +68,16 @@ TEST_CASE("the stub driver loads") {
       library_path(cat(dir_name(file), ':', dir_name(stage.driver("real", "550.54.15"))));
   Run run = stage.load(start_cuda, exact(path));
   CHECK(run.out == "34\n");
-  Record record = expect(run, "suspect", "stub-driver", {file + " (from LD_LIBRARY_PATH)"});
+  Record record = expect(run, "suspect", "stub-driver",
+                         {{"details.file", file}, {"details.found_by", "LD_LIBRARY_PATH"}});
   CHECK(stage.after_fix(record, stage.opening(start_cuda), path) == "0\n");
 }
 
 TEST_CASE("a compat driver hides the right one, unless the GPU accepts it") {
   Stage stage;
   auto [version, gpu, fault] = GENERATE(table<std::string, std::string, std::string>(
-      {{"535.104.05", "NVIDIA H100", "must be the newer one"},
-       {"570.86.10", "NVIDIA GeForce RTX 4090", "GeForce"},
+      {{"535.104.05", "NVIDIA H100", "older than the kernel module"},
+       {"570.86.10", "NVIDIA GeForce RTX 4090", "on a GeForce"},
        {"570.86.10", "NVIDIA H100", ""}}));
   stage.bare_machine();
   stage.kernel_module("550.54.15", gpu);
@@ -88,7 +90,11 @@ TEST_CASE("a compat driver hides the right one, unless the GPU accepts it") {
     return;
   }
   Record record = expect(run, "suspect", "driver-mismatch",
-                         {compat + " (from LD_LIBRARY_PATH)", version, "550.54.15", fault});
+                         {{"details.file", compat},
+                          {"details.found_by", "LD_LIBRARY_PATH"},
+                          {"details.driver", version},
+                          {"details.kernel_module", "550.54.15"}});
+  CHECK_GOLDEN("a compat driver " + fault, record["why"]);
   CHECK(stage.after_fix(record, stage.opening({"libcuda.so.1", "?real/"}), path) == "mapped\n");
 }
 
@@ -96,8 +102,10 @@ TEST_CASE("the driver was upgraded under its kernel module") {
   Stage stage;
   stage.bare_machine();
   stage.kernel_module("550.54.15");
-  expect(stage.load({stage.driver("lib", "550.90.07")}), "suspect", "driver-mismatch",
-         {"550.90.07", "550.54.15", "reboot"});
+  Record record =
+      expect(stage.load({stage.driver("lib", "550.90.07")}), "suspect", "driver-mismatch",
+             {{"details.driver", "550.90.07"}, {"details.kernel_module", "550.54.15"}});
+  CHECK_GOLDEN("an upgraded driver", words_of(record));
   CHECK(stage.load({stage.driver("right", "550.54.15")}).log.empty());
 }
 
@@ -109,31 +117,38 @@ TEST_CASE("a Linux driver is installed inside WSL2") {
   std::string linux_driver = stage.driver("apt", "535.104.05");
   Environment path = library_path(dir_name(linux_driver));
   expect(stage.load(start_cuda, path), "suspect", "driver-mismatch",
-         {linux_driver, "is a Linux driver", "export LD_LIBRARY_PATH=/usr/lib/wsl/lib"});
+         {{"details.file", linux_driver},
+          {"details.wsl_folder", "/usr/lib/wsl/lib"},
+          {"fixes.1.command", put_first("LD_LIBRARY_PATH", "/usr/lib/wsl/lib")}});
 }
 
 TEST_CASE("under WSL2 the driver comes from Windows, and a tool for Windows is no use") {
   Stage stage;
   stage.bare_machine();
   stage.wsl();
-  expect(stage.load(start_cuda), "load-failed", "no-driver", {"driver on Windows"});
+  CHECK_GOLDEN("no driver under WSL2",
+               words_of(expect(stage.load(start_cuda), "load-failed", "no-driver")));
   stage.write("c/CUDA v12/bin/ptxas.exe", "MZ", 0755);
   stage.and_then("mount -t tmpfs none /mnt; cp -r c /mnt");
   expect(stage.observed(stage.on_machine({"/usr/bin/env", "PATH=/mnt/c/CUDA v12/bin", "ptxas"})),
-         "launch-failed", "not-installed", {"/mnt/c/CUDA v12/bin/ptxas.exe is for Windows"});
+         "launch-failed", "not-installed",
+         {{"details.windows_copy", "/mnt/c/CUDA v12/bin/ptxas.exe"}});
 }
 
 TEST_CASE("a container lacks the driver's compute capability") {
   Stage stage;
   stage.bare_machine();
-  expect(stage.load(start_cuda), "load-failed", "no-driver", {"install the NVIDIA driver"});
+  CHECK_GOLDEN("no driver", words_of(expect(stage.load(start_cuda), "load-failed", "no-driver")));
   stage.and_then("touch /run/.containerenv");
-  expect(stage.load(start_cuda), "load-failed", "no-driver", {"--gpus all"});
+  CHECK_GOLDEN("no driver in a container",
+               words_of(expect(stage.load(start_cuda), "load-failed", "no-driver")));
   std::string nvml = stage.library("lib/libnvidia-ml.so.1", "int nvml;");
-  expect(stage.load(start_cuda, with(library_path(dir_name(nvml)), "NVIDIA_DRIVER_CAPABILITIES",
-                                     "video,utility")),
-         "load-failed", "no-driver",
-         {nvml, "\"compute\"", "NVIDIA_DRIVER_CAPABILITIES=video,utility,compute"});
+  Record record =
+      expect(stage.load(start_cuda, with(library_path(dir_name(nvml)), "NVIDIA_DRIVER_CAPABILITIES",
+                                         "video,utility")),
+             "load-failed", "no-driver",
+             {{"details.other_part", nvml}, {"details.capability", "compute"}});
+  CHECK_GOLDEN("no compute capability in a container", words_of(record));
 }
 
 TEST_CASE("an absent driver is one finding, however many ask for it") {
@@ -148,8 +163,11 @@ TEST_CASE("the driver is older than the runtime needs") {
   stage.bare_machine();
   std::string runtime = stage.release("cuda/libcudart.so.12", ".8.90", "int runtime;");
   Run run = stage.load({runtime, stage.driver("old", "470.82.01")}, rule("auto"));
-  expect(run, "suspect", "old-driver",
-         {"CUDA 12.x", "470.82.01 supports CUDA 11.4", "525 or later"});
+  Record record = expect(run, "suspect", "old-driver",
+                         {{"details.built_for", "12.x"},
+                          {"details.driver", "470.82.01"},
+                          {"details.driver_cuda", "11.4"}});
+  CHECK_GOLDEN("an old driver", words_of(record));
   CHECK(run.all("redirect").empty());
   CHECK(stage.load({runtime, stage.driver("enough", "525.60.13")}).log.empty());
 }
@@ -161,8 +179,9 @@ TEST_CASE("an empty driver file ends the search, and a cut-off one is never offe
   std::string empty = stage.write("first/libcuda.so.1", "");
   stage.search(dir_name(stage.write("cut/libcuda.so.1", read_file(good, 6000).value_or(""))));
   Environment path = library_path(cat(dir_name(empty), ':', dir_name(good)));
-  Record record = expect(stage.load(start_cuda, path), "load-failed", "damaged-file",
-                         {empty, "it is empty", good});
+  Record record = expect(
+      stage.load(start_cuda, path), "load-failed", "damaged-file",
+      {{"details.file", empty}, {"details.problem", "it is empty"}, {"details.better", good}});
   Run run = stage.load(start_cuda, exact(path));
   CHECK(run.out == "0\n");
   CHECK(run.one("redirect")["target"] == good);

@@ -17,14 +17,14 @@ TEST_CASE("a library deep below an extension is of another version") {
 
   Records failures = stage.load({extension}).all("load-failed");
   REQUIRE(failures.size() == 2);
-  for (const Record& record : failures) {
-    CHECK(record["cause"] == "other-version");
-    CHECK_CONTAINS(record["message"], "libfw.so <- ext.so <- opener");
-    CHECK_CONTAINS(record["message"], "built for CUDA 9.0; this machine has CUDA 9.2");
-  }
+  for (const Record& record : failures)
+    CHECK_FIELDS(record, {{"cause", "other-version"},
+                          {"chain", join({framework, extension, stage / "bin/opener"}, "\n")},
+                          {"details.built_for", "CUDA 9.0"},
+                          {"details.others", cat("CUDA 9.2 (", record["installed"], ")")}});
   CHECK(failures[0]["name"] == "libcurand.so.9.0");
-  CHECK_CONTAINS(failures[1]["message"], offered);
-  CHECK_CONTAINS(failures[1]["fix"], "CUDASHIM_REDIRECT=auto");
+  CHECK(failures[1]["installed"] == offered);
+  CHECK(has(of_fixes(failures[1], "command"), "export CUDASHIM_REDIRECT=auto"));
   CHECK(stage.load({extension, "+answer"}, rule("auto")).out == "92\n");
 }
 
@@ -33,29 +33,34 @@ TEST_CASE("the nearest of many other versions are the ones that are shown") {
   skip_if_installed("libcudart.so.10.0");
   for (const char* release : {"13", "9.0", "12", "9.2", "10.2"})
     stage.install(cat("cuda-", release, "/libcudart.so.", release), "int runtime;");
-  expect(stage.load({"libcudart.so.10.0"}), "load-failed", "other-version",
-         {"this machine has CUDA 10.2 (", "10.2), CUDA 12.x (", "so.13) and 2 more"});
+  Record record = expect(stage.load({"libcudart.so.10.0"}), "load-failed", "other-version");
+  CHECK_GOLDEN("many other versions", record["why"]);
 }
 
 TEST_CASE("a late load whose error is discarded is told in a few lines") {
   Stage stage;
   std::string engine = stage.late_consumer("app/libengine.so", "libcublas.so.11", sgemm);
-  stage.install("cuda/libcublas.so.12", returning(12, sgemm));
-  expect(stage.load({engine, "+answer"}), "load-failed", "other-version",
-         {"opened by: libengine.so", "CUDA 12.x"});
-  CHECK(split(trim(stage.preloaded(stage.opening({engine, "+answer"})).err), '\n').size() == 5);
+  std::string other = stage.install("cuda/libcublas.so.12", returning(12, sgemm));
+  Record record = expect(stage.load({engine, "+answer"}), "load-failed", "other-version",
+                         {{"relation", "opened"},
+                          {"requester", engine},
+                          {"details.others", cat("CUDA 12.x (", other, ")")}});
+  // The headline, who asked, the cause, what is lost, and a line for each fix.
+  CHECK(split(trim(stage.preloaded(stage.opening({engine, "+answer"})).err), '\n').size() ==
+        4 + of_fixes(record, "kind").size());
   CHECK(stage.load({engine, "+answer"}, rule("auto")).out == "12\n");
 }
 
 TEST_CASE("a plug-in's failure that the host survives may mean the CPU") {
   Stage stage;
-  auto [name, loss] = GENERATE(table<std::string, std::string>(
-      {{"libonnxruntime_providers_cuda.so", "ONNX Runtime goes on without this provider"},
-       {"libgpu_backend.so", "if the program goes on"}}));
+  std::string name = GENERATE("libonnxruntime_providers_cuda.so", "libgpu_backend.so");
   std::string plugin = stage.consumer("app/" + name, "libcublasLt.so.11", {"cublasLtCreate"});
   Run run = stage.load({plugin});
   CHECK(run.status == 0);
-  expect(run, "load-failed", "not-installed", {loss, "may now be on the CPU", "install CUDA 11.x"});
+  Record record = expect(run, "load-failed", "not-installed", {{"details.built_for", "CUDA 11.x"}});
+  CHECK_GOLDEN("what is lost without " + name, record["matters"]);
+  // Which fix it is depends on the machine, but each names the release.
+  CHECK_CONTAINS(record["fixes.0.text"], "CUDA 11.x");
   stage.install("cuda/libcublasLt.so.11", returning(11, {"cublasLtCreate"}));
   CHECK(stage.load({plugin, "+answer"}, exact()).out == "11\n");
 }
@@ -65,7 +70,9 @@ TEST_CASE("a library that is there is not blamed for its absent dependency") {
   stage.consumer("trt/libnvinfer.so.7", "libnvrtc.so.11.1", {"nvrtcVersion"});
   Environment path = library_path(stage / "trt");
   Record record = expect(stage.load({"libnvinfer.so.7"}, path), "load-failed", "not-installed",
-                         {"needed by: libnvinfer.so.7", "CUDA 11.1"});
+                         {{"relation", "needed"},
+                          {"requester", stage / "trt/libnvinfer.so.7"},
+                          {"details.built_for", "CUDA 11.1"}});
   CHECK(record["name"] == "libnvrtc.so.11.1");
   stage.install("cuda/libnvrtc.so.11.1", returning(111, {"nvrtcVersion"}));
   CHECK(stage.load({"libnvinfer.so.7", "+answer"}, exact(path)).out == "111\n");
@@ -81,7 +88,8 @@ TEST_CASE("a program that never reaches main is explained and repaired") {
   Strings parent{"/bin/sh", "-c", child + "; echo $?"};
   Run run = stage.under_run(parent);
   CHECK(run.out == "127\n");
-  expect(run, "load-failed", "not-on-path", {"libggml.so <- server", there});
+  expect(run, "load-failed", "not-on-path",
+         {{"chain", join({ggml, child}, "\n")}, {"details.file", there}});
   CHECK(stage.under_run(parent, exact()).out == "42\n");
 }
 
@@ -102,7 +110,8 @@ TEST_CASE("the four names of a cuDNN part are one finding") {
   std::string part = stage.library(packages + "nvidia/cudnn/lib/libcudnn_cnn.so.9", "int part;");
   stage.write(packages + "nvidia_cudnn_cu12-9.1.0.70.dist-info/RECORD", "");
   stage.search(stage / packages);
-  Record record = expect(stage.load({cudnn, "+answer"}), "load-failed", "not-on-path", {part});
+  Record record = expect(stage.load({cudnn, "+answer"}), "load-failed", "not-on-path",
+                         {{"details.file", part}});
   CHECK(stage.after_fix(record, stage.opening({cudnn, "+answer"})) == "1\n");
   CHECK(stage.load({cudnn, "+answer"}, exact()).out == "1\n");
 }
@@ -116,7 +125,8 @@ TEST_CASE("the exact library in a wheel beats another version on the path") {
   stage.library("cuda/libcusparse.so.12", returning(12, create));
   Environment path = library_path(stage / "cuda");
   Strings job{stage.python(), user, "+answer"};
-  expect(stage.observed(job, path), "load-failed", "not-on-path", {wheel, "REDIRECT=exact"});
+  expect(stage.observed(job, path), "load-failed", "not-on-path",
+         {{"details.file", wheel}, {"fixes.1.command", "export CUDASHIM_REDIRECT=exact"}});
   CHECK(stage.observed(job, with(path, "CUDASHIM_REDIRECT", "auto")).out == "11\n");
 }
 
@@ -132,7 +142,8 @@ TEST_CASE("LD_LIBRARY_PATH is set after the program has started") {
       puts(dlopen("libcudart.so.9.0", RTLD_NOW) ? "loaded" : "failed");
     })"),
               folder};
-  Record record = expect(stage.observed(job), "load-failed", "not-on-path", {"only at start"});
+  Record record = expect(stage.observed(job), "load-failed", "not-on-path",
+                         {{"details.set_too_late", "LD_LIBRARY_PATH"}});
   CHECK(stage.after_fix(record, job) == "loaded\n");
   CHECK(stage.observed(job, exact()).out == "loaded\n");
 }
@@ -143,7 +154,8 @@ TEST_CASE("a library is known by its soname when no link has that name") {
   std::string file = stage.install("cuda/libcudart.so.12.0", returning(12, {"cudaFree"}),
                                    {"-Wl,-soname,libcudart.so.12"});
   Strings steps{"libcudart.so.12", "+cudaFree"};
-  Record record = expect(stage.load(steps), "load-failed", "not-on-path", {file, "ln -s"});
+  Record record = expect(stage.load(steps), "load-failed", "not-on-path",
+                         {{"details.file", file}, {"fixes.0.kind", "link"}});
   CHECK(stage.load(steps, exact()).out == "12\n");
   CHECK(stage.after_fix(record, stage.opening(steps)) == "12\n");
 }
@@ -162,7 +174,10 @@ TEST_CASE("an older copy on the path shadows the one that a wheel came with") {
                     {good, runpath("$ORIGIN/../jit")});
   Environment path = library_path(cat(dir_name(old), ":", stage / "bin"));
   Record record = expect(stage.load({user}, path), "load-failed", "shadowed",
-                         {old + " (from LD_LIBRARY_PATH)", "lacks " + function, "wheel/"});
+                         {{"details.file", old},
+                          {"details.found_by", "LD_LIBRARY_PATH"},
+                          {"details.problem", "it lacks " + function}});
+  CHECK(same_file(record["details.better"], good));
   CHECK(record["name"] == soname);
   CHECK(stage.after_fix(record, stage.opening({user, "+answer"}), path) == "7\n");
   CHECK(stage.load({user, "+answer"}, exact(path)).out == "7\n");
@@ -176,9 +191,12 @@ TEST_CASE("a family is mixed from two installs") {
   stage.release("same/libcublasLt.so.12", ".8.4", "int lt;");
   std::string other = stage.release("system/libcublasLt.so.12", ".1.3", "int lt;");
   Environment path = library_path(dir_name(other));
-  Record record =
-      expect(stage.load({cublas}, path), "suspect", "mixed-install",
-             {cublas + ", release 12.8.4", other + " (from LD_LIBRARY_PATH), release 12.1.3"});
+  Record record = expect(stage.load({cublas}, path), "suspect", "mixed-install",
+                         {{"details.main", cublas},
+                          {"details.main_version", "12.8.4"},
+                          {"details.file", other},
+                          {"details.found_by", "LD_LIBRARY_PATH"},
+                          {"details.version", "12.1.3"}});
   CHECK(stage.after_fix(record, stage.opening({cublas, "?system/"}), path) == "not mapped\n");
   CHECK(stage.load({cublas, "?system/"}, exact(path)).out == "mapped\n");
   CHECK(stage.load({cublas}).log.empty());
@@ -195,11 +213,12 @@ TEST_CASE("cuDNN takes a part from another release, and is never given one") {
       {"-ldl"});
   std::string foreign = stage.release("system/" + part, ".19.0", "int part;");
   expect(stage.load({cudnn, "+answer"}, library_path(dir_name(foreign))), "suspect",
-         "mixed-install", {"9.10.2", "9.19.0"});
+         "mixed-install", {{"details.main_version", "9.10.2"}, {"details.version", "9.19.0"}});
   stage.search(dir_name(foreign));
   Run run = stage.load({cudnn, "+answer"}, rule("auto"));
   CHECK(run.out == "0\n");
-  expect(run, "load-failed", "not-installed", {"it belongs to cuDNN 9.19"});
+  Record record = expect(run, "load-failed", "not-installed", {{"details.excluded", foreign}});
+  CHECK_GOLDEN("a part of another cuDNN", record["details.excluded_because"]);
 }
 
 TEST_CASE("two packages bring their own cuDNN, and the first import wins") {
@@ -214,18 +233,25 @@ TEST_CASE("two packages bring their own cuDNN, and the first import wins") {
                          {cudnn, runpath("$ORIGIN")});
   };
   std::string torch = user("torch/libtorch.so", old, "cudnnGetVersion");
-  std::string first = cat(old, " was loaded first, for ", torch);
 
   std::string jax = user("jax/libjax.so", newer, "cudnnGetVersion");
   Run run = stage.under_run(stage.opening({torch, jax, "+answer"}), exact());
   CHECK(run.out == "85\n");
-  expect(run, "suspect", "shadowed", {first, "8.5, older than 8.9", "before the other"});
+  Record record = expect(run, "suspect", "shadowed",
+                         {{"details.file", old},
+                          {"details.loaded_for", torch},
+                          {"details.version", "8.5"},
+                          {"details.better_version", "8.9"}});
+  CHECK_GOLDEN("the first import wins", words_of(record));
   CHECK(stage.under_run(stage.opening({jax, torch})).all("suspect").empty());
 
   jax = user("jax/libjax.so", newer, "cudnnGetProperty");
   run = stage.load({torch, jax}, exact());
   CHECK(run.all("redirect").empty());
-  Record record = expect(run, "load-failed", "shadowed", {first, "lacks cudnnGetProperty"});
+  record = expect(run, "load-failed", "shadowed",
+                  {{"details.file", old},
+                   {"details.loaded_for", torch},
+                   {"details.symbol", "cudnnGetProperty"}});
   CHECK(stage.after_fix(record, stage.opening({torch, jax, "+answer"})) == "89\n");
 }
 
@@ -237,7 +263,8 @@ TEST_CASE("only a copy for another processor exists") {
                                    "lib/libcudart.so.9.0", offset, bytes);
   Run run = stage.load({"libcudart.so.9.0"},
                        with(library_path(dir_name(file)), "CUDASHIM_REDIRECT", "auto"));
-  expect(run, "load-failed", "wrong-architecture", {file, name, "x86-64"});
+  Record record = expect(run, "load-failed", "wrong-architecture", {{"details.file", file}});
+  CHECK_GOLDEN("a copy for " + name, words_of(record));
   CHECK(run.all("redirect").empty());
 }
 
@@ -258,7 +285,9 @@ TEST_CASE("an extension needs a newer C++ library or C library") {
   Environment path = with(library_path(dir_name(old)), "CUDASHIM_REDIRECT", "auto");
   Run run = stage.load({extension}, path);
   Record record = expect(run, "load-failed", "old-system-library",
-                         {cat("needs ", prefix, "90"), old, cat("ends at ", prefix, "26")});
+                         {{"details.symbol", prefix + "90"},
+                          {"details.file", old},
+                          {"details.newest", prefix + "26"}});
   CHECK(run.all("redirect").empty());
   if (soname == "libm.so.6")
     CHECK_LACKS(record["message"], newer);
@@ -278,9 +307,15 @@ TEST_CASE("an undefined C++ symbol has a twin for the other string ABI") {
         rule("auto"));
   };
   const std::string name = "c10::Error::Error(c10::SourceLocation, std::string)";
-  expect(import(old_abi, new_abi), "load-failed", "cxx-abi", {name, "no CUDA path", "ABI=1"});
-  expect(import(new_abi, old_abi), "load-failed", "cxx-abi", {name, "libc10.so", "ABI=0"});
-  expect(import(old_abi, "unrelated"), "load-failed", "undefined-symbol", {name, "rebuild"});
+  for (bool is_old : {true, false}) {
+    Record record =
+        expect(is_old ? import(old_abi, new_abi) : import(new_abi, old_abi), "load-failed",
+               "cxx-abi", {{"details.symbol", name}, {"details.file", stage / "app/libc10.so"}});
+    CHECK_GOLDEN(is_old ? "the old string ABI" : "the new string ABI", words_of(record));
+  }
+  Record record = expect(import(old_abi, "unrelated"), "load-failed", "undefined-symbol",
+                         {{"details.symbol", name}});
+  CHECK_GOLDEN("a symbol that nothing has", words_of(record));
 }
 
 TEST_CASE("the static TLS block is full") {
@@ -289,8 +324,8 @@ TEST_CASE("the static TLS block is full") {
       "lib/libbig.so.1", "__thread char big[65536]; int answer(void) { return big[9] + 5; }",
       {"-ftls-model=initial-exec"});
   std::string extension = stage.library("lib/ext.so", "int ext;", {gomp, runpath("$ORIGIN")});
-  Record record =
-      expect(stage.load({extension}), "load-failed", "static-tls", {"LD_PRELOAD=" + gomp});
+  Record record = expect(stage.load({extension}), "load-failed", "static-tls",
+                         {{"fixes.0.command", put_first("LD_PRELOAD", gomp)}});
   CHECK(stage.after_fix(record, stage.opening({extension, "+answer"})) == "5\n");
 }
 
@@ -316,7 +351,8 @@ TEST_CASE("a library asks for an executable stack") {
     })");
   Run run = stage.observed({strict, library});
   SKIP_UNLESS(run.status != 77, "this kernel has no seccomp filters");
-  expect(run, "load-failed", "executable-stack", {"patchelf --clear-execstack " + library});
+  expect(run, "load-failed", "executable-stack",
+         {{"fixes.1.command", "patchelf --clear-execstack " + library}});
 }
 
 TEST_CASE("a library or program is on a noexec mount") {
@@ -324,9 +360,9 @@ TEST_CASE("a library or program is on a noexec mount") {
   std::string library = stage.library("mount/libjit.so", "int jit;");
   std::string tool = stage.write("mount/tool", "#!/bin/sh\n", 0755);
   stage.and_then("mount --bind mount mount; mount -o remount,bind,noexec mount");
-  expect(stage.load({library}), "load-failed", "noexec-mount", {library, "mounted noexec"});
+  expect(stage.load({library}), "load-failed", "noexec-mount", {{"details.file", library}});
   expect(stage.observed(stage.on_machine({"/usr/bin/env", tool})), "launch-failed", "noexec-mount",
-         {tool});
+         {{"details.file", tool}});
 }
 
 TEST_CASE("two wheels own one file, and it is gone") {
@@ -337,12 +373,13 @@ TEST_CASE("two wheels own one file, and it is gone") {
   std::string record = "nvidia/cudnn/__init__.py,,\nnvidia/cudnn/lib/libcudnn.so.9,sha256=x,1\n";
   stage.write(packages + "nvidia_cudnn_cu13-9.13.0.50.dist-info/RECORD", record);
   expect(stage.load({user}), "load-failed", "removed-file",
-         {"nvidia-cudnn-cu12", "pip install --force-reinstall --no-deps",
-          "nvidia-cudnn-cu13==9.13.0.50"});
+         {{"details.twin", "nvidia-cudnn-cu12"},
+          {"fixes.0.command",
+           "pip install --force-reinstall --no-deps 'nvidia-cudnn-cu13==9.13.0.50'"}});
   stage.write(packages + "nvidia_cudnn_cu12-9.10.2.21.dist-info/RECORD", record);
   expect(stage.load({user}), "load-failed", "removed-file",
-         {"nvidia-cudnn-cu12==9.10.2.21 installed",
-          "nvidia-cudnn-cu13==9.13.0.50 owns the same file"});
+         {{"details.owner", "nvidia-cudnn-cu12==9.10.2.21"},
+          {"details.other_owner", "nvidia-cudnn-cu13==9.13.0.50"}});
 }
 
 TEST_CASE("a program that lacks a symbol version at its start is explained, and has no opener") {
@@ -358,45 +395,50 @@ TEST_CASE("a program that lacks a symbol version at its start is explained, and 
   std::string program = stage.program("app/job", "int f(void); int main(void) { return f(); }",
                                       {build("new", version)});
   stage.environment["LD_LIBRARY_PATH"] = dir_name(build("old", "V1"));
-  CHECK_LACKS(expect(stage.under_run({program}), "load-failed", cause, {version})["message"],
-              "opened by");
-  std::string why = stage.cudashim({"why", program}).out;
-  CHECK_CONTAINS(why, version);
-  CHECK_LACKS(why, "opened by");
+  std::string symbol = cause == "undefined-symbol" ? "version " + version : version;
+  expect(stage.under_run({program}), "load-failed", cause,
+         {{"details.symbol", symbol}, {"relation", ""}});
+  CHECK_FIELDS(
+      parse_document(stage.cudashim({"why", "--json", program}).out),
+      {{"findings.0.details.symbol", symbol}, {"findings.0.relation", ""}, {"opened_by", ""}});
 }
 
 TEST_CASE("a link leads to a file that is gone") {
   Stage stage;
   std::string link = stage.link("libplain.so.1.2", "lib/libplain.so.1");
   expect(stage.load({"libplain.so.1"}, library_path(dir_name(link))), "load-failed",
-         "dangling-link", {link});
+         "dangling-link", {{"details.file", link}});
 }
 
 TEST_CASE("a cause that is not known is called so, and the search is shown") {
   Stage stage;
   std::string library = stage.library("lib/libshy.so", "int shy;", {"-Wl,-z,nodlopen"});
-  expect(stage.load({library}), "load-failed", "unknown",
-         {"not known", "cannot be dlopen()ed", "tried: " + library});
+  Record record = expect(stage.load({library}), "load-failed", "unknown", {{"tried", library}});
+  CHECK_CONTAINS(record["details.error"], "cannot be dlopen()ed");
+  CHECK_GOLDEN("an unknown cause", stage.preloaded(stage.opening({library})).err,
+               {{record["details.error"], "<the loader's error>"}});
 }
 
 TEST_CASE("the advice fits how things were installed") {
   Stage stage;
   std::string user = stage.consumer("app/libuser.so", "libcublas.so.11", sgemm);
   auto fix = [&](const std::string& program, const Environment& extra = {}) {
-    return stage
-        .observed(stage.on_machine({stage.copy(stage.opening({})[0], program), user}), extra)
-        .one("load-failed")["fix"];
+    Run run =
+        stage.observed(stage.on_machine({stage.copy(stage.opening({})[0], program), user}), extra);
+    return of_fixes(run.one("load-failed"), "command").at(0);
   };
-  CHECK_CONTAINS(fix("venv/bin/python"), "venv/bin/python -m pip install nvidia-cublas-cu11)");
+  CHECK(fix("venv/bin/python") == stage / "venv/bin/python" + " -m pip install nvidia-cublas-cu11");
   stage.write("conda/conda-meta/history", "");
   Environment shell{{"PATH", dir_name(stage.write("tools/micromamba", "", 0755))}};
-  CHECK_CONTAINS(fix("conda/bin/python", shell), cat("(micromamba install -p ", stage / "conda",
-                                                     " -c conda-forge cudatoolkit=11)"));
+  CHECK(fix("conda/bin/python", shell) == cat("micromamba install -p ", stage / "conda",
+                                              " -c conda-forge ", shell_quote("cudatoolkit=11")));
   shell.insert({{"CONDA_PREFIX", stage / "conda"}, {"CONDA_EXE", "/base/bin/conda"}});
-  CHECK_CONTAINS(fix("conda/bin/python", shell), "(conda install -c conda-forge cudatoolkit=11)");
-  CHECK_CONTAINS(fix("app/solver", {{"MODULEPATH", "/apps"}}), "module avail cuda");
+  CHECK(fix("conda/bin/python", shell) ==
+        "conda install -c conda-forge " + shell_quote("cudatoolkit=11"));
+  CHECK(fix("app/solver", {{"MODULEPATH", "/apps"}}) == "module avail cuda");
   if (is_file("/usr/bin/apt"))
-    CHECK_CONTAINS(fix("app/solver"), "apt install libcublas-11-8");
+    CHECK(
+        has({"apt install libcublas-11-8", "sudo apt install libcublas-11-8"}, fix("app/solver")));
 }
 
 TEST_CASE("a wheel's own extras are probes, and what it is told to load is not") {
@@ -410,13 +452,15 @@ TEST_CASE("a wheel's own extras are probes, and what it is told to load is not")
   CHECK(stage.load({wheel, "+extra"}).log.empty());
   CHECK(stage.load({wheel, "+extra"}, {{"CUDASHIM_LOG", "debug"}}).one("probe")["name"] ==
         "libmemkind.so.77");
-  expect(stage.load({wheel, "+cuda"}), "load-failed", "not-installed", {"libcufft.so.9.0"});
+  expect(stage.load({wheel, "+cuda"}), "load-failed", "not-installed",
+         {{"name", "libcufft.so.9.0"}});
   expect(stage.load({wheel, "+told"}, {{"WANTED", "libmy_op.so"}}), "load-failed", "not-installed",
-         {"libmy_op.so"});
+         {{"name", "libmy_op.so"}});
   expect(stage.load({stage.library("app/libfw.so", code, {"-ldl"}), "+extra"}), "load-failed",
-         "not-installed", {"libmemkind.so.77"});
+         "not-installed", {{"name", "libmemkind.so.77"}});
   stage.install("opt/libmemkind.so.77", "int kind;");
-  expect(stage.load({wheel, "+extra"}), "load-failed", "not-on-path", {"libmemkind.so.77"});
+  expect(stage.load({wheel, "+extra"}), "load-failed", "not-on-path",
+         {{"name", "libmemkind.so.77"}});
 }
 
 TEST_CASE("another system's name for a library is a probe") {
@@ -431,7 +475,7 @@ TEST_CASE("an add-on is a probe only for the framework that does without it") {
             .log.empty());
   expect(stage.load(
              {stage.consumer(packages + "other/ext.so", "libcutensor.so.2", {"cutensorCreate"})}),
-         "load-failed", "not-installed", {"cuTENSOR 2.x"});
+         "load-failed", "not-installed", {{"details.built_for", "cuTENSOR 2.x"}});
 }
 
 } // namespace

@@ -30,11 +30,12 @@ TEST_CASE("ptxas is nowhere, or in a wheel") {
   Stage stage;
   Strings job{stage.program("bin/python", spawner), "ptxas"};
   stage.environment["PATH"] = stage / "bin";
-  expect(stage.observed(job), "launch-failed", "not-installed",
-         {"XLA compilation fails", "pip install nvidia-cuda-nvcc-cu12"});
+  Record record = expect(stage.observed(job), "launch-failed", "not-installed",
+                         {{"fixes.0.command", job[0] + " -m pip install nvidia-cuda-nvcc-cu12"}});
+  CHECK_GOLDEN("what is lost without ptxas", record["matters"]);
   std::string ptxas = tool(stage, packages + "nvidia/cuda_nvcc/bin/ptxas");
   stage.search(stage / packages);
-  Record record = expect(stage.observed(job), "launch-failed", "not-on-path", {ptxas});
+  record = expect(stage.observed(job), "launch-failed", "not-on-path", {{"installed", ptxas}});
   CHECK(stage.after_fix(record, job) == "12.4\n");
   CHECK(stage.observed(job, exact()).out == "12.4\n");
 }
@@ -43,7 +44,8 @@ TEST_CASE("ptxas may not be executed") {
   Stage stage;
   Strings job{stage.program("bin/job", spawner), tool(stage, "triton/ptxas")};
   chmod(job[1].c_str(), 0644);
-  Record record = expect(stage.observed(job), "launch-failed", "not-executable", {job[1]});
+  Record record =
+      expect(stage.observed(job), "launch-failed", "not-executable", {{"details.file", job[1]}});
   CHECK(stage.after_fix(record, job) == "12.4\n");
 }
 
@@ -56,7 +58,7 @@ TEST_CASE("Permission denied comes from a folder on PATH that cannot be entered"
   SKIP_UNLESS(is_file(job[0]), "root needs setpriv to be kept out of a folder");
   chmod(closed.c_str(), 0);
   expect(stage.observed(job, {{"PATH", cat(closed, ':', stage / "bin")}}), "launch-failed",
-         "not-installed", {"\"Permission denied\" comes from " + closed});
+         "not-installed", {{"details.closed_folder", closed}});
   chmod(closed.c_str(), 0700);
 }
 
@@ -73,8 +75,10 @@ TEST_CASE("the first ptxas on PATH is too old, and exits with an error") {
   Run run = stage.under_run(job, exact());
   CHECK(run.out == "10.1\n");
   Record record = expect(run, "launch-failed", "old-tool",
-                         {"status 255", old + " ran, which is from CUDA 10.1",
-                          cat("12.6 (", newest, "), 11.8 (", middle, ")")});
+                         {{"details.file", old},
+                          {"details.release", "10.1"},
+                          {"details.others", cat("12.6 (", newest, "), 11.8 (", middle, ")")}});
+  CHECK_GOLDEN("a tool that fails", record["headline"]);
   CHECK(stage.after_fix(record, job) == "12.6\n");
 }
 
@@ -89,14 +93,20 @@ TEST_CASE("XLA will not find libdevice in conda's lib, or ptxas") {
       {stage.library("my env/lib/libcudart.so.11.0", "int runtime;"),
        "-Wl,-rpath," + dir_name(libdevice)})});
   Record record = expect(stage.under_run(job), "suspect", "not-on-path",
-                         {"XLA will not find libdevice.10.bc", libdevice, "ROOT/nvvm/libdevice"});
+                         {{"name", "libdevice.10.bc"},
+                          {"details.file", libdevice},
+                          {"details.layout", "/nvvm/libdevice/libdevice.10.bc"}});
+  CHECK_GOLDEN("XLA without libdevice", record["headline"]);
   std::string flags = stage.after_fix(record, {"/bin/sh", "-c", "printf %s \"$XLA_FLAGS\""},
                                       {{"PATH", "/usr/bin:/bin"}});
   CHECK(flags == cat("--xla_gpu_cuda_data_dir=\"", dir_name(libdevice), '"'));
   stage.environment["XLA_FLAGS"] = flags;
   CHECK(stage.under_run(job).all("suspect").empty());
-  expect(stage.under_run(job, {{"PATH", stage / "bin"}}), "suspect", "not-installed",
-         {"XLA will not find ptxas", "conda install"});
+  record = expect(stage.under_run(job, {{"PATH", stage / "bin"}}), "suspect", "not-installed",
+                  {{"name", "ptxas"},
+                   {"fixes.0.command", cat("conda install -p ", shell_quote(stage / "my env"),
+                                           " -c conda-forge cuda-nvcc-tools")}});
+  CHECK_GOLDEN("XLA without ptxas", record["headline"]);
 }
 
 TEST_CASE("Triton will not find a C compiler") {
@@ -105,8 +115,10 @@ TEST_CASE("Triton will not find a C compiler") {
   Strings job = stage.opening({stage.library("cuda/libcudart.so.12", "int runtime;"),
                                stage.library(packages + "triton/_C/libtriton.so", "int triton;")});
   stage.environment["PATH"] = stage / "bin";
-  expect(stage.under_run(job), "suspect", "not-installed", {"Triton will not find a C compiler"});
-  expect(stage.under_run(job, {{"CC", "gcc-99"}}), "suspect", "bad-variable", {"CC=gcc-99"});
+  CHECK_GOLDEN("Triton without a C compiler",
+               expect(stage.under_run(job), "suspect", "not-installed")["headline"]);
+  expect(stage.under_run(job, {{"CC", "gcc-99"}}), "suspect", "bad-variable",
+         {{"details.variable", "CC"}, {"details.value", "gcc-99"}});
   tool(stage, "bin/gcc");
   CHECK(stage.under_run(job).all("suspect").empty());
 }
@@ -142,14 +154,15 @@ TEST_CASE("XLA and Triton find their own tools outside a site-packages folder to
 
 TEST_CASE("a script whose #! line names env has Windows line endings") {
   Stage stage;
-  expect(stage.observed({stage.write("job.sh", "#!/usr/bin/env sh\r\ntrue\r\n", 0755)}),
-         "launch-failed", "bad-interpreter", {"Windows line endings"});
+  Run run = stage.observed({stage.write("job.sh", "#!/usr/bin/env sh\r\ntrue\r\n", 0755)});
+  CHECK_GOLDEN("Windows line endings", words_of(expect(run, "launch-failed", "bad-interpreter")));
 }
 
 TEST_CASE("a whole command is given as a program's name") {
   Stage stage;
-  expect(stage.observed({stage.program("bin/job", spawner), "sh -c true"}), "launch-failed",
-         "not-installed", {"pass sh and each argument"});
+  Record record = expect(stage.observed({stage.program("bin/job", spawner), "sh -c true"}),
+                         "launch-failed", "not-installed", {{"details.program", "sh"}});
+  CHECK_GOLDEN("a command for a name", words_of(record));
 }
 
 TEST_CASE("CUDA_HOME names a folder without nvcc, and a toolkit has it") {
@@ -158,9 +171,9 @@ TEST_CASE("CUDA_HOME names a folder without nvcc, and a toolkit has it") {
   stage.search(stage / "the cuda");
   stage.write("env/bin/python", "");
   std::string home = stage / GENERATE("env", "gone");
-  Record record =
-      expect(stage.observed({"/usr/bin/env", home + "/bin/nvcc"}, {{"CUDA_HOME", home}}),
-             "launch-failed", "bad-variable", {"CUDA_HOME=" + home});
+  Record record = expect(
+      stage.observed({"/usr/bin/env", home + "/bin/nvcc"}, {{"CUDA_HOME", home}}), "launch-failed",
+      "bad-variable", {{"details.variable", "CUDA_HOME"}, {"details.value", home}});
   CHECK(stage.after_fix(record, {"/bin/sh", "-c", "\"$CUDA_HOME\"/bin/nvcc"}) == "12.4\n");
 }
 
@@ -169,7 +182,8 @@ TEST_CASE("a virtual environment that is not activated has the program beside it
   Strings job{stage.python(spawner), "ninja"};
   stage.environment["PATH"] = stage / "nothing";
   std::string ninja = tool(stage, "venv/bin/ninja");
-  Record record = expect(stage.observed(job), "launch-failed", "not-on-path", {ninja});
+  Record record =
+      expect(stage.observed(job), "launch-failed", "not-on-path", {{"installed", ninja}});
   CHECK(stage.after_fix(record, job) == "12.4\n");
   CHECK(stage.observed(job, exact()).out == "12.4\n");
 }
@@ -182,13 +196,14 @@ TEST_CASE("a malformed CUDA_HOME gives a path that cannot be started") {
                                                                   {"@:", "colon"},
                                                                   {"@\r", "carriage return"},
                                                                   {"\"@\"", "quotes"},
-                                                                  {"@/bin", "inside the toolkit"},
+                                                                  {"@/bin", "bin"},
                                                                   {"~/cuda", "~"}}));
   if (size_t at = value.find('@'); at != std::string::npos)
     value.replace(at, 1, root);
   Record record =
       expect(stage.observed({"/usr/bin/env", value + "/bin/nvcc"}, {{"CUDA_HOME", value}}),
-             "launch-failed", "bad-variable", {fault, "export CUDA_HOME=" + root});
+             "launch-failed", "bad-variable", {{"fixes.0.command", "export CUDA_HOME=" + root}});
+  CHECK_GOLDEN("CUDA_HOME with " + fault, record["details.problem"]);
   CHECK(stage.after_fix(record, {"/bin/sh", "-c", "$CUDA_HOME/bin/nvcc"}) == "12.4\n");
 }
 

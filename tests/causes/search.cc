@@ -43,7 +43,8 @@ TEST_CASE("every layout is searched") {
       stage.write(row.mark, "");
     Environment extra =
         row.variable.empty() ? Environment{} : Environment{{row.variable, stage / row.value}};
-    expect(stage.observed({python, wanted}, extra), "load-failed", "not-on-path", {copy});
+    expect(stage.observed({python, wanted}, extra), "load-failed", "not-on-path",
+           {{"details.file", copy}});
     remove_tree(copy);
   }
 }
@@ -82,7 +83,8 @@ TEST_CASE("nothing is picked from a folder that anyone can write to, unless it i
   Run run = stage.observed(job, exact());
   CHECK((run.out == "1\n") == is_taken);
   if (!is_taken)
-    expect(run, "load-failed", "not-on-path", {"anyone can write"});
+    CHECK_GOLDEN("anyone can write to " + folder,
+                 words_of(expect(run, "load-failed", "not-on-path")));
   stage.search(stage / "shared/cuda");
   CHECK(stage.observed(job, exact()).out == "1\n");
 }
@@ -93,7 +95,8 @@ TEST_CASE("the current folder explains a failure, and supplies nothing") {
   stage.library("libcublas.so.9.2", returning(92, {"cublasSgemm_v2"}));
   Run run = stage.load({user},
                        with(library_path(GENERATE(".", ":/nowhere")), "CUDASHIM_REDIRECT", "auto"));
-  expect(run, "load-failed", "other-version", {"CUDA 9.2"});
+  Record record = expect(run, "load-failed", "other-version");
+  CHECK(record["details.others"] == cat("CUDA 9.2 (", record["installed"], ")"));
   CHECK(run.all("redirect").empty());
 }
 
@@ -105,9 +108,9 @@ TEST_CASE("loops and odd entries do not stop the search") {
   stage.link(wanted, "odd/" + wanted);
   mkfifo((stage / "odd/libcublas.so.9.2").c_str(), 0600);
   stage.search(stage / "odd");
-  expect(stage.load({wanted}), "load-failed", "not-installed", {});
+  expect(stage.load({wanted}), "load-failed", "not-installed");
   std::string there = stage.install("cuda/" + wanted, "int blas;");
-  expect(stage.load({wanted}), "load-failed", "not-on-path", {there});
+  expect(stage.load({wanted}), "load-failed", "not-on-path", {{"details.file", there}});
 }
 
 // A FUSE mount whose server never answers hangs every call, as a dead network mount does.
@@ -125,7 +128,9 @@ TEST_CASE("a mount that never answers is left behind, and named") {
       stage.load({wanted, "+answer"},
                  exact({{"CUDASHIM_SEARCH_TIMEOUT", "10"}, {"CUDASHIM_HELPER_TIMEOUT", "2"}}));
   CHECK(run.out == "1\n");
-  expect(run, "load-failed", "not-on-path", {"ran out of time", "no answer in time from " + dead});
+  std::string note = expect(run, "load-failed", "not-on-path")["note"];
+  CHECK_CONTAINS(note, "CUDASHIM_SEARCH_TIMEOUT");
+  CHECK_CONTAINS(note, dead);
 }
 
 TEST_CASE("a wheel's extra that only another conda environment has is a probe") {
@@ -137,9 +142,11 @@ TEST_CASE("a wheel's extra that only another conda environment has is a probe") 
   stage.write("home/.conda/envs/other/conda-meta/history", "");
   stage.library("home/.conda/envs/other/lib/libmpi.so.77", "int mpi;");
   CHECK(stage.observed({python, wheel, "+extra"}).log.empty());
-  expect(stage.observed({python, "libmpi.so.77"}), "load-failed", "not-on-path", {"envs/other"});
+  expect(stage.observed({python, "libmpi.so.77"}), "load-failed", "not-on-path",
+         {{"details.file", stage / "home/.conda/envs/other/lib/libmpi.so.77"}});
   stage.library("venv/lib/libmpi.so.77", "int mpi;");
-  expect(stage.observed({python, wheel, "+extra"}), "load-failed", "not-on-path", {"venv/lib"});
+  expect(stage.observed({python, wheel, "+extra"}), "load-failed", "not-on-path",
+         {{"details.file", stage / "venv/lib/libmpi.so.77"}});
 }
 
 } // namespace

@@ -1,7 +1,8 @@
-// Stages a failure, and checks its cause, its message and its repair.
+// Stages a failure, and checks its cause, its record and its repair.
 #pragma once
 
 #include "tests/redirect/world.h"
+#include "tests/support/checks.h"
 
 #include <stdexcept>
 
@@ -59,10 +60,16 @@ struct Stage : World {
     command.insert(command.begin(), {"run", "--"});
     return cudashim(command, extra);
   }
-  // Runs a record's whole fix, then `command` without the shim. Returns what that prints.
+  // Runs the command of a record's first fix, then `command` without the shim. Returns what that
+  // prints.
   std::string after_fix(const Record& record, const Strings& command,
                         const Environment& extra = {}) const {
-    Strings arguments{"/bin/sh", "-ec", record["fix"] + "\nexec \"$@\"", "-"};
+    REQUIRE(!record["fixes.0.command"].empty());
+    return after(record["fixes.0.command"], command, extra);
+  }
+  std::string after(const std::string& pasted, const Strings& command,
+                    const Environment& extra = {}) const {
+    Strings arguments{"/bin/sh", "-ec", pasted + "\nexec \"$@\"", "-"};
     arguments.insert(arguments.end(), command.begin(), command.end());
     Run result = run(on_machine(arguments), extra);
     return result.out + result.err;
@@ -113,14 +120,31 @@ inline Environment exact(const Environment& environment = {}) {
   return with(environment, "CUDASHIM_REDIRECT", "exact");
 }
 
+// The command that puts `folder` first in a list such as PATH.
+inline std::string put_first(const std::string& list, const std::string& folder) {
+  return cat("export ", list, '=', shell_quote(folder), "\"${", list, ":+:$", list, "}\"");
+}
+
+// One field of each fix that has it.
+inline Strings of_fixes(const Record& record, const std::string& field) {
+  Strings values;
+  for (int at = 0; !record[cat("fixes.", at)].empty(); ++at)
+    if (std::string value = record[cat("fixes.", at, '.', field)]; !value.empty())
+      values.push_back(value);
+  return values;
+}
+
+// The cause and the fixes in words, a line each.
+inline std::string words_of(const Record& record) {
+  return cat(record["why"], '\n', join(of_fixes(record, "text"), "\n"));
+}
+
 // Returns the one record of that event.
 inline Record expect(const Run& run, const std::string& event, const std::string& cause,
-                     const Strings& parts) {
+                     std::map<std::string, std::string> fields = {}) {
   Record record = run.one(event);
-  INFO(run.log);
-  CHECK(record["cause"] == cause);
-  for (const std::string& part : parts)
-    CHECK_CONTAINS(record["message"], part);
+  fields["cause"] = cause;
+  CHECK_FIELDS(record, fields);
   return record;
 }
 
