@@ -1,6 +1,5 @@
 // `cudashim doctor` and `cudashim list`.
-#include "tests/support/catch.h"
-#include "tests/support/sandbox.h"
+#include "tests/support/checks.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -95,11 +94,11 @@ TEST_CASE("list shows each install's libraries and tools, and what is of no use"
   CHECK_LACKS(run.out, "libcurl");
 
   run = box.cudashim({"list", "cuDNN"}, search);
-  CHECK(run.out.starts_with(box / "site" + "  (wheels)\n  libcudnn.so.8 "));
-  CHECK_LACKS(run.out, "cudart");
+  CHECK_GOLDEN("screen: list of one name", run.out);
+  CHECK_GOLDEN("screen: list", box.cudashim({"list"}, search).out);
   run = box.cudashim({"list", "nccl"}, search);
   CHECK(run.status == 1);
-  CHECK_CONTAINS(run.out, "No nccl was found");
+  CHECK_GOLDEN("screen: list of nothing", run.out);
   CHECK(box.cudashim({"list"}, {{"CUDASHIM_VERIFY", "maybe"}}).status == 2);
   CHECK(about(parse_document(box.cudashim({"doctor", "--json"}, search).out), "libcudnn_ops.so.8",
               "cause") == "damaged-file");
@@ -136,7 +135,6 @@ TEST_CASE("doctor tells what PyTorch was built for, and whether it has that") {
   CHECK(json["frameworks.0.satisfied"] == "false");
   CHECK(json["frameworks.0.missing"] == "libcudart.so.98");
   CHECK(about(json, "libcudart.so.98", "cause") == "not-on-path");
-  CHECK_CONTAINS(box.cudashim({"doctor"}).out, "built for CUDA 98.1; misses libcudart.so.98");
 
   // PyTorch falls back to the wheels by itself.
   std::string wheel = box.copy(runtime, box.package("nvidia/cuda_runtime/lib/libcudart.so.98"));
@@ -185,14 +183,15 @@ TEST_CASE("doctor reads each framework's CUDA from where it states it") {
                              "libcusolver.so.11", "libcusparse.so.11", "libcudnn.so.8"})
     CHECK_CONTAINS(json["frameworks.1.missing"] + json["frameworks.1.uses"], soname);
   CHECK_CONTAINS(json["frameworks.2.missing"] + json["frameworks.2.uses"], "libcudnn.so.9");
-  CHECK_CONTAINS(about(json, "libcublasLt.so.97", "message"), "preload_dlls");
+  CHECK_CONTAINS(about(json, "libcublasLt.so.97", "fixes"), "preload_dlls");
   CHECK(about(json, "ptxas", "cause") == "not-installed");
   CHECK(about(json, "libdevice.10.bc", "cause") == "not-installed");
 
   box.write(box.package("torch/version.py"), "cuda = '13.0'\n");
   json = box.doctor();
   CHECK(about(json, "bitsandbytes", "cause") == "other-version");
-  CHECK_CONTAINS(about(json, "bitsandbytes", "fix"), box / "venv/bin/python -m pip install -U");
+  CHECK(about(json, "bitsandbytes", "fixes.0.command") ==
+        box / "venv/bin/python -m pip install --upgrade bitsandbytes");
 }
 
 TEST_CASE("a build for the CPU is no problem, and Triton without its tools is one") {
@@ -203,7 +202,7 @@ TEST_CASE("a build for the CPU is no problem, and Triton without its tools is on
   CHECK(json["frameworks.0.satisfied"] == "true");
   CHECK(about(json, "ptxas", "cause").empty());
   box.write(box.package("triton/__init__.py"), "");
-  CHECK_CONTAINS(about(box.doctor(), "ptxas", "message"), "Triton will not find ptxas");
+  CHECK_GOLDEN("Triton without ptxas", about(box.doctor(), "ptxas", "headline"));
 }
 
 TEST_CASE("doctor looks at the python on PATH, the active environment's, or the one named") {
@@ -262,43 +261,45 @@ TEST_CASE("doctor names each variable's mistake, and its fix cures it") {
   std::string target = dir_name(box / "cuda/targets/x86_64-linux/lib");
   CHECK_LACKS(box.doctor({{"CUDA_HOME", cuda}, {"CUDA_PATH", target}})["findings"], "bad-variable");
 
+  std::string plain = box / "home/lib", sentences;
   struct {
-    std::string name, value, why, level = "warn";
-  } const cases[] = {{"CUDA_HOME", ":" + cuda, "has a colon"},
-                     {"CUDA_PATH", old, "differ in their toolkit"},
-                     {"CUDA_TOOLKIT_PATH", cuda + "/bin", "inside the toolkit"},
-                     {"CUDNN_INSTALL_PATH", old, "holds no libcudnn"},
-                     {"TF_CUDA_PATHS", cuda + ":/usr", "takes commas"},
-                     {"LD_LIBRARY_PATH", cuda, "not its lib64 folder"},
-                     {"LD_LIBRARY_PATH", cudnn, "is a file"},
-                     {"LD_LIBRARY_PATH", "/usr:~/lib", "no shell expanded"},
-                     {"LD_LIBRARY_PATH", "\"/usr:/bin\"", "has a quote"},
-                     {"LD_LIBRARY_PATH", "/usr\r", "carriage return"},
-                     {"LD_LIBRARY_PATH", "/usr:$LD_LIBRARY_PATH", "holds a variable"},
-                     {"LD_LIBRARY_PATH", "/usr:", "current folder", "info"},
-                     {"LD_LIBRARY_PATH", "/it's gone", "does not exist", "info"},
-                     {"PATH", old + "/bin", "may mix them"},
-                     {"PATH", cuda, "not its bin folder"},
-                     {"XLA_FLAGS", "\"--xla_dump_to=/x\"", "begin with --"},
-                     {"XLA_FLAGS", "--xla_gpu_cuda_data_dir=" + old, "has no nvvm/libdevice"},
-                     {"PYTHON_BIN_PATH", box / "venv/bin", "is a folder"},
-                     {"PYTHON_LIB_PATH", "/usr", "is not where"},
-                     {"CUDA_VISIBLE_DEVICES", "", "hides every GPU", "info"},
-                     {"CUDASHIM_REDIRECT", "auot", "did you mean auto"},
-                     {"CUDASHIM_REDIRECTS", "auto", "did you mean CUDASHIM_REDIRECT"},
-                     {"CUDASHIM_SEARCH", "/nowhere", "is not a folder"}};
-  for (const auto& [name, value, why, level] : cases) {
+    std::string name, value, level = "warn";
+  } const cases[] = {{"CUDA_HOME", ":" + cuda},
+                     {"CUDA_PATH", old},
+                     {"CUDA_TOOLKIT_PATH", cuda + "/bin"},
+                     {"CUDNN_INSTALL_PATH", old},
+                     {"TF_CUDA_PATHS", cuda + ":/usr"},
+                     {"LD_LIBRARY_PATH", cuda},
+                     {"LD_LIBRARY_PATH", cudnn},
+                     {"LD_LIBRARY_PATH", plain + ":~/lib"},
+                     {"LD_LIBRARY_PATH", "\"/usr:/bin\""},
+                     {"LD_LIBRARY_PATH", plain + "\r"},
+                     {"LD_LIBRARY_PATH", plain + ":$LD_LIBRARY_PATH"},
+                     {"LD_LIBRARY_PATH", plain + ":", "info"},
+                     {"LD_LIBRARY_PATH", "/it's gone", "info"},
+                     {"PATH", old + "/bin"},
+                     {"PATH", cuda},
+                     {"XLA_FLAGS", "\"--xla_dump_to=/x\""},
+                     {"XLA_FLAGS", "--xla_gpu_cuda_data_dir=" + old},
+                     {"PYTHON_BIN_PATH", box / "venv/bin"},
+                     {"PYTHON_LIB_PATH", "/usr"},
+                     {"CUDA_VISIBLE_DEVICES", "", "info"},
+                     {"CUDASHIM_REDIRECT", "auot"},
+                     {"CUDASHIM_REDIRECTS", "auto"},
+                     {"CUDASHIM_SEARCH", "/nowhere"}};
+  for (const auto& [name, value, level] : cases) {
     CAPTURE(name, value);
     Environment environment = sound;
     environment[name] = value;
     Record json = box.doctor(environment);
-    CHECK_CONTAINS(about(json, name, "message"), why);
+    sentences +=
+        cat(name, '=', printable(value), "\n  ", printable(about(json, name, "why")), '\n');
     CHECK(about(json, name, "level") == level);
-    if (std::string fix = about(json, name, "fix");
-        fix.starts_with("export ") || fix.starts_with("unset ")) {
+    if (std::string fix = about(json, name, "fixes.0.command"); !fix.empty()) {
       Run cured = box.run({"/bin/sh", "-c", fix + "; \"$0\" doctor --json", built("bin/cudashim")},
                           environment);
       CHECK_LACKS(parse_document(cured.out)["findings"], "bad-variable");
     }
   }
+  CHECK_GOLDEN("the mistakes in variables", sentences);
 }

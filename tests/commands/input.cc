@@ -1,6 +1,5 @@
 // Bad and untidy settings, through the shim and `cudashim run`.
-#include "tests/support/catch.h"
-#include "tests/support/sandbox.h"
+#include "tests/support/checks.h"
 
 using namespace cudashim;
 using namespace cudashim::test;
@@ -29,15 +28,15 @@ struct Job : Sandbox {
 TEST_CASE("a bad setting gets one message, and the program runs without redirects") {
   Job job;
   struct {
-    std::string name, value, place;
+    std::string name, value, fault;
   } const cases[] = {
-      {"CUDASHIM_REDIRECT", "auto,libx.so", "CUDASHIM_REDIRECT, column 6: \"libx.so\""},
-      {"CUDASHIM_RULES", job.write("rules", "auto\n\n nevr:x\n"), "rules, line 3, column 2"},
-      {"CUDASHIM_RULES", job / "absent", "absent cannot be read"},
-      {"CUDASHIM_VERIFY", "always", "CUDASHIM_VERIFY: \"always\""},
-      {"CUDASHIM_LOG", "loud", "CUDASHIM_LOG: \"loud\""}};
+      {"CUDASHIM_REDIRECT", "auto,libx.so", "a name for a rule"},
+      {"CUDASHIM_RULES", job.write("rules", "auto\n\n nevr:x\n"), "a slip in the rules file"},
+      {"CUDASHIM_RULES", job / "absent", "no rules file"},
+      {"CUDASHIM_VERIFY", "always", "an unknown way to verify"},
+      {"CUDASHIM_LOG", "loud", "an unknown level"}};
   CHECK(job.observed(job.command, {{"CUDASHIM_REDIRECT", "auto"}}).out == "11");
-  for (const auto& [name, value, place] : cases) {
+  for (const auto& [name, value, fault] : cases) {
     CAPTURE(name, value);
     Environment settings{{name, value}};
     settings.emplace("CUDASHIM_REDIRECT", "auto");
@@ -45,13 +44,13 @@ TEST_CASE("a bad setting gets one message, and the program runs without redirect
     CHECK(run.status == 0);
     CHECK(run.out == "00");
     CHECK(run.one("bad-setting")["name"] == name);
-    CHECK_CONTAINS(run.one("bad-setting")["message"], place);
+    CHECK_GOLDEN("bad setting: " + fault, run.one("bad-setting")["message"]);
     CHECK(run.all("load-failed").size() == 1);
 
     run = job.cudashim({"run", "--", job.opener, job.command[1]}, settings);
     CHECK(run.status == 125);
     CHECK(run.out.empty());
-    CHECK_CONTAINS(run.err, place);
+    CHECK_GOLDEN(cat("bad setting: ", fault, ", under run"), run.err);
     CHECK(split(trim(run.err), '\n').size() == 1);
   }
 }
@@ -87,7 +86,7 @@ TEST_CASE("a misspelt variable is reported once even if nothing fails, and redir
     for (const Run& run : {job.observed({job.opener, name}, settings),
                            job.cudashim({"run", job.opener, name}, settings)}) {
       CHECK(run.out == "11");
-      CHECK_CONTAINS(run.one("bad-setting")["message"], "did you mean CUDASHIM_VERIFY?");
+      CHECK_GOLDEN("a misspelt variable", run.one("bad-setting")["message"]);
     }
   }
 }

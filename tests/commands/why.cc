@@ -1,5 +1,6 @@
 #include "loader/system.h"
 #include "tests/commands/real_loader.h"
+#include "tests/support/checks.h"
 
 #include <unistd.h>
 
@@ -15,6 +16,11 @@ std::string rpath(const std::string& folders) {
 }
 std::string runpath(const std::string& folders) {
   return "-Wl,--enable-new-dtags,-rpath," + folders;
+}
+
+Record why(const Sandbox& box, Strings arguments, const Environment& extra = {}) {
+  arguments.insert(arguments.begin(), {"why", "--json"});
+  return parse_document(box.cudashim(arguments, extra).out);
 }
 
 // A program that needs lib/libmid.so, which needs libleaf.so. That lies nowhere until it is put.
@@ -69,7 +75,7 @@ TEST_CASE("a RUNPATH is not passed down, and comes after LD_LIBRARY_PATH") {
   std::string own = runpath("$ORIGIN/../lib:$ORIGIN/../a");
   std::string app = box.app({own});
   CHECK(box.agreed(app) == "missing");
-  CHECK_CONTAINS(box.cudashim({"why", app}).out, "not searched: RUNPATH of app");
+  CHECK_GOLDEN("not searched: a RUNPATH further up", why(box, {app})["searches.0.not_searched"]);
   app = box.app({own}, {runpath("$ORIGIN/../b//")});
   CHECK(box.agreed(app) == "/b");
   CHECK(box.agreed(box.link(app, "elsewhere/deep/app")) == "/b");
@@ -115,7 +121,7 @@ TEST_CASE("NODEFLIB bars the default folders, through the cache too") {
   Resolved expected = resolved_by_loader(box, library).value_or(Resolved{});
   expected.erase(arch::interpreter); // glibc 2.41 lists it even where nothing needs it.
   CHECK(resolved == expected);
-  CHECK_CONTAINS(box.cudashim({"why", library}).out, "liba.so has the NODEFLIB flag");
+  CHECK_GOLDEN("not searched: NODEFLIB", why(box, {library})["searches.0.not_searched"]);
 }
 
 TEST_CASE("the search passes over what the loader passes over") {
@@ -137,8 +143,12 @@ TEST_CASE("the search passes over what the loader passes over") {
   CHECK(box.run({app}, path).status == 127);
   Record json = parse_document(box.cudashim({"why", "--json", app}, path).out);
   CHECK(json["findings.0.cause"] == "damaged-file");
-  CHECK_CONTAINS(json["searches.0.places"], "it is built for a 32-bit system");
-  CHECK_CONTAINS(json["searches.0.places"], "it is empty");
+  Strings results;
+  for (int at = 0; !json[cat("searches.0.places.", at)].empty(); ++at)
+    if (std::string place = cat("searches.0.places.", at, '.');
+        json[place + "source"] == "LD_LIBRARY_PATH")
+      results.push_back(cat(base_name(json[place + "place"]), ": ", json[place + "result"]));
+  CHECK_GOLDEN("files that the search passes over or stops at", join(results, "\n"));
   CHECK_LACKS(json["searches.0.places"], "good");
 }
 
@@ -172,18 +182,15 @@ TEST_CASE("a needed name with $ORIGIN means another file for each library") {
 TEST_CASE("why draws the tree, the search, the cause and the fix") {
   Sandbox box;
   std::string cublas = box.library("wheel/libcublas.so.99", "int cublasInit;");
-  std::string framework = box.library("libfw.so", "int fw;", {cublas, runpath("/no/cuda")});
-  box.library("ext.so", "int ext;", {framework, runpath("$ORIGIN")});
+  // These flags keep this machine's C library and default folders out of the text.
+  std::string framework = box.library(
+      "libfw.so", "int fw;", {cublas, runpath("/no/cuda"), "-nostdlib", "-Wl,-z,nodefaultlib"});
+  box.library("ext.so", "int ext;", {framework, runpath("$ORIGIN"), "-nostdlib"});
   Environment search{{"CUDASHIM_SEARCH", box / "wheel"}, {"CUDASHIM_REDIRECT", "auto"}};
   Run run = box.cudashim({"why", "ext.so"}, search);
   CHECK(run.status == 1);
   CHECK(run.err.empty());
-  CHECK_CONTAINS(run.out, cat(box / "ext.so", "\n|- libfw.so  ", framework,
-                              "  (RUNPATH of ext.so)\n|  `- libcublas.so.99  missing\n"));
-  CHECK_CONTAINS(run.out, "The search for libcublas.so.99\n  RUNPATH of libfw.so\n"
-                          "    /no/cuda  (no such folder)\n  the loader's cache\n");
-  CHECK_CONTAINS(run.out, "needed by  libfw.so <- ext.so");
-  CHECK_CONTAINS(run.out, "export LD_LIBRARY_PATH=" + box / "wheel");
+  CHECK_GOLDEN("screen: why", run.out);
   CHECK(list_folder(box / "cache").empty());
 
   Record json = parse_document(box.cudashim({"why", "--json", "ext.so"}, search).out);
@@ -206,8 +213,9 @@ TEST_CASE("a library is taken as opened by the Python that it is installed for")
   CHECK(resolved_by_why(box, {module}).contains(box / "env/bin/../lib/libleaf.so"));
   CHECK(resolved_by_why(box, {"--alone", module}).contains("missing libleaf.so"));
   CHECK(box.cudashim({"why", "libleaf.so"}).status == 1);
-  CHECK_CONTAINS(box.cudashim({"why", "libleaf.so", "--python", python}).out,
-                 "/lib/libleaf.so  (RPATH of python3.9)");
+  CHECK_FIELDS(why(box, {"libleaf.so", "--python", python}),
+               {{"libraries.0.path", box / "env/bin/../lib/libleaf.so"},
+                {"libraries.0.found_by", "RPATH of python3.9"}});
 }
 
 TEST_CASE("why finds a library that is there and lacks a version or a function") {
@@ -247,7 +255,7 @@ TEST_CASE("why names a shadowing copy and a mixed family, as the log does") {
     Record json = parse_document(box.cudashim({"why", "--json", subject}, path).out);
     CHECK(json["findings.0.cause"] == cause);
     CHECK(json["findings.1"].empty());
-    CHECK(box.run({"/bin/sh", "-c", json["findings.0.fix"] + "\n\"$0\" why \"$1\"",
+    CHECK(box.run({"/bin/sh", "-c", json["findings.0.fixes.0.command"] + "\n\"$0\" why \"$1\"",
                    built("bin/cudashim"), subject},
                   path)
               .status == 0);
@@ -263,29 +271,29 @@ TEST_CASE("why takes a program's bare name, and a script") {
   Run run = box.cudashim({"why", "ptxas"}, {{"CUDASHIM_SEARCH", box / "cuda"}, {"PATH", "/none"}});
   CHECK(run.status == 1);
   CHECK_CONTAINS(run.out, ptxas);
-  CHECK_CONTAINS(run.out, "export PATH=");
+  CHECK_CONTAINS(run.out, cat("export PATH=", dir_name(ptxas), "\"${PATH:+:$PATH}\"\n"));
 }
 
 TEST_CASE("why refuses what it cannot follow, and keeps names as text") {
   Sandbox box;
   box.write("train.py", "print(1)\n");
-  const std::pair<Strings, const char*> cases[] = {
-      {{"why"}, "needs FILE_OR_NAME"},
-      {{"why", "no/such.so"}, "No such file"},
-      {{"why", "train.py"}, "not an ELF file"},
-      {{"why", "/usr"}, "is a folder"},
-      {{"why", "sh", "--python", "/usr/lib"}, "neither"}};
-  for (const auto& [arguments, why] : cases) {
+  const Strings cases[] = {{"why"},
+                           {"why", "no/such.so"},
+                           {"why", "train.py"},
+                           {"why", "/usr"},
+                           {"why", "sh", "--python", "/usr/lib"}};
+  for (const Strings& arguments : cases) {
     Run run = box.cudashim(arguments);
     CHECK(run.status == 2);
     CHECK(run.out.empty());
-    CHECK_CONTAINS(run.err, why);
+    CHECK_GOLDEN("refused: " + join(arguments, " "), run.err);
   }
-  CHECK_CONTAINS(box.cudashim({"why", box.write("libcut.so", "\177ELF\2")}).out, "cut off");
+  CHECK_GOLDEN("a file that is cut off",
+               why(box, {box.write("libcut.so", "\177ELF\2")})["findings.0.why"]);
   std::string odd = box.compile("odd", "int odd;", {"-shared", "-Wl,-soname,lib\033[2J\xff.so"});
   std::string user = box.library("libuser.so", "int user;", {odd});
   Run run = box.cudashim({"why", user});
-  CHECK_CONTAINS(run.out, "lib\\x1b[2J\\xff.so  missing");
+  CHECK_CONTAINS(run.out, "- lib\\x1b[2J\\xff.so ");
   CHECK_LACKS(run.out, "\033");
   CHECK(resolved_by_why(box, {user}).contains("missing lib\033[2J\\xff.so"));
 }
@@ -304,5 +312,5 @@ TEST_CASE("why follows a loop of needs, and refuses a chain beyond its limit") {
         resolved_by_loader(box, box / "lib1100.so").value_or(Resolved{}));
   Run run = box.cudashim({"why", "lib1000.so"});
   CHECK(run.status == 2);
-  CHECK_CONTAINS(run.err, "deeper than the limit of 256");
+  CHECK_GOLDEN("refused: a chain that is too deep", run.err);
 }

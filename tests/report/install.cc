@@ -1,7 +1,6 @@
 // The Jupyter kernel, the manual page and shell completion.
 #include "shim/shared/variables.h"
-#include "tests/support/catch.h"
-#include "tests/support/sandbox.h"
+#include "tests/support/checks.h"
 
 namespace cudashim::test {
 namespace {
@@ -115,11 +114,12 @@ TEST_CASE("kernel refuses what would not start, and overwrites no other kernel")
     CHECK(run.status == 2);
     return run.err;
   };
-  CHECK_CONTAINS(refusal({"--python", "/bin/false"}), "pip install ipykernel");
+  CHECK_GOLDEN("kernel: no ipykernel", refusal({"--python", "/bin/false"}));
   CHECK_CONTAINS(refusal({"--python", python, "--redirect", "atuo"}), "atuo");
-  CHECK_CONTAINS(refusal({"--python", python, "--name", "../x"}), "a kernel's name");
+  CHECK_GOLDEN("kernel: a bad name", refusal({"--python", python, "--name", "../x"}));
   std::string other = box.write("env/share/jupyter/kernels/python3/kernel.json", "{}");
-  CHECK_CONTAINS(refusal({"--python", python, "--prefix", "env", "--name", "python3"}), "another");
+  CHECK_GOLDEN("kernel: a name that is taken",
+               refusal({"--python", python, "--prefix", "env", "--name", "python3"}));
   CHECK(read_file(other, 10) == "{}");
 }
 

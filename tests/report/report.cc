@@ -2,7 +2,7 @@
 #include "base/json.h"
 #include "config/rules.h"
 #include "tests/report/job.h"
-#include "tests/support/catch.h"
+#include "tests/support/checks.h"
 
 namespace cudashim::test {
 namespace {
@@ -65,16 +65,26 @@ TEST_CASE("report folds a finding, with its ranks and hosts") {
   log += failed(3, "liba.so", {{"cause", "damaged-file"}});
   Run run = on_log(box, log, {"report"});
   CHECK(run.status == 1);
-  CHECK_CONTAINS(run.out, "6 records from 5 ranks, 5 processes on 3 hosts: 2 findings");
-  CHECK_CONTAINS(run.out, "liba.so not found\n"
-                          "  cause      it is absent; really\n"
-                          "  fix        install it\n"
-                          "  kind       load-failed, not-installed\n"
-                          "  seen by    ranks 0-2, 4 on node0, node1, node2 (5 records)\n");
+  CHECK_GOLDEN("screen: a finding of several ranks", run.out);
   Record report = json_report(box, log);
   CHECK(report["findings.0.cause"] == "damaged-file");
   CHECK(report["findings.0.ranks"] == "3");
   CHECK(report["findings.1.hosts"] == "node0\nnode1\nnode2");
+}
+
+TEST_CASE("report shows the rows of the text log, even if a path looks like a row") {
+  Sandbox box;
+  std::string job = cublas_job(box);
+  std::string folder = GENERATE("plain", "a; fix: rm b; cause: c");
+  int minor = GENERATE(0, 2);
+  box.environment["CUDASHIM_SEARCH"] = box / "cuda";
+  // A list of roots cannot hold a colon, but the wheels below one can.
+  box.copy(standin_cublas(box, "built", minor),
+           cat("cuda/nvidia/", folder, "/lib/libcublas.so.9.", minor));
+  std::string text = box.preloaded({job}).err;
+  REQUIRE(contains(text, folder));
+  Run run = on_log(box, box.observed({job}).log, {"report"});
+  CHECK_CONTAINS(run.out, cat('\n', text.substr(text.find("] ") + 2), "  kind  "));
 }
 
 TEST_CASE("a failure is repaired only if each of its processes was redirected") {
@@ -82,10 +92,11 @@ TEST_CASE("a failure is repaired only if each of its processes was redirected") 
   std::string log = failed(0, "liba.so") + redirect(0, "liba.so", "/x/liba.so");
   CHECK(on_log(box, log, {"report"}).status == 0);
   CHECK(json_report(box, log)["findings.0.state"] == "repaired");
+  CHECK_GOLDEN("screen: a repaired failure", on_log(box, log, {"report"}).out);
   log += failed(1, "liba.so");
   CHECK(on_log(box, log, {"report"}).status == 1);
   CHECK(json_report(box, log)["findings.0.state"] == "open");
-  CHECK_CONTAINS(on_log(box, log, {"report"}).out, "repaired   in only 1 of 2 processes");
+  CHECK_GOLDEN("screen: a failure that is repaired in part", on_log(box, log, {"report"}).out);
 }
 
 TEST_CASE("probes, ignored failures and an empty log are no findings") {
@@ -94,7 +105,8 @@ TEST_CASE("probes, ignored failures and an empty log are no findings") {
                              line(0, {{"event", "probe"}, {"level", "debug"}}));
   Run run = on_log(box, log, {"report"});
   CHECK(run.status == 0);
-  CHECK_CONTAINS(run.out, ": 0 findings");
+  CHECK_FIELDS(json_report(box, log), {{"records", log.empty() ? "0" : "1"}, {"findings", ""}});
+  CHECK_GOLDEN(log.empty() ? "screen: an empty log" : "screen: no finding", run.out);
 }
 
 TEST_CASE("report picks out the rank with another library") {
@@ -109,11 +121,7 @@ TEST_CASE("report picks out the rank with another library") {
   log += load(0, "/env/tensorboard/_utils.so") + load(0, "/env/lib/libpng.so.16");
   Run run = on_log(box, log, {"report"});
   CHECK(run.status == 1);
-  CHECK_CONTAINS(run.out, "rank 2 used a different libcudnn from the rest\n"
-                          "  3 ranks    /env/lib/libcudnn.so.9\n"
-                          "             ranks 0-1, 3 on node0, node1\n"
-                          "  1 rank     /other/libcudnn.so.8\n");
-  CHECK_CONTAINS(run.out, "1 difference between");
+  CHECK_GOLDEN("screen: a rank with another library", run.out);
 }
 
 TEST_CASE("report blames no rank in a tie, and counts a second copy of a CUDA library") {
@@ -126,8 +134,8 @@ TEST_CASE("report blames no rank in a tie, and counts a second copy of a CUDA li
 
 TEST_CASE("report names the ranks that logged nothing") {
   Sandbox box;
-  CHECK_CONTAINS(on_log(box, failed(0, "a") + failed(1, "a") + failed(3, "a"), {"report"}).out,
-                 "No record came from rank 2.");
+  CHECK_GOLDEN("screen: a silent rank",
+               on_log(box, failed(0, "a") + failed(1, "a") + failed(3, "a"), {"report"}).out);
 }
 
 TEST_CASE("report skips torn lines, and keeps the records around them") {
@@ -137,12 +145,10 @@ TEST_CASE("report skips torn lines, and keeps the records around them") {
                    cat(failed(0, "liba.so"), torn, failed(1, "liba.so"),
                        "2: ", failed(2, "liba.so"), std::string(3 << 20, '\0'),
                        failed(3, "liba.so"), "[1]\n{}\n", std::string(100000, '['), '\n', torn),
-                   {"report"});
+                   {"report", "--json"});
   CHECK(run.status == 1);
-  CHECK_CONTAINS(run.out, "ranks 0-3 on");
-  CHECK_CONTAINS(run.err, "job.json:2: skipped a line that is torn");
-  CHECK_CONTAINS(run.err, "job.json:8: skipped a line that is torn");
-  CHECK_LACKS(run.err, "job.json:3");
+  CHECK(parse_document(run.out)["findings.0.ranks"] == "0-3");
+  CHECK_GOLDEN("torn lines", run.err);
 }
 
 TEST_CASE("report tolerates unknown events, fields, types and schemas") {
@@ -152,20 +158,20 @@ TEST_CASE("report tolerates unknown events, fields, types and schemas") {
                    R"("more":{"name":"inner","chain":[{}]},"host":null,"message":"something new"})",
                    {"report", "--json"});
   CHECK(parse_document(run.out)["findings.0.name"] == "n");
-  CHECK_CONTAINS(run.err, "newer cudashim");
+  CHECK_GOLDEN("a newer schema", run.err);
 }
 
 TEST_CASE("report reads folders and stdin, and says what it cannot read") {
   Sandbox box;
   box.write("logs/0", failed(0, "liba.so"));
   box.write("logs/1", failed(1, "liba.so"));
-  CHECK_CONTAINS(box.cudashim({"report", "logs"}).out, "ranks 0-1");
-  CHECK_CONTAINS(
-      box.run({"/bin/sh", "-c", "cat logs/* | \"$0\" report -", built("bin/cudashim")}).out,
-      "ranks 0-1");
+  for (const Run& run :
+       {box.cudashim({"report", "--json", "logs"}),
+        box.run({"/bin/sh", "-c", "cat logs/* | \"$0\" report --json -", built("bin/cudashim")})})
+    CHECK(parse_document(run.out)["findings.0.ranks"] == "0-1");
   Run partial = box.cudashim({"report", "logs/0", "absent"});
   CHECK(partial.status == 2);
-  CHECK_CONTAINS(partial.err, "absent cannot be read: No such file");
+  CHECK_GOLDEN("a log that is absent", partial.err);
   Run text = on_log(box, "cudashim[1] liba.so not found\n", {"report"});
   CHECK(text.status == 2);
   CHECK_CONTAINS(text.err, "CUDASHIM_LOG_FORMAT=json");
@@ -179,7 +185,11 @@ TEST_CASE("report says when a log has more distinct findings than it keeps") {
   std::string log;
   for (int index = 0; index < 700; ++index)
     log += failed(0, cat(std::string(10000, 'x'), index));
-  CHECK_CONTAINS(json_report(box, log)["notes"], "too many distinct findings");
+  Record report = json_report(box, log);
+  size_t kept = 0;
+  while (!report[cat("findings.", kept)].empty())
+    ++kept;
+  CHECK_GOLDEN("too many findings", report["notes"], {{cat(700 - kept), "<the rest>"}});
 }
 
 TEST_CASE("Markdown masks homes and users, and a name cannot leave its block") {
@@ -188,10 +198,7 @@ TEST_CASE("Markdown masks homes and users, and a name cannot leave its block") {
                    failed(0, "/u/ann/env/liba.so", {{"host", "ann-laptop"}}) +
                        failed(0, "/home/bo.li/x /scratch/bo.li_old /opt/planner ```\n# <b>"),
                    {"report", "--markdown"}, {{"HOME", "/u/ann/"}, {"USER", "ann"}});
-  CHECK_CONTAINS(run.out, "~/env/liba.so not found");
-  CHECK_CONTAINS(run.out, "on <user>-laptop");
-  CHECK_CONTAINS(run.out,
-                 "````text\n/home/<user>/x /scratch/<user>_old /opt/planner ```\\x0a# <b>");
+  CHECK_GOLDEN("screen: Markdown", run.out, {{CUDASHIM_VERSION, "<version>"}});
   CHECK_LACKS(run.out, "bo.li");
 }
 
@@ -248,7 +255,7 @@ TEST_CASE("pin keeps force, takes the majority, and says who disagreed") {
                        redirect(0, "ptxas", "/c/ptxas", "Force : ptxas=/c/ptxas"),
                    {"pin"});
   CHECK(run.status == 1);
-  CHECK_CONTAINS(run.err, "did not agree on liba.so: rank 0 took /a/liba.so");
+  CHECK_GOLDEN("pin: ranks that disagree", run.err);
   std::vector<Rule> rules = parse_rules(run.out, {"pinned", true, "", ""});
   REQUIRE(rules.size() == 2);
   CHECK(rules[0].text == "liba.so=/b/liba.so");
