@@ -18,7 +18,9 @@ RunningCompiler& slot_of(SharedState& state, pid_t pid) {
 } // namespace
 
 bool watch_compiler(const Launch& launch, pid_t pid) {
-  if (!is_cuda_tool(base_name(launch.file)) || !logs(Level::warn) || !shared_state())
+  // Triton has a ptxas-blackwell.
+  View name = base_name(launch.file);
+  if (!is_cuda_tool(take_until(name, "-")) || !logs(Level::warn) || !shared_state())
     return false;
   pid = pid ? pid : sys(SYS_getpid);
   RunningCompiler& slot = slot_of(*shared_state(), pid);

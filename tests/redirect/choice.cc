@@ -28,17 +28,6 @@ struct Runtimes : World {
     })");
 };
 
-// C code that puts the headers of GPU code where nvcc would. `version` is that of PTX, or 0.
-std::string gpu_code(const std::vector<std::pair<int, int>>& architectures_and_versions) {
-  std::string words =
-      cat("0xba55ed50, 16 << 16 | 1, ", 64 * architectures_and_versions.size(), ", 0");
-  for (auto [architecture, version] : architectures_and_versions)
-    words += cat(", ", version ? 1 : 2, ", 64, 0, 0, 0, 0, ", version / 10 << 16 | version % 10,
-                 ", ", architecture, ", 0, 0, 0, 0, 0, 0, 0, 0");
-  return cat("__attribute__((section(\".nv_fatbin\"), aligned(8))) const unsigned code[] = {",
-             words, "};\n");
-}
-
 struct OnDriver : World {
   void use_driver(const std::string& version) {
     compile(cat(version, "/libcuda.so.", version), "", {"-shared", "-Wl,-soname,libcuda.so.1"});

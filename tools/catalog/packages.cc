@@ -2,6 +2,8 @@
 
 #include "catalog/releases.h"
 
+#include <map>
+
 namespace cudashim {
 namespace {
 
@@ -96,6 +98,21 @@ std::string system_package(const Family& family, const Span& releases, int cuda)
   if (minor == Release::any)
     minor = is_split ? last_minor(cuda).value_or(releases.first.minor) : releases.first.minor;
   return cat(is_split ? family.conda_package : "cuda-libraries", '-', cuda, '-', minor);
+}
+
+std::string system_library_package(const std::string& soname, bool for_apt) {
+  // clang-format off
+  static const std::map<std::string, std::string> debian{
+      {"libnuma.so.1", "libnuma1"}, {"libgomp.so.1", "libgomp1"}, {"libatomic.so.1", "libatomic1"},
+      {"libgfortran.so.5", "libgfortran5"}, {"libopenblas.so.0", "libopenblas0"}, {"libz.so.1", "zlib1g"},
+      {"libibverbs.so.1", "libibverbs1"}, {"librdmacm.so.1", "librdmacm1"}, {"libsndfile.so.1", "libsndfile1"},
+      {"libGL.so.1", "libgl1"}, {"libEGL.so.1", "libegl1"}, {"libOpenGL.so.0", "libopengl0"},
+      {"libglib-2.0.so.0", "libglib2.0-0"}, {"libgthread-2.0.so.0", "libglib2.0-0"}, {"libX11.so.6", "libx11-6"},
+      {"libXext.so.6", "libxext6"}, {"libXrender.so.1", "libxrender1"}, {"libSM.so.6", "libsm6"}, {"libxcb.so.1", "libxcb1"}};
+  // clang-format on
+  auto found = debian.find(soname);
+  // dnf takes a soname for the package that provides it.
+  return found == debian.end() ? "" : for_apt ? found->second : soname + "()(64bit)";
 }
 
 } // namespace cudashim

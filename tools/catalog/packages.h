@@ -26,4 +26,7 @@ Strings conda_requirements(const Family& family, const Span& releases, int cuda)
 // The name in NVIDIA's repositories for Linux distributions.
 std::string system_package(const Family& family, const Span& releases, int cuda);
 
+// For a common library outside CUDA that slim images lack: its package for apt, or else for dnf.
+std::string system_library_package(const std::string& soname, bool for_apt);
+
 } // namespace cudashim

@@ -3,6 +3,8 @@
 #include "commands/commands.h"
 #include "finding/print.h"
 #include "health/health.h"
+#include "inventory/machine.h"
+#include "smoke/gate.h"
 
 #include <unistd.h>
 
@@ -40,6 +42,19 @@ Output why_command(const Arguments& arguments) {
 
 Output doctor_command(const Arguments& arguments) {
   Examiner examiner(arguments.get("--python"));
+  Context& context = examiner.context;
+  int capability = 0;
+  if (std::string gpu = arguments.get("--gpu"); arguments.has("--gpu")) {
+    Span span = parse_span(gpu);
+    if (split(gpu, '.').size() != 2 || !span.known() || span.last.minor > 9)
+      throw BadRequest(phrase("--gpu takes a compute capability such as 8.6, not \"{}\"", gpu));
+    capability = span.first.major * 10 + span.first.minor;
+  }
+  Cache cache(context.settings.cache, context.environment);
+  Gate gate(context.settings, context.environment, &cache, context.while_waiting);
+  examiner.ask_for_gpu = [&](const loader::LinkMap& map) {
+    return capability ? Limits{newest_cuda(map), capability} : gate.limits(map);
+  };
   return doctor(examiner);
 }
 
@@ -54,10 +69,12 @@ const CommandSpec
               python_option,
               {"--alone", "", "Take a library by itself, not as opened by its Python"}},
              {"FILE_OR_NAME", "A library or program, by its path or its bare name", 1, 1});
-const CommandSpec doctor_spec("doctor",
-                              "Check the driver, the installs, the frameworks and the variables",
-                              "cudashim doctor --python .venv", print_output<doctor_command>,
-                              {json_option, python_option});
+const CommandSpec doctor_spec(
+    "doctor", "Check the driver, the installs, the frameworks and the variables",
+    "cudashim doctor --python .venv", print_output<doctor_command>,
+    {json_option,
+     python_option,
+     {"--gpu", "X.Y", "Judge for a GPU of this compute capability, such as one that is not here"}});
 
 } // namespace
 } // namespace cudashim

@@ -9,15 +9,6 @@ namespace {
 
 using elf::GpuCode;
 
-// If the GPU is not known, all code counts.
-bool is_for(const GpuCode& code, int capability) {
-  if (capability == 0 || capability == code.architecture)
-    return true;
-  bool same_family = capability / 10 == code.architecture / 10;
-  return code.reach != GpuCode::Reach::own_architecture && capability > code.architecture &&
-         (same_family || (code.is_ptx && code.reach == GpuCode::Reach::usual));
-}
-
 // What makes the code too new for the driver, or "". A driver loads the cubins of any release of
 // its major, but no PTX that is newer than itself.
 Message why_too_new(const std::set<GpuCode>& codes, const Span& built_for, Release driver,
@@ -26,7 +17,7 @@ Message why_too_new(const std::set<GpuCode>& codes, const Span& built_for, Relea
     return {"GPU code from CUDA {code_cuda}", built_for};
   Message why;
   for (const GpuCode& code : codes) {
-    if (!is_for(code, capability))
+    if (!code.runs_on(capability))
       continue;
     Release needed = cuda_of_ptx(code.ptx_version);
     if (!code.is_ptx || needed <= driver)

@@ -90,7 +90,8 @@ Diagnosis diagnose_missing(const Context& context, const subject::Load& it) {
       finding.matters.clear(); // The program cannot go on without it.
     const Rule* rule = rules.rule_for(missing.name);
     if ((result.plan && result.plan->works()) || finding.installed.empty() ||
-        rules.ban_on(missing.name) || (rule && rule->kind != Rule::Kind::exact))
+        finding.cause.id == CauseId::other_package || rules.ban_on(missing.name) ||
+        (rule && rule->kind != Rule::Kind::exact))
       continue;
     if (!trial)
       trial = plan_under(automatic, context, it, *result.inventory);
@@ -169,12 +170,35 @@ Diagnosis examine(const Context& context, subject::FailedOpen it) {
     return examine(context, subject::Load{load, loaded, {it.error}});
   Diagnosis result = diagnose_missing(context, {load, loaded});
   pass_as_optional(context, result.findings, why_optional_library(loaded.missing, loaded.map));
+  if (std::string why = why_other_build_is_nearer(load, loaded.missing.size());
+      !why.empty() && !(result.plan && result.plan->works()))
+    for (Finding& finding : result.findings)
+      finding.mark_harmless(why);
   return result;
 }
 
 Diagnosis examine(const Context& context, const subject::Loaded& it) {
   Diagnosis result = begin(context, it.map);
   result.findings = find_suspects(it.map, *result.inventory);
+  return result;
+}
+
+Diagnosis examine(const Context& context, const subject::GpuCode& it) {
+  Diagnosis result;
+  std::optional<Limits> limits;
+  for (const std::string& path : it.files) {
+    std::set<elf::GpuCode> codes = elf::gpu_code_in(path);
+    if (codes.empty())
+      continue;
+    limits = limits ? *limits : context.limits(it.map);
+    std::optional<OwnedFile> owner = owner_of(path);
+    std::string who =
+        owner ? cat(owner->package.name, ' ', owner->package.version) : base_name(path);
+    std::optional<Finding> finding =
+        check_gpu_code(who, path, codes, limits->capability, limits->driver);
+    if (finding && ranges::count(result.findings, finding->headline, &Finding::headline) == 0)
+      result.findings.push_back(*finding);
+  }
   return result;
 }
 
@@ -235,6 +259,7 @@ Diagnosis diagnose(const Context& context, const Subject& subject) {
   for (Finding& finding : result.findings)
     if (finding.is_problem())
       name_package(finding.asker);
+  join_roots(result.findings);
   return result;
 }
 

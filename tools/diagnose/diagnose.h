@@ -58,6 +58,11 @@ struct FailedOpen {
 struct Loaded {
   loader::LinkMap map;
 };
+// Whether the GPU code in these files runs here. The GPU is asked for only if one of them has code.
+struct GpuCode {
+  loader::LinkMap map;
+  Strings files;
+};
 struct Launch {
   loader::LinkMap map;
   FailedLaunch launch;
@@ -72,8 +77,8 @@ struct FailedTool {
 
 } // namespace subject
 
-using Subject = std::variant<subject::Load, subject::FailedOpen, subject::Loaded, subject::Launch,
-                             subject::FailedTool>;
+using Subject = std::variant<subject::Load, subject::FailedOpen, subject::Loaded, subject::GpuCode,
+                             subject::Launch, subject::FailedTool>;
 
 // For a load that has not been tried.
 subject::Load foresee(const loader::Load& load);

@@ -83,6 +83,13 @@ struct GpuCode {
   Reach reach;
   Release ptx_version; // 0.0 for a cubin.
 
+  // If the GPU is not known, and so `capability` is 0, all code counts.
+  bool runs_on(int capability) const {
+    bool same_family = capability / 10 == architecture / 10;
+    return capability == 0 || capability == architecture ||
+           (reach != Reach::own_architecture && capability > architecture &&
+            (same_family || (is_ptx && reach == Reach::usual)));
+  }
   auto operator<=>(const GpuCode&) const = default; // NOLINT(modernize-use-nullptr): a false alarm
 };
 

@@ -92,6 +92,17 @@ Cause absent_ptxas(const Installer& installer, Inventory& inventory, WayToUse us
   return {CauseId::not_installed, "no copy was found", installer.tool(*tool_of("ptxas"), use)};
 }
 
+// Triton starts its own copy of a tool by its path, unless a variable names another. PATH plays no
+// part.
+Fix use_instead(const std::string& path, const std::string& better,
+                const Environment& environment) {
+  std::string variable = phrase("TRITON_{}_PATH", base_name(path));
+  ranges::transform(variable, variable.begin(), [](char c) { return c == '-' ? '_' : toupper(c); });
+  return contains(path, "/triton/") || same_file(value_of(environment, variable), path)
+             ? set_variable(variable, better)
+             : put_on_path(better);
+}
+
 Finding will_not_find(const std::string& who, const std::string& name, Cause cause) {
   Finding finding = suspect(name, phrase("{} will not find {}", who, name), std::move(cause));
   finding.matters = phrase("only if {} compiles for the GPU, which then fails", who);
@@ -183,7 +194,9 @@ Span release_of_tool(const std::string& path) {
 
 std::optional<Finding> explain_tool_exit(const std::string& path, long status, const Strings& chain,
                                          Inventory& inventory) {
-  std::vector<Program> copies = inventory.copies_of(path);
+  // Triton has a second ptxas, called ptxas-blackwell.
+  std::string name = base_name(path);
+  std::vector<Program> copies = inventory.copies_of(name.substr(0, name.find('-')));
   Span own = release_of_tool(path);
   for (Program& copy : copies) {
     copy.toolkits = release_of_tool(copy.path).narrowed(copy.toolkits);
@@ -213,7 +226,7 @@ std::optional<Finding> explain_tool_exit(const std::string& path, long status, c
   finding.cause = {CauseId::old_tool,
                    {"{file} is from CUDA {release}; this machine also has {others}", path, own,
                     join_some(others, 4)},
-                   {put_on_path(copies[0].path)}};
+                   {use_instead(path, copies[0].path, inventory.environment())}};
   finding.matters = "if its own error is about a PTX version or a GPU that it does not know";
   return finding;
 }

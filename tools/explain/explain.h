@@ -5,6 +5,7 @@
 #include "finding/finding.h"
 #include "inventory/inventory.h"
 #include "loader/link_map.h"
+#include "loader/load.h"
 
 namespace cudashim {
 
@@ -26,6 +27,20 @@ struct LaunchExplanation {
 };
 
 LaunchExplanation explain_launch(const FailedLaunch& launch, Inventory& inventory);
+
+// packages.cc: a package that owns one of `files` requires another version of one that it links to.
+std::optional<Cause> for_other_package(const Strings& files, Inventory& inventory);
+// A C++ symbol is undefined, and another package's library has the others of its namespace.
+std::optional<Cause> for_other_build(const std::string& requester, const std::string& symbol,
+                                     const loader::LinkMap& map);
+// The first of these for a whole environment, before anything has failed.
+Findings check_requirements(const std::vector<Package>& wheels, Inventory& inventory);
+
+// gpu.cc. `codes` are those in the file at `path`, which belongs to `who`. `driver` is its newest
+// CUDA.
+std::optional<Finding> check_gpu_code(const std::string& who, const std::string& path,
+                                      const std::set<elf::GpuCode>& codes, int capability,
+                                      std::optional<Release> driver);
 
 // driver.cc. Nothing here loads the driver.
 // Why `name`, a library or program of the driver, is nowhere to be found.
@@ -86,6 +101,8 @@ std::optional<Finding> check_folder_variable(const std::string& name,
 inline constexpr char reinstall_advice[] = "reinstall the package that owns it";
 
 Cause dangling_link(const std::string& path, const Fixes& fixes);
+// One of the folders on the way to `path` is such a link.
+std::optional<Cause> dangling_folder(const std::string& path);
 Cause wrong_architecture(const elf::File& file);
 Cause not_executable(const std::string& path);
 std::optional<Cause> noexec_mount(const std::string& path);
@@ -101,10 +118,16 @@ std::string folder_for_links(const std::string& wanted, const std::string& purpo
 // name that such a ladder stands for, or `name` itself.
 std::string name_behind_ladder(const std::string& name, const elf::File& requester);
 
+// A wheel that bundles libcudnn.so.9 renames it to something like libcudnn-74a4c495.so.9.1.0.
+std::string soname_as_shipped(const std::string& soname);
+
 // The caller has another name for it. `opened` has the digest of each name that it has opened
 // lately.
 std::string why_harmless(const std::string& name, const loader::LinkMap& map, int caller,
                          const Strings& opened);
+
+// The file is one of several builds, such as core4.so to core8.so, of which another comes nearer.
+std::string why_other_build_is_nearer(const loader::Load& load, size_t missing_count);
 
 // These two hold only if no copy is installed. `program` is the one that tried to start `name`.
 std::string why_optional_library(const std::vector<loader::Missing>& missing,

@@ -1,7 +1,9 @@
 #include "explain/explain.h"
 
 #include "base/arch.h"
+#include "base/files.h"
 
+#include <filesystem>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -9,6 +11,16 @@ namespace cudashim {
 
 Cause dangling_link(const std::string& path, const Fixes& fixes) {
   return {CauseId::dangling_link, {"{file} is a link to a file that is gone", path}, fixes};
+}
+
+std::optional<Cause> dangling_folder(const std::string& path) {
+  for (std::string folder = dir_name(path); folder.size() > 1; folder = dir_name(folder))
+    if (std::error_code error; is_dangling_link(folder))
+      return Cause(CauseId::dangling_link,
+                   {"{file} is a link to {link_target}, which is gone", folder,
+                    std::filesystem::read_symlink(folder, error).string()},
+                   {"point the link at a folder that exists", "install what it pointed at"});
+  return std::nullopt;
 }
 
 Cause wrong_architecture(const elf::File& file) {

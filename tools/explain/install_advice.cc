@@ -6,6 +6,7 @@
 #include "catalog/packages.h"
 #include "inventory/machine.h"
 #include "inventory/programs.h"
+#include "inventory/requirements.h"
 
 namespace cudashim {
 namespace {
@@ -27,7 +28,7 @@ Fix put_on_path(const std::string& program) {
 Installer::Installer(const Strings& chain, Inventory& inventory)
     : inventory_(inventory),
       python_(python_of_job(chain.front(), inventory.surroundings().programs)) {
-  std::string packages = packages_folder_of(chain.front());
+  const std::string& packages = requester_packages_ = packages_folder_of(chain.front());
   // A virtual environment's packages are pip's, whatever its base is.
   if (python_.empty() || !is_file(dir_name(dir_name(python_)) + "/pyvenv.cfg"))
     for (const std::string& file : {chain.back(), dir_name(packages)})
@@ -58,6 +59,45 @@ action::Install Installer::pip(const Strings& requirements) const {
   return {made_by_uv ? "uv" : "pip", python_, requirements};
 }
 
+// The installed package that `wheel` would replace or overwrite, if that takes a library away from
+// another package. Otherwise "".
+std::string Installer::harmed_by(const std::string& wheel, const Family& family, int cuda) const {
+  std::vector<Package> installed =
+      wheels_in(site_packages().empty() ? requester_packages_ : site_packages());
+  Requirement wanted = parse_requirements("Requires-Dist: " + wheel).at(0);
+  for (const Package& package : installed) {
+    if (!package.name.starts_with(family.wheel) ||
+        (package.name == wanted.name && wanted.allows(package.version)))
+      continue;
+    auto is_required = [&package](const Package& other) {
+      return ranges::count(requirements_of(other), package.name, &Requirement::name) > 0;
+    };
+    // A wheel for another CUDA major has the same files if the family numbers its own releases.
+    auto is_in_the_way = [folder = cat(package.root, '/', wheel_folder(family, cuda))](
+                             const std::string& path) { return dir_name(path) == folder; };
+    if (package.name == wanted.name
+            ? family.versioning == Versioning::own || ranges::any_of(installed, is_required)
+            : family.versioning == Versioning::own &&
+                  ranges::any_of(libraries_of(package), is_in_the_way))
+      return cat(package.name, ' ', package.version);
+  }
+  return "";
+}
+
+Fix Installer::beside(const std::string& wheel, const Family& family, int cuda,
+                      const std::string& harmed) const {
+  std::string home = value_of(inventory_.environment(), "HOME"), name = wheel;
+  std::erase_if(name, [](char c) { return c == '*'; });
+  if (size_t sign = name.find("=="); sign != std::string::npos)
+    name.replace(sign, 2, "-");
+  action::Install install = pip({wheel});
+  install.target =
+      cat(home.starts_with('/') ? home + "/.local/lib" : absolute_path("cuda-libraries"), '/',
+          name.substr(0, name.find_last_not_of('.') + 1));
+  return Fix(install, phrase("goes beside the environment, to keep {}", harmed))
+      .then(put_first("LD_LIBRARY_PATH", cat(install.target, '/', wheel_folder(family, cuda))));
+}
+
 action::Install conda_install(const std::string& prefix, const Strings& requirements,
                               const Environment& environment) {
   std::string manager = "conda";
@@ -83,6 +123,9 @@ Fix reinstall(const OwnedFile& file, Inventory& inventory) {
 
 Fixes Installer::library(const loader::Missing& missing, const Span& toolkits) const {
   const Family* family = family_of(missing.name);
+  if (std::optional<action::Install> install =
+          system_install(system_library_package(missing.name, is_file("/usr/bin/apt"))))
+    return {{*install}};
   if (!family)
     return {phrase("install the package that has {}, or add its folder to LD_LIBRARY_PATH",
                    base_name(missing.name))};
@@ -99,6 +142,8 @@ Fixes Installer::library(const loader::Missing& missing, const Span& toolkits) c
   if (std::string wheel = wheel_requirement(*family, missing.name, cuda);
       takes_wheels_ && !wheel.empty()) {
     std::string site = site_packages(), folder = cat(site, '/', wheel_folder(*family, cuda));
+    if (std::string harmed = harmed_by(wheel, *family, cuda); !harmed.empty())
+      return {beside(wheel, *family, cuda, harmed)};
     Fix fix(pip({wheel}));
     bool will_be_found =
         site.empty() || contains(missing.name, "/") || missing.search.includes(folder);

@@ -31,9 +31,12 @@ public:
 
 private:
   std::string site_packages() const;
+  std::string harmed_by(const std::string& wheel, const Family& family, int cuda) const;
+  Fix beside(const std::string& wheel, const Family& family, int cuda,
+             const std::string& harmed) const;
 
   Inventory& inventory_;
-  std::string python_, conda_prefix_;
+  std::string python_, conda_prefix_, requester_packages_;
   bool takes_wheels_;
 };
 

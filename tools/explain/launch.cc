@@ -175,6 +175,13 @@ LaunchExplanation explain_launch(const FailedLaunch& launch, Inventory& inventor
     finding.installed.push_back(copy.path);
   std::optional<Cause> variable = bad_variable(launch.name, copies, inventory.environment());
   finding.cause = variable ? *variable : absent(launch, copies, inventory);
+  if (std::optional<Cause> link =
+          launch.search_path ? std::nullopt : dangling_folder(launch.name)) {
+    link->why.add(finding.cause.id == CauseId::not_installed ? "" : finding.cause.why);
+    finding.cause = finding.cause.id == CauseId::bad_variable
+                        ? Cause(finding.cause.id, link->why, finding.cause.fixes)
+                        : *link;
+  }
   finding.note = inventory.complaint();
   if (std::string folder = closed_folder(paths); !folder.empty())
     finding.cause.why.add(

@@ -37,11 +37,21 @@ using loader::LinkMap;
 using loader::Missing;
 using missing::Case;
 
+// Only what the package links to shows which release of the other it was built for.
+std::optional<Cause> other_package(const Case& it) {
+  bool is_driver = it.family && it.family->versioning == Versioning::driver;
+  return it.missing.is_needed && !is_driver && !it.same_soname()
+             ? for_other_package(it.chain, it.inventory)
+             : std::nullopt;
+}
+
 // The first that applies is the cause.
 constexpr std::optional<Cause> (*missing_causes[])(const Case&) = {
-    missing::bad_file,         missing::old_driver,           missing::off_the_path,
-    missing::missing_dev_link, missing::removed_from_package, missing::no_driver,
-    missing::other_version,    missing::not_installed};
+    missing::bad_file,         other_package,
+    missing::old_driver,       missing::off_the_path,
+    missing::missing_dev_link, missing::removed_from_package,
+    missing::no_driver,        missing::other_version,
+    missing::not_installed};
 
 // A copy in a folder that the loader searches anyway counts as installed, even if no redirect would
 // take it. A part of cuDNN or TensorRT counts only if it has the release of the library that asks.

@@ -55,7 +55,7 @@ std::vector<Package> own_packages(const Case& it) {
 
 std::optional<Cause> bad_file(const Case& it) {
   if (it.missing.search.rejected.empty())
-    return std::nullopt;
+    return contains(it.missing.name, "/") ? dangling_folder(it.missing.name) : std::nullopt;
   const elf::File& file = it.missing.search.rejected.back();
   const Library* sound = it.same_soname();
   if (file.state == elf::State::not_elf && is_linker_script(file))

@@ -51,6 +51,13 @@ std::optional<Cause> other_version(const Case& it) {
   for (const Library& library : it.installed)
     if (library.excluded.empty())
       usable.push_back(&library);
+  // The parts of a family can have other names in each major, as cuDNN's have.
+  if (usable.empty() && it.family && it.family->versioning == Versioning::own &&
+      releases_of(it.missing.name).known())
+    for (const Library& library : it.inventory.versions_of(it.family->stems[0]))
+      if (library.excluded.empty() &&
+          !library.releases.whole_majors().overlaps(releases_of(it.missing.name)))
+        usable.push_back(&library);
   // Only a few are shown, so the nearest come first: the newer ones, then the older.
   Release wanted = releases_of(it.missing.name).first;
   ranges::stable_sort(usable, [wanted](const Library* a, const Library* b) {

@@ -40,15 +40,6 @@ std::string why_add_on(const loader::Missing& missing, const loader::LinkMap& ma
   return "";
 }
 
-// A wheel that bundles libcudnn.so.9 renames it to something like libcudnn-74a4c495.so.9.1.0.
-std::string soname_as_shipped(const std::string& soname) {
-  std::string stem = stem_of(soname), suffix = suffix_of(soname),
-              plain = stem.substr(0, stem.find('-'));
-  return family_of(stem) || !family_of(plain)
-             ? soname
-             : cat(plain, ".so.", suffix.substr(0, suffix.find('.')));
-}
-
 bool is_packaged(const elf::File& library) {
   return !packages_folder_of(library.path).empty() ||
          has({"libomp", "libiomp5", "libgomp"}, stem_of(library.path)) ||
@@ -72,6 +63,36 @@ std::string why_extra(const loader::Missing& missing, const loader::LinkMap& map
 }
 
 } // namespace
+
+std::string soname_as_shipped(const std::string& soname) {
+  std::string stem = stem_of(soname), suffix = suffix_of(soname),
+              plain = stem.substr(0, stem.find('-'));
+  return family_of(stem) || !family_of(plain)
+             ? soname
+             : cat(plain, ".so.", suffix.substr(0, suffix.find('.')));
+}
+
+std::string why_other_build_is_nearer(const loader::Load& load, size_t missing_count) {
+  auto without_digits = [](std::string name) {
+    std::erase_if(name, is_digit);
+    return name;
+  };
+  std::string own = base_name(load.name), folder = dir_name(load.name);
+  // A name with a CUDA release, as libbitsandbytes_cuda124.so, is chosen for its CUDA and not
+  // tried.
+  if (packages_folder_of(load.name).empty() || contains(lower(own), "cu"))
+    return "";
+  for (const std::string& name : list_folder(folder)) {
+    if (name == own || without_digits(stem_of(name)) != without_digits(stem_of(own)) ||
+        stem_of(name) == stem_of(own))
+      continue;
+    loader::Load other = load;
+    other.name = cat(folder, '/', name);
+    if (other.make().missing.size() < missing_count)
+      return phrase("the package also has {}, which misses less", name);
+  }
+  return "";
+}
 
 std::string why_optional_library(const std::vector<loader::Missing>& missing,
                                  const loader::LinkMap& map) {
@@ -101,8 +122,8 @@ std::string why_optional_program(const std::string& name, const std::string& pro
 std::string name_behind_ladder(const std::string& name, const elf::File& requester) {
   const Family* family = family_of(name);
   std::string soname = soname_as_shipped(requester.soname);
-  if (!family || family != family_of(soname) || family->versioning != Versioning::own ||
-      contains(name, "/"))
+  if (!family || family != family_of(soname) || !family->is(trait::opens_parts) ||
+      family->versioning != Versioning::own || contains(name, "/"))
     return name;
   std::string plain = cat(stem_of(name), ".so.", suffix_of(soname));
   return name.starts_with(plain + ".") || name.ends_with(".so") ? plain : name;

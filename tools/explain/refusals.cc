@@ -45,9 +45,19 @@ std::optional<Cause> cannot_be_set_up(const RefusedLoad& it) {
   return it.error.kind == LoadError::Kind::cannot_map ? noexec_mount(it.path()) : std::nullopt;
 }
 
+std::optional<Cause> of_other_package(const RefusedLoad& it) {
+  std::optional<Cause> cause = it.error.symbol.empty()
+                                   ? std::nullopt
+                                   : for_other_package({it.error.requester}, it.inventory);
+  if (cause)
+    cause->why.add({"it lacks {symbol}", plain_name(it.error.symbol)});
+  return cause;
+}
+
 // The first that applies is the cause.
 constexpr std::optional<Cause> (*refusal_causes[])(const RefusedLoad&) = {
-    old_system_library, shadowed, other_string_abi, undefined_symbol, cannot_be_set_up};
+    old_system_library, shadowed,         of_other_package,
+    other_string_abi,   undefined_symbol, cannot_be_set_up};
 
 } // namespace
 

@@ -31,6 +31,9 @@ struct Shadow {
 };
 std::optional<Shadow> find_shadow(const RefusedLoad& it);
 
+// A C++ symbol as it is written. It reads the same under both of libstdc++'s ABIs.
+std::string plain_name(const std::string& symbol);
+
 // A new cause is a function like these of symbols.cc, and an entry in the table of refusals.cc.
 std::optional<Cause> old_system_library(const RefusedLoad& it);
 std::optional<Cause> other_string_abi(const RefusedLoad& it);

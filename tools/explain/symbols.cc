@@ -10,24 +10,6 @@
 namespace cudashim {
 namespace {
 
-// Reads the same under both of libstdc++'s ABIs.
-std::string plain_name(const std::string& symbol) {
-  constexpr std::pair<std::string_view, std::string_view> spellings[] = {
-      {"[abi:cxx11]", ""},
-      {"__cxx11::", ""},
-      {" >", ">"},
-      {"std::basic_string<char, std::char_traits<char>, std::allocator<char>>", "std::string"}};
-  std::unique_ptr<char, void (*)(void*)> plain(
-      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr)
-                               : nullptr,
-      free);
-  std::string text = plain ? plain.get() : symbol;
-  for (const auto& [from, to] : spellings)
-    for (size_t at = 0; (at = text.find(from, at)) != std::string::npos;)
-      text.replace(at, from.size(), to);
-  return text;
-}
-
 // The function's own name, which a twin's mangled name must hold too.
 std::string last_identifier(const std::string& name) {
   std::string head = name.substr(0, name.find_first_of("(<"));
@@ -45,6 +27,23 @@ std::string newest_like(const std::string& version, const Strings& versions) {
 }
 
 } // namespace
+
+std::string plain_name(const std::string& symbol) {
+  constexpr std::pair<std::string_view, std::string_view> spellings[] = {
+      {"[abi:cxx11]", ""},
+      {"__cxx11::", ""},
+      {" >", ">"},
+      {"std::basic_string<char, std::char_traits<char>, std::allocator<char>>", "std::string"}};
+  std::unique_ptr<char, void (*)(void*)> plain(
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr)
+                               : nullptr,
+      free);
+  std::string text = plain ? plain.get() : symbol;
+  for (const auto& [from, to] : spellings)
+    for (size_t at = 0; (at = text.find(from, at)) != std::string::npos;)
+      text.replace(at, from.size(), to);
+  return text;
+}
 
 std::optional<Cause> old_system_library(const RefusedLoad& it) {
   if (!it.error.symbol.empty() || !is_system_version(it.error.version))
@@ -115,6 +114,11 @@ std::optional<Cause> undefined_symbol(const RefusedLoad& it) {
   if (int object = provider.empty() ? loader::nobody : it.map.find(provider);
       object != loader::nobody)
     provider = it.map.file(object).path;
+  if (std::optional<Cause> cause =
+          provider.empty() ? for_other_build(lack.requester, lack.symbol, it.map) : std::nullopt) {
+    cause->why.add({"it needs {symbol}", what});
+    return cause;
+  }
   if (provider.empty())
     return Cause(CauseId::undefined_symbol,
                  Message("it needs {symbol}, which none of its libraries has", what)

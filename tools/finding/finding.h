@@ -23,13 +23,13 @@ enum class CauseId {
   bad_variable, damaged_file, dangling_link, unreadable, wrong_architecture, not_executable,
   bad_interpreter, noexec_mount, shadowed, old_system_library, cxx_abi, undefined_symbol,
   static_tls, executable_stack, no_driver, stub_driver, driver_mismatch, old_driver,
-  mixed_install, old_tool };
+  mixed_install, other_package, no_gpu_code, old_tool };
 inline constexpr const char* cause_names[] = {
   "", "unknown", "not-installed", "other-version", "not-on-path", "missing-dev-link", "removed-file",
   "bad-variable", "damaged-file", "dangling-link", "unreadable", "wrong-architecture", "not-executable",
   "bad-interpreter", "noexec-mount", "shadowed", "old-system-library", "cxx-abi", "undefined-symbol",
   "static-tls", "executable-stack", "no-driver", "stub-driver", "driver-mismatch", "old-driver",
-  "mixed-install", "old-tool"};
+  "mixed-install", "other-package", "no-gpu-code", "old-tool"};
 
 // How the requester came to ask.
 enum class Relation { none, needed, opened, started, loaded };
@@ -112,11 +112,14 @@ struct Finding {
   bool repaired = false;
   bool is_repeat = false; // The process has logged it before, so the headline is enough.
   Strings tried, installed;
-  std::string target; // Of a redirect or a load.
+  std::string root; // The name of the first finding with the same root cause, if there are several.
+  Strings also_missing; // The names of the others, where this one is shown for them all.
+  std::string target;   // Of a redirect or a load.
   std::optional<Redirect> redirect;
   // What only one event has: more lines for the text, and more lists for JSON.
   Rows rows;
   std::vector<std::pair<std::string, Strings>> lists;
+  std::optional<long> exit_status; // Of a summary.
 
   void mark_harmless(const std::string& why) {
     event = Event::probe;
@@ -136,6 +139,11 @@ Finding notice(Level level, Event event, const std::string& name, const std::str
 
 // Two findings with one key tell the same thing, even if they come from different hosts.
 std::string key_of(const Finding& finding);
+// Gives the findings of one load that have one root cause the same fixes, which mend them all.
+void join_roots(Findings& findings);
+// For text: the first finding of each root, which also names the others.
+Findings one_for_each_root(const Findings& findings);
+
 // Appends those of `more` whose key is new.
 void add_new(Findings& findings, const Findings& more);
 

@@ -30,6 +30,8 @@ Printed printed(const action::Install& it) {
     words.emplace_back("--force-reinstall");
   if (it.again && it.channel.empty())
     words.emplace_back("--no-deps");
+  if (!it.target.empty())
+    append(words, {"--no-deps", "--target", it.target});
   if (it.upgrade)
     words.emplace_back("--upgrade");
   append(words, it.requirements);

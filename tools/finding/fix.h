@@ -15,6 +15,7 @@ struct Install {
   std::string channel; // Only conda and its like have one.
   bool again = false;  // Although the package counts as installed.
   bool upgrade = false, with_sudo = false;
+  std::string target; // A folder beside the environment, which then stays as it is.
 };
 struct SetVariable {
   enum class How { replace, first_in_list, last_word, unset };

@@ -46,9 +46,12 @@ JsonObject to_json(const Finding& it, Level detail, JsonObject object) {
     object.add_if_any("refusal", redirect->refusal.text);
     all.add(redirect->refusal).add(redirect->evidence).add(smoke.reason);
   }
+  object.add_if_any("root", it.root);
   object.add_if_any("matters", it.matters)
       .add_if_any("note", it.note)
       .add_if_any("harmless", it.harmless);
+  if (it.exit_status)
+    object.add("exit_status", *it.exit_status);
   for (const auto& [name, list] : it.lists)
     object.add(name, list);
   object.details_of(all).add("headline", it.headline);
@@ -78,7 +81,7 @@ std::optional<Record> read_record(std::string_view line) {
       {"package.name", &it.asker.package}, {"package.version", &it.asker.package_version},
       {"rule", &redirect.rule}, {"verdict", &record.verdict}, {"evidence", &redirect.evidence.text},
       {"evidence_summary", &redirect.summary}, {"refusal", &redirect.refusal.text},
-      {"smoke", &record.smoke}, {"smoke_reason", &smoke.reason.text}};
+      {"root", &it.root}, {"smoke", &record.smoke}, {"smoke_reason", &smoke.reason.text}};
   // clang-format on
   auto take = [&](std::string_view name, JsonType type, std::string_view value) {
     if (type == JsonType::number) {

@@ -51,6 +51,7 @@ Section describe(const Finding& finding, Level detail) {
   bool whole = detail >= Level::debug;
   if (Relation relation = finding.asker.relation; relation != Relation::none)
     row(cat(relation_names[static_cast<int>(relation)], " by"), who_asked(finding.asker, whole));
+  row("missing", finding.also_missing.empty() ? "" : "also " + join(finding.also_missing, ", "));
   if (whole || shows_places(finding))
     row("tried", join_some(finding.tried, whole ? 200 : 12));
   row("cause", finding.cause.why.text);

@@ -103,6 +103,14 @@ public:
           found.empty() ? "has ptxas and a C compiler" : "cannot compile");
       append(findings_, found);
     }
+    std::vector<Package> wheels;
+    for (const std::string& packages : python.packages)
+      append(wheels, wheels_in(packages));
+    for (const Finding& finding : check_requirements(wheels, inventory_)) {
+      row(false, cat(finding.asker.package, ' ', finding.asker.package_version),
+          "does not match another package");
+      findings_.push_back(finding);
+    }
     output_.json.add("python", python.path).add("frameworks", rows);
   }
 
@@ -129,8 +137,8 @@ public:
       output_.text += cat('\n', paint(Colour::yellow, complaint), '\n');
     ranges::stable_partition(findings_, &Finding::is_problem);
     output_.show(findings_);
-    size_t problems = ranges::count_if(findings_, &Finding::is_problem);
-    output_.text += phrase("\n{} Nothing was loaded or run; `cudashim smoke` runs kernels.\n",
+    size_t problems = ranges::count_if(one_for_each_root(findings_), &Finding::is_problem);
+    output_.text += phrase("\n{} No package was loaded or run; `cudashim smoke` runs kernels.\n",
                            problems ? paint(Colour::red, counted(problems, "problem") + " found.")
                                     : paint(Colour::green, "No problem found."));
     output_.json.add("incomplete", complaint);

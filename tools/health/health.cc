@@ -27,7 +27,7 @@ loader::LinkMap Examiner::started(const std::string& program) const {
 }
 
 void Output::show(const Findings& findings) {
-  for (const Finding& finding : findings)
+  for (const Finding& finding : one_for_each_root(findings))
     text +=
         cat('\n',
             finding.is_problem() ? paint(Colour::red, "problem:") : paint(Colour::yellow, "note:"),

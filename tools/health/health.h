@@ -27,6 +27,7 @@ struct Examiner {
   Findings findings(const Subject& subject) const { return diagnose(context, subject).findings; }
 
   Context context; // It has no rules, so that each finding names the rule that would repair it.
+  std::function<Limits(const loader::LinkMap&)> ask_for_gpu = context.limits; // For GPU code only.
   Python python;
   Progress progress;
 };

@@ -53,6 +53,25 @@ void open_as(const Framework& framework, const Examiner& examiner, LinkMap& map,
   map = std::move(loaded.map);
 }
 
+// A package may bundle only the main library of cuDNN, which opens its parts at its first call.
+// Another package may have loaded them by then, so only a part that is installed nowhere counts.
+Findings absent_parts(const Examiner& examiner, const LinkMap& map) {
+  for (int object = 0; object < std::ssize(map.objects()); ++object) {
+    const elf::File& file = map.file(object);
+    std::string soname = soname_as_shipped(file.soname);
+    if (soname == file.soname || !family_of(soname)->is(trait::opens_parts))
+      continue;
+    for (const std::string& word : elf::words_in_constants(file.path, {stem_of(soname) + '_'})) {
+      std::string part = cat(stem_of(word), ".so.", suffix_of(soname));
+      Findings found = examiner.findings(foresee({map, part, object, {}, part}));
+      if (!found.empty() && (found[0].cause.id == CauseId::other_version ||
+                             found[0].cause.id == CauseId::not_installed))
+        return {found[0]};
+    }
+  }
+  return {};
+}
+
 // PyTorch builds extensions with the toolkit of CUDA_HOME or PATH, and refuses another major.
 std::optional<Finding> check_extension_compiler(const Framework& torch,
                                                 const Environment& environment) {
@@ -87,6 +106,7 @@ Needs check_needs(const Framework& framework, const Examiner& examiner, Inventor
                            : "";
     open_as(framework, examiner, map, copy.empty() ? name : copy, opener, needs);
   }
+  append(needs.findings, absent_parts(examiner, map));
   for (Finding& finding : needs.findings)
     if (!framework.kind->remedy.empty() && !wheel_copy(finding.name, packages).empty())
       finding.cause.fixes.emplace_back(framework.kind->remedy);
@@ -97,6 +117,10 @@ Needs check_needs(const Framework& framework, const Examiner& examiner, Inventor
       needs.findings.push_back(finding);
   if (auto finding = check_driver_age(map, framework.title, framework.toolkits))
     needs.findings.push_back(*finding);
+  Context with_gpu = examiner.context;
+  with_gpu.limits = examiner.ask_for_gpu;
+  append(needs.findings,
+         diagnose(with_gpu, subject::GpuCode{map, {framework.binaries.back()}}).findings);
   if (framework.has_xla)
     add_new(needs.findings, check_compiler(*framework.kind, framework.packages, inventory));
   if (auto note = framework.kind->builds_extensions

@@ -119,6 +119,19 @@ void report_loaded(Helper& helper, const Question& question) {
                     .target = path}});
 }
 
+// To learn the GPU takes the driver some time, so it is done only for a job that has failed.
+// NVIDIA's own libraries are left out, since they carry code outside the usual containers too.
+void report_gpu_code(Helper& helper, const Question& question) {
+  Context context = helper.context;
+  Gate gate = helper.gate();
+  context.limits = [&gate](const LinkMap& map) { return gate.limits(map); };
+  subject::GpuCode it{loaded_objects(question, context)};
+  for (const loader::Object& object : it.map.objects())
+    if (!family_of(soname_as_shipped(object.file.soname)))
+      it.files.push_back(object.file.path);
+  helper.report(diagnose(context, it).findings);
+}
+
 void answer_question(Helper& helper, const Question& question) {
   Context& context = helper.context;
   std::string kind = question.get("kind"), name = helper.asked_for = question.get("name");
@@ -139,8 +152,10 @@ void answer_question(Helper& helper, const Question& question) {
   } else if (kind == "loaded" || (kind == "summary" && question.find("loaded"))) {
     report_loaded(helper, question);
   }
+  if (kind == "summary" && question.number("status") != 0)
+    report_gpu_code(helper, question);
   if (kind == "summary")
-    sum_up(helper, question.get("program"));
+    sum_up(helper, question.get("program"), parse_number(question.get("status")));
   helper.finish();
 }
 

@@ -33,6 +33,8 @@ void Helper::finish() {
     report({notice(Level::error, Event::error, "CUDASHIM_CACHE",
                    cache.folder().empty() ? complaint
                                           : phrase("{}; using {}", complaint, cache.folder()))});
+  if (!context.settings.json && context.settings.level < Level::debug)
+    answer.findings = one_for_each_root(answer.findings);
   share_among_ranks(*this);
 }
 

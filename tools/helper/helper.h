@@ -43,8 +43,8 @@ struct Start {
 // Under `cudashim run`: will the program get as far as main?
 void check_start(Helper& helper, const Start& start);
 
-// Nothing, if another process of the run has done it.
-void sum_up(Helper& helper, const std::string& program);
+// Nothing, if another process of the run has done it. `status` is the command's, if that is known.
+void sum_up(Helper& helper, const std::string& program, std::optional<long> status = {});
 
 // Lowers to debug each finding that another local rank of the job has already shown. Those that go
 // to a log file, or are JSON, stay as they are. Whatever goes wrong here, the finding is shown.

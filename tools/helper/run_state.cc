@@ -49,6 +49,8 @@ void RunState::note(const Finding& finding) const {
     for (Event failure : {Event::load_failed, Event::launch_failed})
       unlink(file_for(failure, finding.name).c_str());
     write("redirect", finding.headline);
+  } else if (finding.event == Event::probe && finding.cause.id != CauseId::none) {
+    write("probe", finding.name);
   } else if (finding.level == Level::warn && finding.cause.id != CauseId::none) {
     write_file_atomically(file_for(finding.event, finding.name), to_json(finding).text(), 0600);
   }

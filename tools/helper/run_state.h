@@ -23,6 +23,8 @@ public:
   // The failures that nothing has made good.
   Findings problems() const;
   Strings redirects() const { return read("redirect"); }
+  // The names that were not found, and were taken for optional.
+  Strings probes() const { return read("probe"); }
   Strings used() const { return read("used"); }
   // XLA or Triton, with the variables that the job had when it was loaded.
   struct Compiler {

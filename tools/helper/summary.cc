@@ -65,6 +65,41 @@ Strings describe_used(const std::set<std::string>& paths) {
   return lines;
 }
 
+// Two runtimes in one job are often healthy, so they are only suspected after a failure.
+std::optional<Finding> two_runtimes(const std::set<std::string>& used, const Context& context) {
+  std::map<int, std::string> runtimes;
+  for (const std::string& path : used)
+    if (stem_of(path) == "libcudart" && toolkits_of(path).known())
+      runtimes.emplace(toolkits_of(path).first.major, path);
+  if (runtimes.size() < 2)
+    return std::nullopt;
+  loader::LinkMap map = context.map_of("/bin/sh");
+  std::string stray = runtimes.begin()->second, other = runtimes.rbegin()->second;
+  if (library_path_entry(stray, map).empty())
+    std::swap(stray, other);
+  bool is_on_path =
+      !library_path_entry(stray, map).empty() && library_path_entry(other, map).empty();
+  Finding finding = suspect(
+      base_name(stray),
+      phrase("the job has used both {} and {}", base_name(other), base_name(stray)),
+      {CauseId::mixed_install,
+       {"{} is of another CUDA major than {other}", describe_origin(stray, map), other},
+       {is_on_path ? leave_behind(stray, map) : "use packages that are built for one CUDA major"}});
+  finding.matters = "only if the program refuses to run with two runtimes, as some do";
+  return finding;
+}
+
+std::string verdict(std::optional<long> status, size_t problems) {
+  std::string remain = problems == 1 ? "1 problem remains" : phrase("{} problems remain", problems);
+  if (status.value_or(0) != 0)
+    return phrase("summary: the command failed with status {}; {}", status.value_or(0),
+                  problems ? remain : "cudashim saw no cause");
+  return "summary: " + (problems ? remain
+                        : status
+                            ? "no problem remains"
+                            : "cudashim saw no problem, and does not know how the command ended");
+}
+
 // Each item begins with a row of that label.
 void add_some(Rows& rows, const std::string& label, const Strings& items,
               const std::function<Rows(size_t)>& more = {}) {
@@ -78,30 +113,42 @@ void add_some(Rows& rows, const std::string& label, const Strings& items,
 
 } // namespace
 
-void sum_up(Helper& helper, const std::string& program) {
+void sum_up(Helper& helper, const std::string& program, std::optional<long> status) {
   if (!helper.run.claim_summary())
     return;
+  bool failed = status.value_or(0) != 0;
+  std::set<std::string> used;
+  for (const std::string& path : helper.run.used())
+    used.insert(is_file(path) ? cat(real_path(dir_name(path)), '/', base_name(path)) : path);
   check_compilers(helper, program);
-  Findings problems = distinct_problems(helper.run.problems());
+  if (std::optional<Finding> finding = failed ? two_runtimes(used, helper.context) : std::nullopt)
+    helper.report({*finding});
+  Findings problems = distinct_problems(helper.run.problems()), shown = one_for_each_root(problems);
   Strings names, causes, headlines, redirects = helper.run.redirects();
   for (const Finding& problem : problems) {
     names.push_back(problem.name);
     causes.emplace_back(to_string(problem.cause.id));
-    headlines.push_back(phrase("{} ({})", problem.headline, causes.back()));
   }
-  std::set<std::string> used;
-  for (const std::string& path : helper.run.used())
-    used.insert(is_file(path) ? cat(real_path(dir_name(path)), '/', base_name(path)) : path);
-  if (problems.empty() && redirects.empty() && used.empty())
+  for (const Finding& problem : shown)
+    headlines.push_back(phrase(
+        "{}{} ({})", problem.headline,
+        problem.also_missing.empty() ? "" : phrase(", and {} more", problem.also_missing.size()),
+        to_string(problem.cause.id)));
+  if (problems.empty() && redirects.empty() && used.empty() && !failed)
     return;
 
-  Finding summary =
-      notice(problems.empty() ? Level::info : Level::warn, Event::summary, "run",
-             problems.empty()       ? "summary: no problem remains"
-             : problems.size() == 1 ? "summary: 1 problem remains"
-                                    : phrase("summary: {} problems remain", problems.size()));
-  add_some(summary.rows, "problem", headlines,
-           [&problems](size_t at) { return describe(problems[at].cause.fixes); });
+  Finding summary = notice(problems.empty() ? Level::info : Level::warn, Event::summary, "run",
+                           verdict(status, shown.size()));
+  summary.exit_status = status;
+  // The other fixes stand with the finding itself.
+  add_some(summary.rows, "problem", headlines, [&shown](size_t at) {
+    const Fixes& fixes = shown[at].cause.fixes;
+    return describe(fixes.empty() ? fixes : Fixes{fixes[0]});
+  });
+  if (Strings probes = helper.run.probes(); failed && problems.empty() && !probes.empty())
+    summary.rows.emplace_back(
+        "perhaps", phrase("it needed one of these, which were not found and seemed optional: {}",
+                          join_some(probes, most_lines)));
   add_some(summary.rows, "redirect", redirects);
   add_some(summary.rows, "used", describe_used(used));
   summary.lists = {{"problems", names},

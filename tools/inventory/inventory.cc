@@ -12,9 +12,16 @@
 namespace cudashim {
 namespace {
 
+// A wheel that bundles a library puts eight hexadecimal digits into its file's name.
+bool is_hashed(const std::string& name, const std::string& stem) {
+  std::string rest = stem_of(name).substr(stem.size());
+  return rest.size() == 9 && rest[0] == '-' &&
+         rest.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
+}
+
 bool is_file_of(const std::string& name, const std::string& stem) {
   // A name such as libx.so.bak is one that somebody has switched off.
-  return name.starts_with(stem) && stem_of(name) == stem &&
+  return name.starts_with(stem) && (stem_of(name) == stem || is_hashed(name, stem)) &&
          (name.ends_with(".so") || is_digit(suffix_of(name)[0]) || name == stem);
 }
 
@@ -93,6 +100,10 @@ std::vector<Library> Inventory::versions_in(const std::string& folder, const Ins
              (twin->file.soname.empty() && twin->path().ends_with(".so")))
       *twin = describe(path, install);
   }
+  // Most get the digits in their soname too, and are then another library.
+  std::erase_if(found, [&stem](const Library& library) {
+    return is_hashed(base_name(library.path()), stem) && stem_of(library.soname) != stem;
+  });
   ranges::stable_partition(
       found, [](const Library& library) { return base_name(library.path()) == library.soname; });
   return found;
@@ -153,6 +164,9 @@ Strings Inventory::libdevices() {
 Library Inventory::describe(const std::string& path, const Install* install) {
   Library library{elf::read(path)};
   library.soname = library.file.soname.empty() ? base_name(path) : library.file.soname;
+  // TensorRT gives the parts that it opens by their file's name a soname that nothing can link to.
+  if (!contains(library.soname, ".so") && family_of(path))
+    library.soname = base_name(path);
   library.family = family_of(library.soname);
   library.install = install;
   library.excluded = why_library_is_excluded(library.file, library.family);

@@ -48,14 +48,29 @@ std::string Package::requirement() const {
   return is_conda() ? cat(name, '=', version, '=', build) : cat(name, "==", version);
 }
 
+std::string wheel_name(std::string name) {
+  ranges::replace_if(
+      name, [](char c) { return c == '_' || c == '.'; }, '-');
+  return lower(name);
+}
+
+Strings libraries_of(const Package& wheel) {
+  Strings paths;
+  for (const std::string& line : split(text_in(wheel.record + "/RECORD", longest_record), '\n'))
+    if (std::string path = line.substr(0, line.find(','));
+        path.ends_with(".so") || contains(path, ".so."))
+      paths.push_back(cat(wheel.root, '/', path));
+  return paths;
+}
+
 std::vector<Package> wheels_in(const std::string& site_packages) {
   std::vector<Package> wheels;
   for (const std::string& entry : list_folder(site_packages)) {
     Strings parts = split(entry.substr(0, entry.rfind('.')), '-');
     if (!entry.ends_with(".dist-info") || parts.size() < 2)
       continue;
-    ranges::replace(parts[0], '_', '-');
-    wheels.push_back({lower(parts[0]), parts[1], site_packages, cat(site_packages, '/', entry)});
+    wheels.push_back(
+        {wheel_name(parts[0]), parts[1], site_packages, cat(site_packages, '/', entry)});
   }
   return wheels;
 }

@@ -17,8 +17,12 @@ struct Package {
   std::string requirement() const;
 };
 
+// "Flash_Attn" is "flash-attn".
+std::string wheel_name(std::string name);
 std::vector<Package> wheels_in(const std::string& site_packages);
 std::vector<Package> conda_packages_in(const std::string& prefix);
+// The paths of a wheel's shared libraries and extensions.
+Strings libraries_of(const Package& wheel);
 
 // A file that a package has installed. It may be gone.
 struct OwnedFile {
