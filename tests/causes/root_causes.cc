@@ -89,8 +89,8 @@ TEST_CASE("a wheel that would replace another package's library goes beside the 
   Strings job{site.interpreter, runtime, engine, "+answer"};
   // This pip fails unless it is given a folder of its own.
   site.write("venv/bin/pip",
-             cat("#!/bin/sh\n[ \"$2 $3 $5\" = '--no-deps --target nvidia-cudnn-cu12==8.*' ] && "
-                 "install -Dt \"$4/nvidia/cudnn/lib\" ",
+             cat("#!/bin/sh\n[ \"$2 $4\" = '--target nvidia-cudnn-cu12==8.*' ] && "
+                 "install -Dt \"$3/nvidia/cudnn/lib\" ",
                  site.library("wheel/libcudnn_ops_infer.so.8", returning(8, {"cudnnCreate"}))),
              0755);
   site.environment["PATH"] = site / "venv/bin:/usr/bin:/bin";
@@ -118,16 +118,37 @@ TEST_CASE("libraries that are missing for one reason are one finding in text, wi
                        {site.interpreter, user, "+answer"}) == "11\n");
 }
 
-TEST_CASE("of several builds that a package tries, only the nearest is reported") {
+TEST_CASE("what only another of a package's builds needs is a probe, unless it is CUDA's") {
   Wheels site;
-  std::string codec = site.library("lib/libcodec.so.7", "int codec;");
-  std::string newer = site.consumer(packages + "video/core8.so", "libnppc.so.11", {"nppGet"},
-                                    {site.absent("libcodec.so.8", {"f"})});
+  std::string tag = GENERATE("", ".cpython-311"),
+              codec = site.library("lib/libcodec.so.7", "int codec;");
+  std::string newer = site.consumer(cat(packages, "video/core8", tag, ".so"), "libnppc.so.11",
+                                    {"nppGet"}, {site.absent("libcodec.so.8", {"f"})});
   CHECK(site.import({newer}).all("load-failed").size() == 2);
-  std::string nearer = site.consumer(packages + "video/core7.so", "libnppc.so.11", {"nppGet"},
-                                     {codec, runpath(site / "lib")});
-  CHECK_FIELDS(site.import({newer, nearer}).one("load-failed"),
-               {{"name", "libnppc.so.11"}, {"requester", nearer}});
+  site.library(cat(packages, "video/core7", tag, ".so"), "int core;",
+               {codec, runpath(site / "lib")});
+  Records failures = site.import({newer}).all("load-failed");
+  CHECK(failures.size() == (tag.empty() ? 1 : 2)); // Python tries no other name for an extension.
+  CHECK(failures.back()["name"] == "libnppc.so.11");
+}
+
+TEST_CASE(
+    "a package's mismatch is not blamed for what it cannot cause, and its fix changes no other") {
+  Wheels site;
+  std::string base = site.base();
+  site.wheel("addon-1.0", {"addon/ext.so"}, {"base==2.10.0"});
+  expect(site.import(
+             {base, site.consumer(packages + "addon/ext.so", "libsound.so.77", {"f"}, {base})}),
+         "load-failed", "not-installed");
+  Strings steps{
+      base, site.consumer(packages + "addon/ext.so", "libcudart.so.11.0", {"cudaFree"}, {base})};
+  site.write("venv/pyvenv.cfg", "home = /nowhere/bin\nuv = 0.9.0\n");
+  expect(site.import(steps), "load-failed", "other-package",
+         {{"fixes.0.command", cat("uv pip install -p ", site.interpreter,
+                                  " --upgrade-package addon addon 'base==2.16.0'")}});
+  site.wheel("addon-1.0", {"addon/ext.so"}, {"base==2.16.0+cu128"});
+  expect(site.import(steps), "load-failed", "other-package",
+         {{"fixes.0.kind", "advice"}, {"fixes.1", ""}});
 }
 
 TEST_CASE("doctor sees that a bundled cuDNN lacks its parts") {
@@ -137,8 +158,7 @@ TEST_CASE("doctor sees that a bundled cuDNN lacks its parts") {
   std::string cudnn = site.library(packages + "ctranslate2.libs/libcudnn-463fd6d5.so.8.9.7",
                                    "const char* part = \"libcudnn_ops_infer.so.8\";");
   site.library(packages + "ctranslate2.libs/libctranslate2.so.4", "int core;",
-               {cudnn, runpath("$ORIGIN"),
-                site.library(packages + "ctranslate2.libs/libcudart.so.12", "int r;")});
+               {cudnn, site.absent("libcudart.so.11.0", {"cudaFree"})});
   auto findings = [&] {
     return parse_document(
         site.cudashim({"doctor", "--json", "--python", site.interpreter}).out)["findings"];

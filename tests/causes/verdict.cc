@@ -98,5 +98,27 @@ TEST_CASE("a failed job's GPU code is judged for the GPU that the driver has") {
             .empty());
 }
 
+TEST_CASE("a driver that never answers does not keep a failed job from ending") {
+  Stage stage;
+  stage.environment["CUDASHIM_VERIFY"] = "auto";
+  stage.environment["CUDASHIM_SMOKE_TIMEOUT"] = "86400";
+  stage.environment["LD_LIBRARY_PATH"] = dir_name(stage.library(
+      "driver/libcuda.so.1", "int pause(void); int cuInit(void) { for (;;) pause(); }"));
+  Run run = stage.under_run({ending_job(stage), "2", stage.library("old.so", gpu_code({{35, 0}}))});
+  CHECK(run.status == 2);
+  CHECK_FIELDS(run.one("summary"), {{"exit_status", "2"}, {"problems", ""}});
+}
+
+TEST_CASE("doctor for another machine needs no driver on this one") {
+  Stage stage;
+  stage.bare_machine();
+  auto status = [&](const Strings& options) {
+    Strings command{built("bin/cudashim"), "doctor"};
+    return stage.run(stage.on_machine(append(command, options))).status;
+  };
+  CHECK(status({}) == 1);
+  CHECK(status({"--gpu", "8.6"}) == 0);
+}
+
 } // namespace
 } // namespace cudashim::test

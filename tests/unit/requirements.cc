@@ -28,6 +28,9 @@ TEST_CASE("a requirement allows the versions that pip would") {
        // Unlike pip, nothing is held against a source build or a version that cannot be read.
        {"==2.10.0", "2.10.0a0+git1", true},
        {"==2.10.0", "unknown", true},
+       {"==2..1", "3", true},
+       {"==99999999999999999999999", "3", true},
+       {"!=2.10.0+cu1", "2.10.0", true},
        {"==1!2", "3", true}}));
   CAPTURE(versions, version);
   CHECK(Requirement{"x", versions}.allows(version) == allowed);

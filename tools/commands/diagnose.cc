@@ -50,6 +50,7 @@ Output doctor_command(const Arguments& arguments) {
       throw BadRequest(phrase("--gpu takes a compute capability such as 8.6, not \"{}\"", gpu));
     capability = span.first.major * 10 + span.first.minor;
   }
+  examiner.for_another_machine = capability != 0;
   Cache cache(context.settings.cache, context.environment);
   Gate gate(context.settings, context.environment, &cache, context.while_waiting);
   examiner.ask_for_gpu = [&](const loader::LinkMap& map) {

@@ -120,7 +120,7 @@ public:
       directions.use = map_.file(root).path;
     Needs needs = needs_of(root);
     if (append(needs.files, way_to_late_parts()).empty())
-      return conclude(directions);
+      return is_steered ? conclude(directions) : Guidance{.obstacle = why_nothing_is_to_load()};
     if (is_in_a_cycle(root))
       return {.obstacle = phrase("{} is needed by one of its own dependencies, so their "
                                  "constructors would run in another order",
@@ -161,6 +161,15 @@ private:
     }
     needs.files.resize(length);
     return needs;
+  }
+
+  // Before glibc 2.23, a library that may not be unloaded stays after its load has failed.
+  std::string why_nothing_is_to_load() const {
+    for (const loader::Object& object : load_.before.objects())
+      for (const std::string& name : object.file.needed)
+        if (steering_.contains(name) && load_.before.find(name) == nobody)
+          return phrase("this glibc has kept {} half loaded", object.file.path);
+    return "cudashim cannot tell which library needs it";
   }
 
   // For each file, a guide that does nothing but find it by its name.

@@ -170,10 +170,12 @@ Diagnosis examine(const Context& context, subject::FailedOpen it) {
     return examine(context, subject::Load{load, loaded, {it.error}});
   Diagnosis result = diagnose_missing(context, {load, loaded});
   pass_as_optional(context, result.findings, why_optional_library(loaded.missing, loaded.map));
-  if (std::string why = why_other_build_is_nearer(load, loaded.missing.size());
-      !why.empty() && !(result.plan && result.plan->works()))
-    for (Finding& finding : result.findings)
-      finding.mark_harmless(why);
+  if (ranges::any_of(result.findings,
+                     [](const Finding& one) { return one.is_failure() && !family_of(one.name); }))
+    if (std::string why = why_other_build_is_meant(load); !why.empty())
+      for (Finding& finding : result.findings)
+        if (!family_of(finding.name) && !has(context.settings.rules.names(), finding.name))
+          finding.mark_harmless(why);
   return result;
 }
 

@@ -28,8 +28,8 @@ struct LaunchExplanation {
 
 LaunchExplanation explain_launch(const FailedLaunch& launch, Inventory& inventory);
 
-// packages.cc: a package that owns one of `files` requires another version of one that it links to.
-std::optional<Cause> for_other_package(const Strings& files, Inventory& inventory);
+// packages.cc: the package that owns `path` requires another version of one that it links to.
+std::optional<Cause> for_other_package(const std::string& path, Inventory& inventory);
 // A C++ symbol is undefined, and another package's library has the others of its namespace.
 std::optional<Cause> for_other_build(const std::string& requester, const std::string& symbol,
                                      const loader::LinkMap& map);
@@ -126,8 +126,9 @@ std::string soname_as_shipped(const std::string& soname);
 std::string why_harmless(const std::string& name, const loader::LinkMap& map, int caller,
                          const Strings& opened);
 
-// The file is one of several builds, such as core4.so to core8.so, of which another comes nearer.
-std::string why_other_build_is_nearer(const loader::Load& load, size_t missing_count);
+// The file is one of several builds, such as core4.so to core8.so, and another of them finds all
+// that it needs outside CUDA.
+std::string why_other_build_is_meant(const loader::Load& load);
 
 // These two hold only if no copy is installed. `program` is the one that tried to start `name`.
 std::string why_optional_library(const std::vector<loader::Missing>& missing,

@@ -57,7 +57,8 @@ std::optional<Finding> check_gpu_code(const std::string& who, const std::string&
                              {"{file} has code for {architectures}, but the GPU is sm_{gpu}", path,
                               list_of(codes), capability},
                              {build}});
-  finding.matters = "its kernels fail with \"no kernel image is available\"";
+  finding.matters =
+      "only once one of its kernels is run, which fails with \"no kernel image is available\"";
   if (oldest_ptx && driver) {
     finding.cause = {
         CauseId::old_driver,
@@ -65,7 +66,8 @@ std::optional<Finding> check_gpu_code(const std::string& who, const std::string&
          "up to CUDA {driver_cuda}",
          capability, path, *oldest_ptx, *driver},
         {phrase("upgrade the driver to {} or later", cuda_release(*oldest_ptx).driver), build}};
-    finding.matters = "its kernels fail with error 222, \"unsupported PTX version\"";
+    finding.matters = "only once one of its kernels is run, which fails with error 222, "
+                      "\"unsupported PTX version\"";
   }
   return finding;
 }

@@ -37,11 +37,11 @@ using loader::LinkMap;
 using loader::Missing;
 using missing::Case;
 
-// Only what the package links to shows which release of the other it was built for.
+// A package that was built for another release of a framework is often for another CUDA too.
 std::optional<Cause> other_package(const Case& it) {
-  bool is_driver = it.family && it.family->versioning == Versioning::driver;
-  return it.missing.is_needed && !is_driver && !it.same_soname()
-             ? for_other_package(it.chain, it.inventory)
+  bool is_cuda = it.family && it.family->versioning != Versioning::driver;
+  return it.missing.is_needed && is_cuda && !it.same_soname()
+             ? for_other_package(it.chain.front(), it.inventory)
              : std::nullopt;
 }
 

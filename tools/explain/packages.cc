@@ -24,7 +24,7 @@ Cause mismatch(const Package& package, const Violation& it, Inventory& inventory
   action::Install upgrade = installer.pip(
       {package.name, cat(other.name, "==", other.version.substr(0, other.version.find('+')))});
   upgrade.upgrade = true;
-  return {
+  Cause cause{
       CauseId::other_package,
       {"{} {} was built for {other_package}{required}; this environment has {} {installed_version}",
        package.name, package.version, other.name, it.requirement.versions, other.name,
@@ -32,12 +32,20 @@ Cause mismatch(const Package& package, const Violation& it, Inventory& inventory
       {{upgrade, phrase("keeps {} as it is", other.name)},
        phrase("install {}{} in a new environment, together with {}", other.name,
               it.requirement.versions, package.name)}};
+  // If only the build differs, as +cpu from +cu128, an upgrade would change nothing.
+  if (it.requirement.allows(other.version.substr(0, other.version.find('+'))))
+    cause.fixes = {phrase("install {}{} from the index that has that build", other.name,
+                          it.requirement.versions)};
+  return cause;
 }
 
-// "3c10" for a function of c10::Error, and "" for one that is in no namespace.
+// "3c10" for a function of c10::Error, and "" for one that is in no namespace, or in the C++
+// library's.
 std::string namespace_in(const std::string& symbol) {
   size_t start = symbol.find_first_of("0123456789");
-  if (!symbol.starts_with("_Z") || start > 6 || !contains(symbol.substr(0, start), "N"))
+  if (!symbol.starts_with("_Z") || start > 6 || !contains(symbol.substr(0, start), "N") ||
+      contains(symbol.substr(0, start), "NS") || contains(symbol.substr(0, start), "NKS") ||
+      symbol.compare(start, 10, "9__gnu_cxx") == 0)
     return "";
   size_t name = symbol.find_first_not_of("0123456789", start);
   return symbol.substr(start,
@@ -46,16 +54,13 @@ std::string namespace_in(const std::string& symbol) {
 
 } // namespace
 
-std::optional<Cause> for_other_package(const Strings& files, Inventory& inventory) {
-  for (const std::string& path : files) {
-    std::optional<OwnedFile> owner =
-        packages_folder_of(path).empty() ? std::nullopt : owner_of(path);
-    if (!owner)
-      continue;
-    for (const Violation& violation : violations_of(owner->package, wheels_in(owner->package.root)))
-      if (is_linked_to(elf::read(path), libraries_of(violation.installed)))
-        return mismatch(owner->package, violation, inventory);
-  }
+std::optional<Cause> for_other_package(const std::string& path, Inventory& inventory) {
+  std::optional<OwnedFile> owner = packages_folder_of(path).empty() ? std::nullopt : owner_of(path);
+  if (!owner)
+    return std::nullopt;
+  for (const Violation& violation : violations_of(owner->package, wheels_in(owner->package.root)))
+    if (is_linked_to(elf::read(path), libraries_of(violation.installed)))
+      return mismatch(owner->package, violation, inventory);
   return std::nullopt;
 }
 

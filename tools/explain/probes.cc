@@ -72,24 +72,23 @@ std::string soname_as_shipped(const std::string& soname) {
              : cat(plain, ".so.", suffix.substr(0, suffix.find('.')));
 }
 
-std::string why_other_build_is_nearer(const loader::Load& load, size_t missing_count) {
-  auto without_digits = [](std::string name) {
-    std::erase_if(name, is_digit);
-    return name;
+std::string why_other_build_is_meant(const loader::Load& load) {
+  auto without_digits = [](const std::string& name) {
+    std::string stem = stem_of(name);
+    std::erase_if(stem, is_digit);
+    return stem;
   };
   std::string own = base_name(load.name), folder = dir_name(load.name);
-  // A name with a CUDA release, as libbitsandbytes_cuda124.so, is chosen for its CUDA and not
-  // tried.
-  if (packages_folder_of(load.name).empty() || contains(lower(own), "cu"))
+  // Python imports an extension by its one name, and tries no other.
+  if (packages_folder_of(load.name).empty() || contains(stem_of(own), "."))
     return "";
   for (const std::string& name : list_folder(folder)) {
-    if (name == own || without_digits(stem_of(name)) != without_digits(stem_of(own)) ||
-        stem_of(name) == stem_of(own))
+    if (without_digits(name) != without_digits(own) || stem_of(name) == stem_of(own))
       continue;
     loader::Load other = load;
     other.name = cat(folder, '/', name);
-    if (other.make().missing.size() < missing_count)
-      return phrase("the package also has {}, which misses less", name);
+    if (ranges::all_of(other.make().missing, family_of, &loader::Missing::name))
+      return phrase("the package also has {}, which does not need it", name);
   }
   return "";
 }

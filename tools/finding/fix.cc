@@ -31,9 +31,11 @@ Printed printed(const action::Install& it) {
   if (it.again && it.channel.empty())
     words.emplace_back("--no-deps");
   if (!it.target.empty())
-    append(words, {"--no-deps", "--target", it.target});
+    append(words, {"--target", it.target});
+  // uv's --upgrade would also upgrade every dependency.
   if (it.upgrade)
-    words.emplace_back("--upgrade");
+    append(words, it.manager == "uv" ? Strings{"--upgrade-package", it.requirements[0]}
+                                     : Strings{"--upgrade"});
   append(words, it.requirements);
   return {"install", shell_line(words), "install " + join(it.requirements, " ")};
 }

@@ -12,9 +12,10 @@ struct Install {
   std::string manager;     // "pip", "uv", "conda", "mamba", "micromamba", "apt" or "dnf".
   std::string environment; // An interpreter or a conda prefix. "" for the one that is active.
   Strings requirements;
-  std::string channel; // Only conda and its like have one.
-  bool again = false;  // Although the package counts as installed.
-  bool upgrade = false, with_sudo = false;
+  std::string channel;  // Only conda and its like have one.
+  bool again = false;   // Although the package counts as installed.
+  bool upgrade = false; // The first requirement.
+  bool with_sudo = false;
   std::string target; // A folder beside the environment, which then stays as it is.
 };
 struct SetVariable {

@@ -53,6 +53,9 @@ public:
                     : Fixes{"run on a machine with a GPU",
                             {action::Run{{"sudo", "modprobe", "nvidia"}},
                              "if this machine has one"}})));
+    for (Finding& finding : found)
+      if (examiner_.for_another_machine && finding.cause.id == CauseId::no_driver)
+        finding.level = Level::info;
     for (const std::string& model : gpu_models())
       row(std::nullopt, "GPU", model);
     JsonObject json({{"path", file ? file->path : ""}, {"version", version}, {"cuda", cuda}});

@@ -28,6 +28,7 @@ struct Examiner {
 
   Context context; // It has no rules, so that each finding names the rule that would repair it.
   std::function<Limits(const loader::LinkMap&)> ask_for_gpu = context.limits; // For GPU code only.
+  bool for_another_machine = false; // Then this one need not have a driver.
   Python python;
   Progress progress;
 };

@@ -55,7 +55,12 @@ void open_as(const Framework& framework, const Examiner& examiner, LinkMap& map,
 
 // A package may bundle only the main library of cuDNN, which opens its parts at its first call.
 // Another package may have loaded them by then, so only a part that is installed nowhere counts.
-Findings absent_parts(const Examiner& examiner, const LinkMap& map) {
+Findings absent_parts(const Examiner& examiner, const std::string& binary, LinkMap map) {
+  // The run path that leads to the bundled libraries may be that of the package's extension.
+  for (const std::string& name : elf::read(binary).needed)
+    if (std::string path = cat(dir_name(binary), '/', name);
+        map.find(name) == loader::nobody && is_file(path))
+      map.open(path, LinkMap::program);
   for (int object = 0; object < std::ssize(map.objects()); ++object) {
     const elf::File& file = map.file(object);
     std::string soname = soname_as_shipped(file.soname);
@@ -106,7 +111,7 @@ Needs check_needs(const Framework& framework, const Examiner& examiner, Inventor
                            : "";
     open_as(framework, examiner, map, copy.empty() ? name : copy, opener, needs);
   }
-  append(needs.findings, absent_parts(examiner, map));
+  append(needs.findings, absent_parts(examiner, framework.binaries.back(), map));
   for (Finding& finding : needs.findings)
     if (!framework.kind->remedy.empty() && !wheel_copy(finding.name, packages).empty())
       finding.cause.fixes.emplace_back(framework.kind->remedy);

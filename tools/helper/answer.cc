@@ -123,7 +123,10 @@ void report_loaded(Helper& helper, const Question& question) {
 // NVIDIA's own libraries are left out, since they carry code outside the usual containers too.
 void report_gpu_code(Helper& helper, const Question& question) {
   Context context = helper.context;
-  Gate gate = helper.gate();
+  // The job is waiting to end, and a stuck driver may be why it has failed.
+  context.settings.smoke_timeout =
+      std::min(context.settings.smoke_timeout, std::chrono::seconds(3));
+  Gate gate(context.settings, context.environment, &helper.cache, context.while_waiting);
   context.limits = [&gate](const LinkMap& map) { return gate.limits(map); };
   subject::GpuCode it{loaded_objects(question, context)};
   for (const loader::Object& object : it.map.objects())

@@ -14,9 +14,11 @@ namespace {
 struct Version {
   explicit Version(std::string_view text) {
     size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
-    for (const std::string& part : split(text.substr(0, end), '.'))
-      if (!part.empty())
-        numbers.push_back(parse_number(part).value_or(0));
+    for (const std::string& part :
+         split(text.substr(0, end - (end > 0 && text[end - 1] == '.')), '.'))
+      numbers.push_back(parse_number(part).value_or(-1));
+    if (ranges::count(numbers, -1) > 0)
+      numbers.clear();
     rest = text.substr(end, text.find('+') - end);
     local = text.substr(std::min(text.find('+'), text.size()));
   }
@@ -50,20 +52,21 @@ bool clause_allows(std::string_view clause, const Version& have) {
     return ours >= theirs &&
            have.first(want.numbers.size() - 1) == want.first(want.numbers.size() - 1);
   return sign == "=="   ? is_equal
-         : sign == "!=" ? !is_equal
+         : sign == "!=" ? !is_equal || (!want.local.empty() && want.local != have.local)
          : sign == ">=" ? ours >= theirs
          : sign == "<=" ? ours <= theirs
          : sign == ">"  ? ours > theirs
                         : sign != "<" || ours < theirs;
 }
 
+constexpr char this_machine[] = "platform_machine==" CUDASHIM_ARCH;
+
 // True only for conditions on the system that hold here, joined by `and`. It has no blanks.
 bool applies_here(std::string condition) {
   std::erase_if(condition, [](char c) { return contains("'\"()", {&c, 1}); });
-  for (const char* holds :
-       {"platform_system==Linux", "sys_platform==linux", "os_name==posix",
-        "platform_machine==" CUDASHIM_ARCH, "sys_platform!=win32", "sys_platform!=darwin",
-        "platform_system!=Windows", "platform_system!=Darwin", "and"})
+  for (const char* holds : {"platform_system==Linux", "sys_platform==linux", "os_name==posix",
+                            this_machine, "sys_platform!=win32", "sys_platform!=darwin",
+                            "platform_system!=Windows", "platform_system!=Darwin", "and"})
     for (size_t at = 0; (at = condition.find(holds)) != std::string::npos;)
       condition.erase(at, strlen(holds));
   return condition.empty();
