@@ -2,6 +2,16 @@ add_compile_options(-fPIE -ffunction-sections)
 # Nearly all of the tool's time goes into system calls, and small code compiles twice as fast.
 add_compile_options($<$<CONFIG:Release>:-Os>)
 
+# The libraries' headers that every folder needs are parsed once.
+if(CUDASHIM_UNITY)
+  file(CONFIGURE OUTPUT empty.cc CONTENT "")
+  add_library(parsed_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cc)
+  target_link_libraries(parsed_headers PRIVATE dep_spdlog)
+  foreach(header algorithm chrono filesystem functional map memory optional set spdlog/fmt/fmt.h variant)
+    target_precompile_headers(parsed_headers PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
+  endforeach()
+endif()
+
 # Each folder, and the folders that it may include.
 cudashim_layer(base shared)
 cudashim_layer(catalog base)

@@ -62,7 +62,7 @@ action::Install Installer::pip(const Strings& requirements) const {
 // The installed package that `wheel` would replace or overwrite, if that takes a library away from
 // another package. Otherwise "".
 std::string Installer::harmed_by(const std::string& wheel, const Family& family, int cuda) const {
-  std::vector<Package> installed =
+  const std::vector<Package>& installed =
       wheels_in(site_packages().empty() ? requester_packages_ : site_packages());
   Requirement wanted = parse_requirements("Requires-Dist: " + wheel).at(0);
   for (const Package& package : installed) {

@@ -63,9 +63,11 @@ Strings libraries_of(const Package& wheel) {
   return paths;
 }
 
-std::vector<Package> wheels_in(const std::string& site_packages) {
-  std::vector<Package> wheels;
-  for (const std::string& entry : list_folder(site_packages)) {
+const std::vector<Package>& wheels_in(const std::string& site_packages) {
+  static std::map<std::string, std::vector<Package>> known;
+  auto [place, is_new] = known.try_emplace(site_packages);
+  std::vector<Package>& wheels = place->second;
+  for (const std::string& entry : is_new ? list_folder(site_packages) : Strings{}) {
     Strings parts = split(entry.substr(0, entry.rfind('.')), '-');
     if (!entry.ends_with(".dist-info") || parts.size() < 2)
       continue;
@@ -106,10 +108,10 @@ Strings likely_owners(const std::string& path) {
   return {folder, stem, stem.starts_with("lib") ? stem.substr(3) : ""};
 }
 
-std::optional<OwnedFile> owner_of(const std::string& path) {
+static std::optional<OwnedFile> find_owner(const std::string& path) {
   std::string plain = std::filesystem::path(path).lexically_normal();
   Strings likely = likely_owners(plain);
-  std::vector<Package> wheels = wheels_in(packages_folder_of(plain));
+  const std::vector<Package>& wheels = wheels_in(packages_folder_of(plain));
   auto among = [&](const std::vector<Package>& packages,
                    const Strings& names) -> std::optional<OwnedFile> {
     for (const OwnedFile& file : files_named(base_name(plain), packages, names))
@@ -124,6 +126,11 @@ std::optional<OwnedFile> owner_of(const std::string& path) {
   for (std::string at = real_path(dir_name(path)); !owner && at.size() > 1; at = dir_name(at))
     owner = among(conda_packages_in(at), likely);
   return owner;
+}
+
+std::optional<OwnedFile> owner_of(const std::string& path) {
+  static std::map<std::string, std::optional<OwnedFile>> known;
+  return known.contains(path) ? known[path] : known[path] = find_owner(path);
 }
 
 } // namespace cudashim

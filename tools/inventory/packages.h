@@ -1,4 +1,5 @@
 // The wheels and conda packages that are installed, as their own records tell. Nothing is imported.
+// A process serves one question, so it reads the list of wheels, and finds each owner, only once.
 #pragma once
 
 #include "base/strings.h"
@@ -19,7 +20,7 @@ struct Package {
 
 // "Flash_Attn" is "flash-attn".
 std::string wheel_name(std::string name);
-std::vector<Package> wheels_in(const std::string& site_packages);
+const std::vector<Package>& wheels_in(const std::string& site_packages);
 std::vector<Package> conda_packages_in(const std::string& prefix);
 // The paths of a wheel's shared libraries and extensions.
 Strings libraries_of(const Package& wheel);
