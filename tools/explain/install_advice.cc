@@ -62,8 +62,8 @@ action::Install Installer::pip(const Strings& requirements) const {
 // The installed package that `wheel` would replace or overwrite, if that takes a library away from
 // another package. Otherwise "".
 std::string Installer::harmed_by(const std::string& wheel, const Family& family, int cuda) const {
-  const std::vector<Package>& installed =
-      wheels_in(site_packages().empty() ? requester_packages_ : site_packages());
+  std::string site = site_packages().empty() ? requester_packages_ : site_packages();
+  const std::vector<Package>& installed = wheels_in(site);
   Requirement wanted = parse_requirements("Requires-Dist: " + wheel).at(0);
   for (const Package& package : installed) {
     if (!package.name.starts_with(family.wheel) ||

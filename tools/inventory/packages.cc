@@ -111,7 +111,8 @@ Strings likely_owners(const std::string& path) {
 static std::optional<OwnedFile> find_owner(const std::string& path) {
   std::string plain = std::filesystem::path(path).lexically_normal();
   Strings likely = likely_owners(plain);
-  const std::vector<Package>& wheels = wheels_in(packages_folder_of(plain));
+  std::string site = packages_folder_of(plain);
+  const std::vector<Package>& wheels = wheels_in(site);
   auto among = [&](const std::vector<Package>& packages,
                    const Strings& names) -> std::optional<OwnedFile> {
     for (const OwnedFile& file : files_named(base_name(plain), packages, names))
