@@ -4,6 +4,7 @@
 #include "diagnose/diagnose.h"
 
 #include "base/files.h"
+#include "diagnose/examine.h"
 #include "explain/refusals.h"
 #include "inventory/packages.h"
 #include "inventory/programs.h"
@@ -13,10 +14,6 @@ namespace {
 
 using loader::LinkMap;
 using loader::Missing;
-
-Diagnosis begin(const Context& context, const LinkMap& map) {
-  return {std::make_unique<Inventory>(context.inventory_for(map))};
-}
 
 Fix use_rule(const Context& context, const std::string& rule, const std::string& comment = "") {
   Strings rules{rule};
@@ -185,25 +182,6 @@ Diagnosis examine(const Context& context, const subject::Loaded& it) {
   return result;
 }
 
-Diagnosis examine(const Context& context, const subject::GpuCode& it) {
-  Diagnosis result;
-  std::optional<Limits> limits;
-  for (const std::string& path : it.files) {
-    std::set<elf::GpuCode> codes = elf::gpu_code_in(path);
-    if (codes.empty())
-      continue;
-    limits = limits ? *limits : context.limits(it.map);
-    std::optional<OwnedFile> owner = owner_of(path);
-    std::string who =
-        owner ? cat(owner->package.name, ' ', owner->package.version) : base_name(path);
-    std::optional<Finding> finding =
-        check_gpu_code(who, path, codes, limits->capability, limits->driver);
-    if (finding && ranges::count(result.findings, finding->headline, &Finding::headline) == 0)
-      result.findings.push_back(*finding);
-  }
-  return result;
-}
-
 Diagnosis examine(const Context& context, const subject::Launch& it) {
   Diagnosis result = begin(context, it.map);
   const std::string& name = it.launch.name;
@@ -224,16 +202,6 @@ Diagnosis examine(const Context& context, const subject::Launch& it) {
   }
   result.findings = {finding};
   pass_as_optional(context, result.findings, why_optional_program(name, it.launch.chain.back()));
-  return result;
-}
-
-Diagnosis examine(const Context& context, const subject::FailedTool& it) {
-  Diagnosis result = begin(context, it.map);
-  result.findings = {
-      explain_tool_exit(it.path, it.status, it.map.chain(LinkMap::program), *result.inventory)
-          .value_or(notice(Level::debug, Event::probe, base_name(it.path),
-                           phrase("{} ended with status {}, and no newer one is installed", it.path,
-                                  it.status)))};
   return result;
 }
 

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "catalog/frameworks.h"
+#include "explain/compilers.h"
+#include "explain/driver.h"
+#include "explain/gpu.h"
+#include "explain/packages.h"
 #include "finding/finding.h"
 #include "inventory/inventory.h"
 #include "loader/link_map.h"
@@ -28,31 +32,6 @@ struct LaunchExplanation {
 
 LaunchExplanation explain_launch(const FailedLaunch& launch, Inventory& inventory);
 
-// packages.cc: the package that owns `path` requires another version of one that it links to.
-std::optional<Cause> for_other_package(const std::string& path, Inventory& inventory);
-// A C++ symbol is undefined, and another package's library has the others of its namespace.
-std::optional<Cause> for_other_build(const std::string& requester, const std::string& symbol,
-                                     const loader::LinkMap& map);
-// The first of these for a whole environment, before anything has failed.
-Findings check_requirements(const std::vector<Package>& wheels, Inventory& inventory);
-
-// gpu.cc. `codes` are those in the file at `path`, which belongs to `who`. `driver` is its newest
-// CUDA.
-std::optional<Finding> check_gpu_code(const std::string& who, const std::string& path,
-                                      const std::set<elf::GpuCode>& codes, int capability,
-                                      std::optional<Release> driver);
-
-// driver.cc. Nothing here loads the driver.
-// Why `name`, a library or program of the driver, is nowhere to be found.
-Cause absent_driver(const std::string& name, const loader::LinkMap& map, Inventory& inventory);
-
-// The driver that the process has, or would find, is a stub or does not go with the kernel.
-std::optional<Finding> check_driver(const loader::LinkMap& map, Inventory& inventory);
-
-// That driver is older than `user`, which is built for one of `toolkits`, needs.
-std::optional<Finding> check_driver_age(const loader::LinkMap& map, const std::string& user,
-                                        const Span& toolkits);
-
 // suspects.cc: loads that worked and will hurt. These checks run during a healthy job's start, so
 // each turns to the inventory only once it has seen something odd.
 Findings find_suspects(const loader::LinkMap& map, Inventory& inventory);
@@ -61,23 +40,6 @@ Findings find_suspects(const loader::LinkMap& map, Inventory& inventory);
 // so the loader takes any major's copy without a word. Adds each such copy whose name is not in
 // `findings` yet.
 void check_majors(const loader::LinkMap& map, Inventory& inventory, Findings& findings);
-
-// compilers.cc: XLA and Triton compile while a job runs. They test whether their tools exist
-// instead of starting them, so no launch fails: these checks look where they would look.
-
-// The value of --xla_gpu_cuda_data_dir in XLA_FLAGS.
-std::optional<std::string> xla_data_folder(const Environment& environment);
-
-// `kind` has one of the two. `packages` is the folder that has that framework, or "".
-Findings check_compiler(const FrameworkKind& kind, const std::string& packages,
-                        Inventory& inventory);
-
-// The CUDA release that ptxas, nvcc, nvlink or fatbinary names in its own text. It is not run.
-Span release_of_tool(const std::string& path);
-
-// For a tool that ended with a failure. Nothing unless a newer one is installed.
-std::optional<Finding> explain_tool_exit(const std::string& path, long status, const Strings& chain,
-                                         Inventory& inventory);
 
 // variables.cc: variables that must name one folder, such as CUDA_HOME, and that programs put
 // before "/bin/nvcc".

@@ -3,7 +3,7 @@
 namespace cudashim {
 
 static_assert(std::size(event_names) == static_cast<size_t>(Event::fork) + 1);
-static_assert(std::size(cause_names) == static_cast<size_t>(CauseId::old_tool) + 1);
+static_assert(std::size(cause_names) == static_cast<size_t>(CauseId::cpu_build) + 1);
 
 Finding suspect(const std::string& name, const std::string& headline, Cause cause, Asker asker) {
   return {Event::suspect, name, headline, std::move(cause), std::move(asker)};

@@ -7,6 +7,24 @@
 
 namespace cudashim {
 
+// One section of `doctor`.
+struct Part {
+  // Without a verdict, a row only informs.
+  struct Row {
+    std::optional<bool> sound;
+    std::string label, text;
+  };
+  void row(std::optional<bool> sound, const std::string& label, const std::string& text) {
+    rows.push_back({sound, label, text});
+  }
+
+  std::vector<Row> rows;
+  Findings findings;
+  JsonObject json;
+};
+
+Part examine_driver(const Examiner& examiner, const loader::LinkMap& started);
+
 // The variables that runs and source builds depend on.
 Strings checked_variables();
 Findings check_variables(const Examiner& examiner);
