@@ -1,5 +1,5 @@
 // A wheel's requirements.
-#include "inventory/requirements.h"
+#include "inventory/records.h"
 #include "tests/support/catch.h"
 
 #include <random>
@@ -45,8 +45,9 @@ const std::string metadata =
 
 TEST_CASE("only the requirements that surely apply are read") {
   Strings found;
-  for (const Requirement& requirement : parse_requirements(metadata))
-    found.push_back(requirement.name + requirement.versions);
+  for (const Requirement& requirement : parse_metadata(metadata, "").requirements)
+    if (requirement.for_extra.empty())
+      found.push_back(requirement.text());
   CHECK(found == Strings{"flash-attn>=2,<3", "torch==2.10.0", "plain"});
 }
 
@@ -58,7 +59,7 @@ TEST_CASE("a damaged byte in METADATA costs no earlier requirement") {
     for (int change = 0; change < 6; ++change)
       text[first_end + random() % (text.size() - first_end)] =
           round % 2 ? static_cast<char>(random()) : ";,=~<*!+.\n("[random() % 11];
-    std::vector<Requirement> requirements = parse_requirements(text);
+    std::vector<Requirement> requirements = parse_metadata(text, "").requirements;
     REQUIRE(requirements.at(0).name == "flash-attn");
     REQUIRE(ranges::all_of(requirements, [](const Requirement& one) {
       return one.allows("unknown") && (one.allows("2.10.0") || !one.versions.empty());

@@ -74,12 +74,6 @@ constexpr Behaviour behaviours[] = {
 
 } // namespace
 
-bool matches(std::string_view glob, std::string_view name) {
-  // Most names fail on the glob's fixed start, which spares the copy.
-  return name.starts_with(glob.substr(0, glob.find_first_of("*?"))) &&
-         glob_matches(glob.data(), glob.data() + glob.size(), std::string(name).c_str());
-}
-
 std::string_view known_change(std::string_view function, Span built_for, Span offered) {
   for (const Change& change : changes) {
     bool upwards = built_for.first < change.since && change.since <= offered.last;

@@ -14,8 +14,6 @@ std::string_view known_change(std::string_view function, Span built_for, Span of
 // be told from its files, so the function is served, and users are told.
 std::string behaviour_change(std::string_view function, Span built_for, Span offered);
 
-bool matches(std::string_view glob, std::string_view name);
-
 // The function or enumerator that took over from a removed one under another name, or "".
 std::string_view successor(std::string_view function);
 

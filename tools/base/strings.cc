@@ -49,6 +49,12 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+bool matches(std::string_view glob, std::string_view text) {
+  // Most texts fail on the glob's fixed start, which spares the copy.
+  return text.starts_with(glob.substr(0, glob.find_first_of("*?"))) &&
+         glob_matches(glob.data(), glob.data() + glob.size(), std::string(text).c_str());
+}
+
 bool has(const Strings& list, std::string_view item) {
   return ranges::find(list, item) != list.end();
 }

@@ -44,6 +44,8 @@ std::string join_some(const Strings& pieces, size_t limit);
 
 std::string lower(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
+// `glob` may hold * and ?.
+bool matches(std::string_view glob, std::string_view text);
 bool has(const Strings& list, std::string_view item);
 void add_unique(Strings& list, const std::string& item);
 template <typename Item>

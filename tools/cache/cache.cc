@@ -13,7 +13,7 @@
 namespace cudashim {
 namespace {
 
-constexpr size_t result_limit = 1 << 20;
+constexpr size_t result_limit = 16 << 20;
 constexpr time_t longest_stay = 31 * 86400;
 
 bool is_ours_alone(const struct stat& status) {

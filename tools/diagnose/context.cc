@@ -41,6 +41,13 @@ Inventory Context::inventory_for(const loader::LinkMap& map) const {
     add_unique(around.library_folders, folder);
   around.library_path_now = library_path_now;
   around.unfit = unfit;
+  around.packages = packages;
+  if (cache)
+    around.store = [store = cache, heartbeat = while_waiting](const std::string& key,
+                                                              const auto& make) {
+      using namespace std::chrono_literals;
+      return store->result(key, 2s, heartbeat, [&make] { return Cache::Result{make(), 24h * 30}; });
+    };
   around.heartbeat = while_waiting;
   for (const loader::Object& object : map.objects()) {
     if (!object.present || object.file.path == caller || family_of(object.file.soname))

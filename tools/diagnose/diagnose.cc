@@ -206,9 +206,9 @@ Diagnosis examine(const Context& context, const subject::Launch& it) {
 }
 
 // The nearest file in the chain that a package owns. The program itself only runs the packages.
-void name_package(Asker& asker) {
+void name_package(Asker& asker, Packages& packages) {
   for (size_t at = 0; at + 1 < asker.chain.size() && asker.package.empty(); ++at) {
-    if (std::optional<OwnedFile> owner = owner_of(asker.chain[at])) {
+    if (std::optional<OwnedFile> owner = packages.owner_of(asker.chain[at])) {
       asker.package = owner->package.name;
       asker.package_version = owner->package.version;
     }
@@ -228,7 +228,7 @@ Diagnosis diagnose(const Context& context, const Subject& subject) {
       std::visit([&context](const auto& it) { return examine(context, it); }, subject);
   for (Finding& finding : result.findings)
     if (finding.is_problem())
-      name_package(finding.asker);
+      name_package(finding.asker, *context.packages);
   join_roots(result.findings);
   return result;
 }

@@ -33,11 +33,12 @@ struct Context {
 
   // A diagnosis starts and writes nothing. Whoever wants more than the files tell lends it these.
   std::function<Limits(const loader::LinkMap&)> limits;
-  Cache* cache = nullptr; // Remembers the scan of the other packages.
+  Cache* cache = nullptr; // Remembers what was read of the packages.
   std::function<void()> while_waiting = [] {};
 
-  Strings failed_targets;                   // Their smoke run has failed.
-  std::map<std::string, std::string> unfit; // As in Surroundings.
+  std::shared_ptr<Packages> packages = std::make_shared<Packages>(); // Its copies share this.
+  Strings failed_targets;                                            // Their smoke run has failed.
+  std::map<std::string, std::string> unfit;                          // As in Surroundings.
 };
 
 namespace subject {

@@ -12,7 +12,7 @@ Diagnosis examine(const Context& context, const subject::GpuCode& it) {
     if (codes.empty())
       continue;
     limits = limits ? *limits : context.limits(it.map);
-    std::optional<OwnedFile> owner = owner_of(path);
+    std::optional<OwnedFile> owner = context.packages->owner_of(path);
     std::string who =
         owner ? cat(owner->package.name, ' ', owner->package.version) : base_name(path);
     std::optional<Finding> finding =

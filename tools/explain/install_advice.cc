@@ -63,14 +63,15 @@ action::Install Installer::pip(const Strings& requirements) const {
 // another package. Otherwise "".
 std::string Installer::harmed_by(const std::string& wheel, const Family& family, int cuda) const {
   std::string site = site_packages().empty() ? requester_packages_ : site_packages();
-  const std::vector<Package>& installed = wheels_in(site);
-  Requirement wanted = parse_requirements("Requires-Dist: " + wheel).at(0);
+  Packages& packages = inventory_.packages();
+  const PackageList& installed = packages.wheels_in(site);
+  Requirement wanted = *parse_requirement(wheel);
   for (const Package& package : installed) {
     if (!package.name.starts_with(family.wheel) ||
         (package.name == wanted.name && wanted.allows(package.version)))
       continue;
-    auto is_required = [&package](const Package& other) {
-      return ranges::count(requirements_of(other), package.name, &Requirement::name) > 0;
+    auto is_required = [&](const Package& other) {
+      return ranges::count(packages.requirements_of(other), package.name, &Requirement::name) > 0;
     };
     // A wheel for another CUDA major has the same files if the family numbers its own releases.
     auto is_in_the_way = [folder = cat(package.root, '/', wheel_folder(family, cuda))](
@@ -78,7 +79,7 @@ std::string Installer::harmed_by(const std::string& wheel, const Family& family,
     if (package.name == wanted.name
             ? family.versioning == Versioning::own || ranges::any_of(installed, is_required)
             : family.versioning == Versioning::own &&
-                  ranges::any_of(libraries_of(package), is_in_the_way))
+                  ranges::any_of(packages.libraries_of(package), is_in_the_way))
       return cat(package.name, ' ', package.version);
   }
   return "";
@@ -116,7 +117,7 @@ Fix reinstall(const OwnedFile& file, Inventory& inventory) {
       package.is_conda()
           ? conda_install(package.root, {package.requirement()}, inventory.environment())
           : Installer({file.path}, inventory).pip({package.requirement()});
-  install.channel = file.channel;
+  install.channel = package.is_conda() ? inventory.packages().channel_of(package) : "";
   install.again = true;
   return {install};
 }
@@ -165,8 +166,8 @@ Fixes Installer::library(const loader::Missing& missing, const Span& toolkits) c
 }
 
 Fixes Installer::tool(const Tool& tool, WayToUse use, const std::string& conda_package) const {
-  for (const OwnedFile& file :
-       files_named(tool.name, conda_packages_in(conda_prefix_), {tool.conda_package}))
+  for (const OwnedFile& file : inventory_.packages().files_named(
+           tool.name, inventory_.packages().conda_packages_in(conda_prefix_), {tool.conda_package}))
     if (conda_package.empty() && !is_file(file.path))
       return {reinstall(file, inventory_)};
   int cuda = 0;

@@ -10,7 +10,7 @@ namespace cudashim::missing {
 namespace {
 
 Fixes replace_damaged(const elf::File& file, const Case& it) {
-  if (std::optional<OwnedFile> owner = owner_of(file.path))
+  if (std::optional<OwnedFile> owner = it.inventory.packages().owner_of(file.path))
     return {reinstall(*owner, it.inventory)};
   bool is_path = contains(it.missing.name, "/");
   const Library* sound = is_path ? nullptr : it.same_soname();
@@ -33,22 +33,6 @@ bool is_linker_script(const elf::File& file) {
   std::string text = text_in(file.path, 4096);
   std::erase(text, ' ');
   return file.path.ends_with(".so") && (contains(text, "GROUP(") || contains(text, "INPUT("));
-}
-
-// Only the job's own packages count. Another environment's records are no concern of this program.
-std::vector<Package> own_packages(const Case& it) {
-  Strings folders;
-  for (const std::string& path : it.inventory.surroundings().libraries)
-    add_unique(folders, packages_folder_of(path));
-  for (const std::string& program : it.inventory.surroundings().programs)
-    if (is_file(dir_name(dir_name(program)) + "/pyvenv.cfg"))
-      for (const std::string& folder : packages_folders_below(dir_name(dir_name(program))))
-        add_unique(folders, folder);
-  std::vector<Package> packages;
-  for (const std::string& folder : folders)
-    append(packages, wheels_in(folder));
-  append(packages, conda_packages_in(it.installer().conda_prefix()));
-  return packages;
 }
 
 } // namespace
@@ -94,7 +78,8 @@ std::optional<Cause> bad_file(const Case& it) {
 std::optional<Cause> removed_from_package(const Case& it) {
   Strings likely = likely_owners(it.missing.name);
   likely.push_back(likely_owners(it.chain.front())[0]);
-  std::vector<OwnedFile> gone = files_named(base_name(it.missing.name), own_packages(it), likely);
+  std::vector<OwnedFile> gone = it.inventory.packages().files_named(
+      base_name(it.missing.name), it.inventory.own_packages(), likely);
   std::erase_if(gone, [](const OwnedFile& file) { return is_file(file.path); });
   if (gone.empty())
     return std::nullopt;

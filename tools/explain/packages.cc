@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "explain/explain.h"
 #include "explain/install_advice.h"
-#include "inventory/requirements.h"
+#include "inventory/demands.h"
 
 namespace cudashim {
 namespace {
@@ -55,19 +55,22 @@ std::string namespace_in(const std::string& symbol) {
 } // namespace
 
 std::optional<Cause> for_other_package(const std::string& path, Inventory& inventory) {
-  std::optional<OwnedFile> owner = packages_folder_of(path).empty() ? std::nullopt : owner_of(path);
+  std::optional<OwnedFile> owner =
+      packages_folder_of(path).empty() ? std::nullopt : inventory.packages().owner_of(path);
   if (!owner)
     return std::nullopt;
-  for (const Violation& violation : violations_of(owner->package, wheels_in(owner->package.root)))
-    if (is_linked_to(elf::read(path), libraries_of(violation.installed)))
+  for (const Violation& violation :
+       violations_of(owner->package, inventory.own_packages(), inventory.packages()))
+    if (is_linked_to(elf::read(path), inventory.packages().libraries_of(violation.installed)))
       return mismatch(owner->package, violation, inventory);
   return std::nullopt;
 }
 
 std::optional<Cause> for_other_build(const std::string& requester, const std::string& symbol,
-                                     const loader::LinkMap& map) {
+                                     const loader::LinkMap& map, Inventory& inventory) {
   std::string space = namespace_in(symbol);
-  std::optional<OwnedFile> owner = space.empty() ? std::nullopt : owner_of(requester);
+  std::optional<OwnedFile> owner =
+      space.empty() ? std::nullopt : inventory.packages().owner_of(requester);
   if (!owner)
     return std::nullopt;
   for (const std::string& name : elf::read(requester).needed) {
@@ -77,7 +80,7 @@ std::optional<Cause> for_other_build(const std::string& requester, const std::st
           return namespace_in(one.name) == space;
         }))
       continue;
-    std::optional<OwnedFile> other = owner_of(map.file(object).path);
+    std::optional<OwnedFile> other = inventory.packages().owner_of(map.file(object).path);
     if (!other || other->package.name == owner->package.name)
       continue;
     const Package &ours = owner->package, &theirs = other->package;
@@ -94,12 +97,12 @@ std::optional<Cause> for_other_build(const std::string& requester, const std::st
 Findings check_requirements(const std::vector<Package>& wheels, Inventory& inventory) {
   Findings findings;
   for (const Package& wheel : wheels) {
-    for (const Violation& violation : violations_of(wheel, wheels)) {
-      Strings theirs = libraries_of(violation.installed);
-      if (theirs.empty() ||
-          ranges::none_of(libraries_of(wheel), [&theirs](const std::string& path) {
-            return is_linked_to(elf::read(path), theirs);
-          }))
+    for (const Violation& violation : violations_of(wheel, wheels, inventory.packages())) {
+      Strings theirs = inventory.packages().libraries_of(violation.installed);
+      if (theirs.empty() || ranges::none_of(inventory.packages().libraries_of(wheel),
+                                            [&theirs](const std::string& path) {
+                                              return is_linked_to(elf::read(path), theirs);
+                                            }))
         continue;
       findings.push_back(suspect(wheel.name,
                                  phrase("{} {} does not match {} {}", wheel.name, wheel.version,

@@ -11,7 +11,7 @@ namespace cudashim {
 std::optional<Cause> for_other_package(const std::string& path, Inventory& inventory);
 // A C++ symbol is undefined, and another package's library has the others of its namespace.
 std::optional<Cause> for_other_build(const std::string& requester, const std::string& symbol,
-                                     const loader::LinkMap& map);
+                                     const loader::LinkMap& map, Inventory& inventory);
 // The first of these for a whole environment, before anything has failed.
 Findings check_requirements(const std::vector<Package>& wheels, Inventory& inventory);
 

@@ -115,7 +115,8 @@ std::optional<Cause> undefined_symbol(const RefusedLoad& it) {
       object != loader::nobody)
     provider = it.map.file(object).path;
   if (std::optional<Cause> cause =
-          provider.empty() ? for_other_build(lack.requester, lack.symbol, it.map) : std::nullopt) {
+          provider.empty() ? for_other_build(lack.requester, lack.symbol, it.map, it.inventory)
+                           : std::nullopt) {
     cause->why.add({"it needs {symbol}", what});
     return cause;
   }

@@ -23,14 +23,14 @@ enum class CauseId {
   bad_variable, damaged_file, dangling_link, unreadable, wrong_architecture, not_executable,
   bad_interpreter, noexec_mount, shadowed, old_system_library, cxx_abi, undefined_symbol,
   static_tls, executable_stack, no_driver, stub_driver, driver_mismatch, old_driver,
-  mixed_install, other_package, no_gpu_code, old_tool, host_compiler, missing_package,
+  mixed_install, other_package, no_gpu_code, old_tool, host_compiler,
   overwritten_files, cpu_build };
 inline constexpr const char* cause_names[] = {
   "", "unknown", "not-installed", "other-version", "not-on-path", "missing-dev-link", "removed-file",
   "bad-variable", "damaged-file", "dangling-link", "unreadable", "wrong-architecture", "not-executable",
   "bad-interpreter", "noexec-mount", "shadowed", "old-system-library", "cxx-abi", "undefined-symbol",
   "static-tls", "executable-stack", "no-driver", "stub-driver", "driver-mismatch", "old-driver",
-  "mixed-install", "other-package", "no-gpu-code", "old-tool", "host-compiler", "missing-package",
+  "mixed-install", "other-package", "no-gpu-code", "old-tool", "host-compiler",
   "overwritten-files", "cpu-build"};
 
 // How the requester came to ask.

@@ -72,7 +72,7 @@ public:
     }
     std::vector<Package> wheels;
     for (const std::string& packages : python.packages)
-      append(wheels, wheels_in(packages));
+      append(wheels, inventory_.packages().wheels_in(packages));
     for (const Finding& finding : check_requirements(wheels, inventory_)) {
       row(false, cat(finding.asker.package, ' ', finding.asker.package_version),
           "does not match another package");

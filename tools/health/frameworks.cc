@@ -14,18 +14,6 @@ std::string text_of(const Strings& paths) {
   return paths.empty() ? "" : '\n' + text_in(paths[0], 1 << 20);
 }
 
-// The digits and dots at the first digit between `key` and the end of its line or tuple.
-std::string number_after(std::string_view text, std::string_view key) {
-  size_t at = key.empty() ? std::string_view::npos : text.find(key);
-  if (at == std::string_view::npos)
-    return "";
-  text.remove_prefix(at + key.size());
-  text = text.substr(0, text.find_first_of(")\n"));
-  text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
-  text = text.substr(0, text.find_first_not_of("0123456789."));
-  return std::string(text.substr(0, text.find_last_not_of('.') + 1));
-}
-
 // For a family with releases of its own. The major is in the build's facts, or in a requirement
 // such as "nvidia-cudnn-cu12<10.0,>=9.3".
 std::string required_soname(const Family& family, std::string_view facts,

@@ -211,19 +211,16 @@ Library Inventory::describe(const std::string& path, const Install* install) {
 // The version of the wheel or conda package. `toolkits` gets the major that a wheel is built for.
 std::string Inventory::packaged_version(const Install& install, const std::string& wheel,
                                         const std::string& conda_package, Span* toolkits) {
-  auto [entry, is_new] = packages_.try_emplace(&install);
-  if (is_new && (install.kind == "conda" || install.kind == "wheels"))
-    entry->second =
-        install.kind == "conda" ? conda_packages_in(install.root) : wheels_in(install.root);
+  const PackageList& installed = packages_of(install);
   const std::string& name = install.kind == "conda" ? conda_package : wheel;
   auto is_it = [&name](const Package& one) {
     return one.name == name || (!one.is_conda() && one.name.starts_with(name + "-cu") &&
                                 is_digit(one.name[name.size() + 3]));
   };
   // With wheels for two majors side by side, the names do not tell which one a file came from.
-  if (ranges::count_if(entry->second, is_it) != 1)
+  if (ranges::count_if(installed, is_it) != 1)
     return "";
-  const Package& package = *ranges::find_if(entry->second, is_it);
+  const Package& package = *ranges::find_if(installed, is_it);
   if (toolkits && package.name != name)
     *toolkits = parse_span(package.name.substr(name.size() + 3));
   return package.version;
@@ -235,7 +232,7 @@ std::string Inventory::version_of_moved(const std::string& path, const Family& f
   for (const Install& install : installs())
     if (install.kind == "wheels" && !packaged_version(install, family.wheel, "").empty())
       for (const OwnedFile& file :
-           files_named(base_name(path), packages_[&install], {family.wheel}))
+           packages().files_named(base_name(path), packages_of(install), {family.wheel}))
         if (!is_file(file.path) && stat(path.c_str(), &status) == 0 && file.size == status.st_size)
           return file.package.version;
   return "";

@@ -50,6 +50,12 @@ public:
   // What the search has left out so far for want of time, as a sentence, or "".
   std::string complaint() const { return budget_.complaint(); }
 
+  Packages& packages() const { return *surroundings_.packages; }
+  // The job's wheels in the order of sys.path, and then its conda packages.
+  const PackageList& own_packages();
+  // The same, for a caller that goes on to read the records of all.
+  const PackageList& all_own_packages();
+
   const std::vector<Install>& installs();
   // Every version of the library that `name` is a version of, each file once, the preferred install
   // first. Files that cannot be loaded are among them.
@@ -69,6 +75,7 @@ public:
 
 private:
   void list_library_folders();
+  const PackageList& packages_of(const Install& install) const;
   Strings reachable(const Strings& paths);
   Library describe(const std::string& path, const Install* install);
   std::vector<Library> versions_in(const std::string& folder, const Install* install,
@@ -82,7 +89,7 @@ private:
   Budget budget_;
   std::optional<std::vector<Install>> installs_;
   std::map<std::string, Strings> listings_;
-  std::map<const Install*, std::vector<Package>> packages_;
+  std::optional<PackageList> own_packages_;
   std::map<std::string, std::vector<Library>> versions_;
 };
 

@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "base/strings.h"
 #include "inventory/budget.h"
+#include "inventory/packages.h"
 
 namespace cudashim {
 
@@ -41,6 +42,8 @@ struct Surroundings {
   std::string library_path_now; // The program may have changed it since it started.
   std::map<std::string, std::string> unfit; // Files that have proved useless, each with the reason.
   std::function<void()> heartbeat;
+  std::shared_ptr<Packages> packages = std::make_shared<Packages>();
+  Packages::Store store; // May be empty.
 };
 
 // In order of preference: what the user named, the program's own environment, the machine's, and
