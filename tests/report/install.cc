@@ -105,6 +105,18 @@ TEST_CASE("kernel writes a specification that works from any folder") {
   CHECK(box.cudashim({"kernel", "--python", python}).status == 0);
 }
 
+TEST_CASE("kernel offers JupyterLab's debugger if debugpy is there") {
+  Sandbox box;
+  auto debugger = [&box](const std::string& script) {
+    std::string python = box.write("python", "#!/bin/sh\n" + script, 0755);
+    REQUIRE(box.cudashim({"kernel", "--python", python, "--prefix", "env"}).status == 0);
+    std::string spec = text_in(box / "env/share/jupyter/kernels/cudashim/kernel.json", 4096);
+    return parse_document(spec)["metadata.debugger"];
+  };
+  CHECK(debugger("exit 0") == "true");
+  CHECK(debugger("case $2 in *debugpy*) exit 1; esac") == "false");
+}
+
 TEST_CASE("kernel refuses what would not start, and overwrites no other kernel") {
   Sandbox box;
   std::string python = box.write("python", "#!/bin/sh\n", 0755);

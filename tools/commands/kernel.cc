@@ -21,11 +21,17 @@ std::string jupyter_folder(const Environment& environment) {
   return home.empty() ? "" : home + "/.local/share/jupyter";
 }
 
-std::string why_no_kernel(const std::string& python, const Environment& environment) {
-  // The module is found but not imported, since imports may be what is broken.
-  Outcome probe = run_to_end(
-      {{python, "-c", "import importlib.util as u; raise SystemExit(not u.find_spec('ipykernel'))"},
+// The module is found but not imported, since imports may be what is broken.
+Outcome look_for_module(const std::string& module, const std::string& python,
+                        const Environment& environment) {
+  return run_to_end(
+      {{python, "-c",
+        phrase("import importlib.util as u; raise SystemExit(not u.find_spec('{}'))", module)},
        environment});
+}
+
+std::string why_no_kernel(const std::string& python, const Environment& environment) {
+  Outcome probe = look_for_module("ipykernel", python, environment);
   if (probe.start_error)
     return phrase("{} cannot be run: {}", python, error_text(probe.start_error));
   return probe.status == 0 ? ""
@@ -82,6 +88,10 @@ int kernel_command(const Arguments& arguments) {
   std::string title = phrase("Python ({})", name);
   JsonObject spec;
   spec.add("argv", command).add("display_name", title).add("language", "python");
+  // JupyterLab offers its debugger only to a kernel that says so. ipykernel's needs debugpy.
+  Outcome debugpy = look_for_module("debugpy", python, environment);
+  spec.object("metadata",
+              JsonObject().flag("debugger", !debugpy.start_error && debugpy.status == 0));
 
   std::string path = cat(folder, "/kernels/", name, "/kernel.json");
   if (auto old = read_file(path, 1 << 20); old && !contains(*old, "/bin/cudashim\""))
