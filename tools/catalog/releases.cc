@@ -40,8 +40,6 @@ constexpr CudaRelease release_table[] = {
 // clang-format on
 
 constexpr int first_with_minor_compatibility = 11;
-// A branch this far past the table may belong to a CUDA major that the table lacks.
-constexpr int branches_ahead = 25;
 
 // The last row whose `column` is at most `value`, or else the first.
 template <typename Value>
@@ -73,10 +71,18 @@ Release cuda_of_ptx(Release ptx) {
                                   : Release{cuda.major + ptx.major - known.major, ptx.minor};
 }
 
+Span cuda_of_branch(long branch) {
+  if (branch < release_table[0].driver)
+    return {};
+  if (branch > cuda_releases().back().driver)
+    return {.first = cuda_releases().back().release};
+  Release release = last_up_to(&CudaRelease::driver, static_cast<int>(branch)).release;
+  return {release, release};
+}
+
 std::optional<Release> newest_cuda_of_branch(long branch) {
-  if (branch < release_table[0].driver || branch > cuda_releases().back().driver + branches_ahead)
-    return std::nullopt;
-  return last_up_to(&CudaRelease::driver, static_cast<int>(branch)).release;
+  Span cuda = cuda_of_branch(branch);
+  return cuda.first == cuda.last ? std::optional(cuda.last) : std::nullopt;
 }
 
 bool driver_runs(Release newest, Release runtime) {

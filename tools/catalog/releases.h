@@ -30,7 +30,10 @@ std::optional<int> last_minor(int major);
 // The CUDA that brought a version of PTX.
 Release cuda_of_ptx(Release ptx);
 
-// The newest CUDA of a driver branch, such as 550.
+// The newest CUDA of a driver branch, such as 550. For a branch that is newer than the table, it is
+// the table's last release "or later".
+Span cuda_of_branch(long branch);
+// The same as a limit. Nothing for such a branch, so that it is never called too old.
 std::optional<Release> newest_cuda_of_branch(long branch);
 // From CUDA 11 on, a driver also runs the later releases of its newest CUDA's major.
 bool driver_runs(Release newest, Release runtime);
