@@ -13,7 +13,10 @@ Cause absent_driver(const std::string& name, const loader::LinkMap& map, Invento
 // The driver that the process has, or would find, is a stub or does not go with the kernel.
 std::optional<Finding> check_driver(const loader::LinkMap& map, Inventory& inventory);
 
-// That driver is older than `user`, which is built for one of `toolkits`, needs.
+// The same for NVML's library, which must have exactly the kernel module's version.
+std::optional<Finding> check_nvml(const loader::LinkMap& map, Inventory& inventory);
+
+// The driver is older than `user`, which is built for one of `toolkits`, needs.
 std::optional<Finding> check_driver_age(const loader::LinkMap& map, const std::string& user,
                                         const Span& toolkits);
 

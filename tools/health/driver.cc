@@ -1,8 +1,8 @@
 // The first section of `doctor`: the driver's library, its kernel module and the GPUs.
 #include "health/checks.h"
 
-#include "base/files.h"
-#include "explain/driver.h"
+#include "explain/gpu_access.h"
+#include "inventory/devices.h"
 #include "inventory/machine.h"
 
 namespace cudashim {
@@ -21,28 +21,25 @@ Part examine_driver(const Examiner& examiner, const LinkMap& started) {
 
   std::optional<elf::File> file = driver_in(map);
   std::string version = file ? driver_version(*file) : "";
-  std::optional<Release> newest = newest_cuda(map);
-  std::string cuda = newest ? to_string(*newest) : "";
+  Span newest = file ? cuda_of_driver(*file) : Span{};
+  std::string cuda = to_string(newest);
   std::string kernel = kernel_driver_version();
   part.row(found.empty(), driver_soname,
            !file ? "missing"
                  : cat(file->path, version.empty() ? "" : ", version " + version,
-                       cuda.empty() ? "" : ", for CUDA up to " + cuda));
-  // WSL2 has no module of NVIDIA's, and some sandboxes hide it, so its absence proves nothing.
-  // Nor does /dev/nvidiactl: the driver's library makes it when root calls cuInit.
-  bool reachable = !kernel.empty() || in_wsl() || !expand_pattern("/dev", "nvidia?").empty();
-  if (!in_wsl())
+                       cuda.empty()                  ? ""
+                       : newest.first == newest.last ? ", for CUDA up to "
+                                                     : ", for CUDA ",
+                       cuda));
+  // WSL2 and older Jetsons have no module of NVIDIA's, and some sandboxes hide it.
+  if (Strings devices = gpu_devices(); kernel.empty() && !devices.empty())
+    part.row(std::nullopt, "device", devices[0]);
+  else if (!in_wsl())
     part.row(std::nullopt, "kernel module", kernel.empty() ? "none seen" : kernel);
-  if (found.empty() && !reachable)
-    found.push_back(suspect(
-        "nvidia.ko", "the driver's library is there, but no GPU is visible",
-        Cause(CauseId::no_driver,
-              "there is no NVIDIA kernel module and no device such as /dev/nvidia0",
-              in_container()
-                  ? Fixes{"start the container with --gpus all, on a host that has the driver"}
-                  : Fixes{"run on a machine with a GPU",
-                          {action::Run{{"sudo", "modprobe", "nvidia"}},
-                           "if this machine has one"}})));
+  Inventory inventory = examiner.context.inventory_for(map);
+  for (const Finding& finding : check_gpu_access(map, inventory))
+    if (finding.name != visible_devices_variable) // It is shown with the other variables.
+      found.push_back(finding);
   for (Finding& finding : found)
     if (examiner.for_another_machine && finding.cause.id == CauseId::no_driver)
       finding.level = Level::info;

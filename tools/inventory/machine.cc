@@ -1,9 +1,13 @@
 #include "inventory/machine.h"
 
 #include "base/files.h"
+#include "base/json.h"
 #include "catalog/families.h"
+#include "elf/notes.h"
+#include "inventory/devices.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 namespace cudashim {
 namespace {
@@ -45,8 +49,7 @@ bool in_wsl() {
 }
 
 bool in_container() {
-  return is_file("/.dockerenv") || is_file("/run/.containerenv") || is_folder("/.singularity.d") ||
-         is_folder("/run/secrets/kubernetes.io");
+  return container_of(current_environment()) != Container::none;
 }
 
 bool is_windows_folder(const std::string& path) {
@@ -73,10 +76,34 @@ bool is_compat_driver(const std::string& path) {
   return folder.ends_with("compat") || dir_name(folder).ends_with("/compat");
 }
 
+// The note is JSON: {"format":1,"CUDA version":"13.2","driver":[535,570],"device":[1,2]}.
+std::optional<ForwardCompatibility> forward_compatibility(const std::string& path) {
+  for (const std::string& note : elf::notes_of(path, "NVIDIA Corporation")) {
+    ForwardCompatibility facts;
+    bool known_format = false;
+    auto take = [&](std::string_view name, JsonType, std::string_view value) {
+      if (name == "format")
+        known_format = value == "1";
+      else if (name == "CUDA version")
+        facts.cuda = parse_span(value);
+      else if (name == "driver")
+        facts.branches.emplace_back(value);
+    };
+    if (read_json(note.substr(0, note.find('\0')), take) && known_format)
+      return facts;
+  }
+  return std::nullopt;
+}
+
 // A container may have the driver of Windows mounted elsewhere, so the place alone does not tell.
+// Docker gives it WSL2's device, but not WSL2's folder.
 bool is_linux_driver_in_wsl(const elf::File& driver) {
-  return in_wsl() && !real_path(driver.path).starts_with("/usr/lib/wsl/") &&
-         !driver_version(driver).empty();
+  std::string path = real_path(driver.path);
+  if (path.starts_with("/usr/lib/wsl/"))
+    return false;
+  return in_wsl() ? !driver_version(driver).empty()
+                  : access(wsl_device, F_OK) == 0 && branch_of(suffix_of(path)) &&
+                        kernel_driver_version().empty();
 }
 
 std::string driver_version(const elf::File& driver) {
@@ -95,9 +122,17 @@ std::optional<Release> newest_cuda(const std::string& driver_version) {
   return newest_cuda_of_branch(branch_of(driver_version));
 }
 
+// Jetson's versions do not follow the table: its driver 540 has CUDA 12.2 or 12.6.
+Span cuda_of_driver(const elf::File& driver) {
+  if (auto note = forward_compatibility(driver.path); note && note->cuda.known())
+    return note->cuda;
+  return on_jetson() ? Span{} : cuda_of_branch(branch_of(driver_version(driver)));
+}
+
 std::optional<Release> newest_cuda(const loader::LinkMap& map) {
   std::optional<elf::File> driver = driver_in(map);
-  return driver ? newest_cuda(driver_version(*driver)) : std::nullopt;
+  Span cuda = driver ? cuda_of_driver(*driver) : Span{};
+  return cuda.first == cuda.last ? std::optional(cuda.last) : std::nullopt;
 }
 
 std::optional<elf::File> driver_in(const loader::LinkMap& map) {

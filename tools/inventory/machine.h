@@ -20,7 +20,15 @@ bool is_windows_folder(const std::string& path);
 
 // A library that exists only to be linked against, even if it was copied out of its stubs folder.
 bool is_stub(const elf::File& library);
+// It is in the folder of a cuda-compat package.
 bool is_compat_driver(const std::string& path);
+// What a driver library that can run on older kernel modules says about itself.
+struct ForwardCompatibility {
+  Span cuda;
+  Strings branches; // Of the kernel modules that it accepts. Jetson's has none.
+};
+// Nothing if the file has no such note, as older compat drivers do not.
+std::optional<ForwardCompatibility> forward_compatibility(const std::string& path);
 // One that was installed inside WSL2, and hides that of Windows.
 bool is_linux_driver_in_wsl(const elf::File& driver);
 // "550.54.15", or "" if the file does not tell, as WSL2's does not.
@@ -30,7 +38,10 @@ std::string driver_version(const elf::File& driver);
 long branch_of(std::string_view version);
 // The newest CUDA of a driver version.
 std::optional<Release> newest_cuda(const std::string& driver_version);
-// The same for the driver that the process has, or that its program would find.
+// The same for a driver's file. It is a span if only "13.2 or later" is known.
+Span cuda_of_driver(const elf::File& driver);
+// The same, if it is known exactly, for the driver that the process has, or that its program would
+// find.
 std::optional<Release> newest_cuda(const loader::LinkMap& map);
 std::optional<elf::File> driver_in(const loader::LinkMap& map);
 
