@@ -1,5 +1,6 @@
 #include "base/files.h"
 #include "elf/file.h"
+#include "elf/notes.h"
 #include "targets.h"
 
 #include <cstring>
@@ -34,6 +35,8 @@ bool check_elf(std::string_view bytes) {
   }
   for (const std::string& word : elf::words_in_constants(path, {"cu", "lib"}))
     PROPERTY((word.starts_with("cu") || word.starts_with("lib")) && is_in_file(word));
+  for (const std::string& note : elf::notes_of(path, "GNU"))
+    PROPERTY(contains(bytes, note));
   PROPERTY(elf::gpu_code_in(path).size() * 48 <= bytes.size());
   return file.ok();
 }

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "explain/explain.h"
+#include "explain/gpu_access.h"
 #include "inventory/machine.h"
 #include "inventory/programs.h"
 #include "shim/shared/variables.h"
@@ -167,10 +168,8 @@ public:
   }
 
   void visible_devices() {
-    const char* name = "CUDA_VISIBLE_DEVICES";
-    if (examiner_.context.environment.contains(name) &&
-        (value(name).empty() || value(name).starts_with("-1")))
-      add(name, "it hides every GPU", unset_variable(name), Level::info);
+    if (std::optional<Finding> finding = check_visible_devices(examiner_.context.environment))
+      findings.push_back(*finding);
   }
 
   Findings findings;

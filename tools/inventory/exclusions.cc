@@ -1,6 +1,7 @@
 #include "inventory/inventory.h"
 
 #include "base/files.h"
+#include "inventory/devices.h"
 #include "inventory/machine.h"
 
 namespace cudashim {
@@ -16,12 +17,12 @@ std::string why_library_is_excluded(const elf::File& file, const Family* family)
     return "";
   if (is_compat_driver(file.path))
     return "it is a forward-compatibility driver, which only some GPUs accept";
-  if (file.soname != driver_soname)
+  if (file.soname != driver_soname && file.soname != "libnvidia-ml.so.1")
     return "";
   if (is_linux_driver_in_wsl(file))
     return "it is a Linux driver, which cannot reach the GPU under WSL2";
   std::string kernel = kernel_driver_version();
-  std::string own = kernel.empty() ? "" : driver_version(file);
+  std::string own = kernel.empty() || on_jetson() ? "" : driver_version(file);
   return own.empty() || own == kernel
              ? ""
              : phrase("it is driver {}, and the kernel module is {}", own, kernel);
