@@ -94,9 +94,9 @@ TEST_CASE("catalog: conda and the system name a library by its release") {
   CHECK(conda_requirements(cublas, parse_span("9.2"), 9) == Strings{"cudatoolkit=9.2"});
   CHECK(conda_requirements(cublas, parse_span("9.0"), 9).empty());
   CHECK(conda_requirements(cudnn, parse_span("8"), 0) == Strings{"cudnn=8"});
-  CHECK(system_package(cublas, parse_span("12"), 12) == "libcublas-12-9");
-  CHECK(system_package(cublas, parse_span("9.0"), 9) == "cuda-libraries-9-0");
-  CHECK(system_package(cudnn, parse_span("9"), 12) == "libcudnn9-cuda-12");
+  CHECK(system_package(cublas, parse_span("12"), 12, true) == "libcublas-12-9");
+  CHECK(system_package(cublas, parse_span("9.0"), 9, true) == "cuda-libraries-9-0");
+  CHECK(system_package(cudnn, parse_span("9"), 12, true) == "libcudnn9-cuda-12");
 }
 
 TEST_CASE("catalog: a build number does not make another release") {

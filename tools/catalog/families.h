@@ -35,6 +35,8 @@ struct Family {
   std::string leader;   // The id of a family that it must be of one release with.
   // From a CUDA major on, the oldest major of its own that has a wheel.
   std::vector<std::pair<int, int>> oldest_wheels;
+  // Where the soname gives no version: what follows `wheel` in the requirement, by CUDA major.
+  std::vector<std::pair<int, const char*>> wheels;
   std::string wheel_folder,
       system_package;  // Where they do not follow from `wheel` and the toolkit.
   std::string matters; // What its absence costs a job, if less than the GPU.

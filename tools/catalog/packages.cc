@@ -31,8 +31,22 @@ bool has_package_for_soname(const Family& family) {
   return family.versioning != Versioning::own || family.is(trait::soname_numbers);
 }
 
+bool is_wheel_of(const Family& family, const std::string& wheel) {
+  return !family.wheel.empty() && (wheel == family.wheel || matches(family.wheel + "-cu??", wheel));
+}
+
+const Family* family_of_wheel(const std::string& wheel) {
+  auto found =
+      ranges::find_if(families(), [&wheel](const Family& one) { return is_wheel_of(one, wheel); });
+  return found == families().end() ? nullptr : &*found;
+}
+
 std::string wheel_requirement(const Family& family, const std::string& soname, int cuda) {
   bool own = family.versioning == Versioning::own;
+  if (!has_package_for_soname(family)) {
+    auto row = ranges::find(family.wheels, cuda, &std::pair<int, const char*>::first);
+    return row == family.wheels.end() ? "" : family.wheel + row->second;
+  }
   bool has_suffix = own || wheels_of(cuda) == Wheels::suffixed;
   int major = parse_span(suffix_of(soname)).first.major;
   auto is_too_old = [&](const auto& row) { return cuda >= row.first && major < row.second; };
@@ -57,9 +71,11 @@ std::string wheel_requirement(const Tool& tool, int cuda) {
 }
 
 std::string wheel_folder(const Family& family, int cuda) {
-  return family.wheel_folder.empty()
-             ? wheel_root(family.wheel, family.versioning == Versioning::toolkit, cuda) + "/lib"
-             : family.wheel_folder;
+  // Only the toolkit's own wheels have lost their suffix.
+  bool is_toolkit = family.versioning == Versioning::toolkit ||
+                    wheel_requirement(family, "", cuda) == family.wheel;
+  return family.wheel_folder.empty() ? wheel_root(family.wheel, is_toolkit, cuda) + "/lib"
+                                     : family.wheel_folder;
 }
 
 std::string wheel_folder(const Tool& tool, int cuda) {
@@ -75,8 +91,14 @@ std::string twin_wheel(const std::string& wheel) {
 Strings conda_requirements(const Family& family, const Span& releases, int cuda) {
   if (family.conda_package.empty())
     return {};
-  if (family.versioning == Versioning::own)
-    return {cat(family.conda_package, releases.known() ? cat('=', releases.first.major) : "")};
+  // Without a CUDA, conda takes the build for the newest.
+  if (family.versioning == Versioning::own) {
+    Strings names{
+        cat(family.conda_package, releases.known() ? cat('=', releases.first.major) : "")};
+    if (Conda kind = cuda_release({cuda, Release::any}).conda; kind != Conda::none)
+      names.push_back(cat(kind == Conda::split ? "cuda-version=" : "cudatoolkit=", cuda));
+    return names;
+  }
   if (!cuda || cuda_release(releases.last).conda == Conda::none)
     return {};
   std::string version =
@@ -86,11 +108,29 @@ Strings conda_requirements(const Family& family, const Span& releases, int cuda)
   return {"cudatoolkit=" + version};
 }
 
-std::string system_package(const Family& family, const Span& releases, int cuda) {
+Strings conda_requirements(const std::string& package, int cuda) {
+  return cuda_release({cuda, Release::any}).conda == Conda::split
+             ? Strings{package, cat("cuda-version=", cuda)}
+             : Strings{};
+}
+
+bool repository_has(const std::string& distribution, const Span& toolkits) {
+  constexpr std::pair<std::string_view, Release> oldest[] = {
+      {"ubuntu 18.04", {10, 0}}, {"ubuntu 20.04", {11, 0}}, {"ubuntu 22.04", {11, 7}},
+      {"ubuntu 24.04", {12, 5}}, {"debian 11", {11, 5}},    {"debian 12", {12, 3}},
+      {"debian 13", {13, 0}},    {"r* 8*", {10, 1}},        {"r* 9*", {11, 7}}}; // rhel and rocky
+  return ranges::none_of(oldest, [&](const auto& row) {
+    return matches(row.first, distribution) && toolkits.last < row.second;
+  });
+}
+
+std::string system_package(const Family& family, const Span& releases, int cuda, bool for_apt) {
+  // The older packages have their CUDA only in the version: 8.9.7.29-1+cuda11.8.
   if (int major = releases.first.major; !family.system_package.empty())
-    return major < first_named_for_cuda ? cat(family.system_package, major)
-           : cuda                       ? cat(family.system_package, major, "-cuda-", cuda)
-                                        : "";
+    return major >= first_named_for_cuda
+               ? (cuda ? cat(family.system_package, major, "-cuda-", cuda) : "")
+           : cuda ? cat(family.system_package, major, for_apt ? "=*+cuda" : "-*.cuda", cuda, ".?")
+                  : cat(family.system_package, major);
   if (family.versioning != Versioning::toolkit || !cuda)
     return "";
   bool is_split = cuda >= first_split_in_systems;
@@ -98,6 +138,16 @@ std::string system_package(const Family& family, const Span& releases, int cuda)
   if (minor == Release::any)
     minor = is_split ? last_minor(cuda).value_or(releases.first.minor) : releases.first.minor;
   return cat(is_split ? family.conda_package : "cuda-libraries", '-', cuda, '-', minor);
+}
+
+const CudaBuild* cuda_build_of(const std::string& framework) {
+  // CUDA 12 runs on more drivers and GPUs than 13 does.
+  static constexpr CudaBuild table[] = {{"torch", "torch", true},
+                                        {"tensorflow", "tensorflow[and-cuda]", true},
+                                        {"jaxlib", "jax-cuda12-plugin[with-cuda]", false},
+                                        {"onnxruntime", "onnxruntime-gpu", true}};
+  const CudaBuild* row = ranges::find(table, framework, &CudaBuild::framework);
+  return row == std::end(table) ? nullptr : row;
 }
 
 std::string system_library_package(const std::string& soname, bool for_apt) {

@@ -9,8 +9,12 @@ namespace cudashim {
 // The major to install a tool for, where nothing shows which one the program uses.
 inline constexpr int usual_cuda = 12;
 
-// Whether a soname tells which package to take. The functions below assume that it does.
+// Whether a soname tells which package to take.
 bool has_package_for_soname(const Family& family);
+
+// "nvidia-cublas" and "nvidia-cublas-cu12" are wheels of cuBLAS, and of cuBLASLt.
+bool is_wheel_of(const Family& family, const std::string& wheel);
+const Family* family_of_wheel(const std::string& wheel);
 
 // "nvidia-cudnn-cu12==8.*".
 std::string wheel_requirement(const Family& family, const std::string& soname, int cuda);
@@ -23,8 +27,25 @@ std::string twin_wheel(const std::string& wheel);
 
 // {"libcublas", "cuda-version=12"}.
 Strings conda_requirements(const Family& family, const Span& releases, int cuda);
-// The name in NVIDIA's repositories for Linux distributions.
-std::string system_package(const Family& family, const Span& releases, int cuda);
+// A part of the toolkit, such as a tool's package.
+Strings conda_requirements(const std::string& package, int cuda);
+// The name in NVIDIA's repositories for Linux distributions, for apt or else for dnf.
+std::string system_package(const Family& family, const Span& releases, int cuda, bool for_apt);
+// Those have no CUDA that is older than the distribution, such as "ubuntu 22.04".
+bool repository_has(const std::string& distribution, const Span& toolkits);
+
+// How to get a framework with CUDA from PyPI, where it is installed without.
+struct CudaBuild {
+  const char *framework, *requirement; // The first is a `package` of frameworks.cc.
+  bool replaces;                       // Otherwise it adds to what is there.
+};
+const CudaBuild* cuda_build_of(const std::string& framework);
+
+// A package has dropped functions without changing its soname.
+struct DroppedFunctions {
+  const char *prefix, *package, *since;
+};
+inline constexpr DroppedFunctions dropped_functions[] = {{"iJIT_", "mkl", "2024.1"}};
 
 // For a common library outside CUDA that slim images lack: its package for apt, or else for dnf.
 std::string system_library_package(const std::string& soname, bool for_apt);

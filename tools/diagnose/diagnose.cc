@@ -87,8 +87,8 @@ Diagnosis diagnose_missing(const Context& context, const subject::Load& it) {
       finding.matters.clear(); // The program cannot go on without it.
     const Rule* rule = rules.rule_for(missing.name);
     if ((result.plan && result.plan->works()) || finding.installed.empty() ||
-        finding.cause.id == CauseId::other_package || rules.ban_on(missing.name) ||
-        (rule && rule->kind != Rule::Kind::exact))
+        finding.cause.id == CauseId::other_package || finding.cause.id == CauseId::cpu_build ||
+        rules.ban_on(missing.name) || (rule && rule->kind != Rule::Kind::exact))
       continue;
     if (!trial)
       trial = plan_under(automatic, context, it, *result.inventory);

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "catalog/frameworks.h"
 #include "catalog/layouts.h"
-#include "explain/install_advice.h"
+#include "explain/installer.h"
 #include "inventory/programs.h"
 
 #include <cstring>

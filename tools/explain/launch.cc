@@ -3,7 +3,7 @@
 #include "explain/explain.h"
 
 #include "base/files.h"
-#include "explain/install_advice.h"
+#include "explain/installer.h"
 #include "inventory/machine.h"
 #include "inventory/programs.h"
 

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "catalog/frameworks.h"
+#include "catalog/releases.h"
 #include "explain/missing_causes.h"
 #include "inventory/builds.h"
 
@@ -37,12 +38,24 @@ using loader::LinkMap;
 using loader::Missing;
 using missing::Case;
 
+// As libtorch_cuda.so is after libtorch.so.
+bool is_named_after_sibling(const Case& it) {
+  return ranges::any_of(it.map.file(it.missing.requester).needed, [&it](const std::string& name) {
+    return name != it.missing.name &&
+           first_word_of_name(name) == first_word_of_name(it.missing.name);
+  });
+}
+
 // A package that was built for another release of a framework is often for another CUDA too.
 std::optional<Cause> other_package(const Case& it) {
   bool is_cuda = it.family && it.family->versioning != Versioning::driver;
-  return it.missing.is_needed && is_cuda && !it.same_soname()
-             ? for_other_package(it.chain.front(), it.inventory)
-             : std::nullopt;
+  if (!it.missing.is_needed || it.same_soname() || (it.family && !is_cuda))
+    return std::nullopt;
+  std::optional<Cause> cause = for_other_package(it.chain.front(), it.map, it.inventory);
+  if (is_cuda)
+    return cause ? cause : for_lost_function(it.chain.front(), it.map, it.inventory);
+  // Outside CUDA, it explains only the other package's own libraries.
+  return is_named_after_sibling(it) ? cause : std::nullopt;
 }
 
 // The first that applies is the cause.
@@ -84,6 +97,22 @@ void pass_over_others_extras(Case& it) {
   }
 }
 
+// A package that has asked for the library, and a driver that could not run it.
+void add_what_bears_on_install(const Case& it, Cause& cause) {
+  if (Demands unmet = it.installer().unmet_demands(*it.family); !unmet.empty()) {
+    const Package* other =
+        installed_as(unmet[0].requirement.name, false, it.inventory.own_packages());
+    cause.why.add(
+        {"{} requires {requirement}, {}", unmet[0].by.title(), unmet[0].requirement.text(),
+         other ? phrase("but {} is installed", other->version) : "which is not installed"});
+  }
+  if (std::optional<Finding> old = check_driver_age(it.map, "it", it.toolkits);
+      old && !cause.fixes.empty())
+    cause.fixes[0].text +=
+        cat(cause.fixes[0].text.empty() ? "" : "; ",
+            phrase("that CUDA also needs driver {} or later", lowest_driver(it.toolkits.first)));
+}
+
 } // namespace
 
 Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& inventory) {
@@ -97,6 +126,11 @@ Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& i
     it.installed = inventory.versions_of(missing.name);
   for (const std::string& name : map.file(missing.requester).needed)
     it.toolkits = it.toolkits.narrowed(toolkits_of(name));
+  if (auto owner = depends_on_major(it.family, it.toolkits) && !contains(missing.name, "/")
+                       ? inventory.packages().owner_of(it.chain.front())
+                       : std::nullopt)
+    it.toolkits =
+        it.toolkits.narrowed(cuda_of(owner->package, inventory.packages()).whole_majors());
   it.toolkits = wanted_toolkits(map, missing.requester, missing.name, it.toolkits);
   if (it.toolkits.known())
     for (Library& library : it.installed)
@@ -116,9 +150,15 @@ Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& i
       break;
     }
   }
+  if (CauseId id = finding.cause.id;
+      it.family && (id == CauseId::not_installed || id == CauseId::other_version))
+    add_what_bears_on_install(it, finding.cause);
   if (it.family && map.objects()[LinkMap::program].present)
     finding.matters = what_is_lost(cat(missing.name, ' ', join(it.chain, " ")));
-  finding.note = inventory.complaint();
+  Strings notes = inventory.packages().problems();
+  if (std::string complaint = inventory.complaint(); !complaint.empty())
+    notes.insert(notes.begin(), complaint);
+  finding.note = join_some(notes, 2);
   for (const loader::Place& place : missing.search.places)
     finding.tried.push_back(cat(place.folder, " (", place.source, ")"));
   for (const Library& library : it.installed)

@@ -2,7 +2,7 @@
 // an entry in the table of missing.cc.
 #pragma once
 
-#include "explain/install_advice.h"
+#include "explain/installer.h"
 #include "finding/finding.h"
 #include "loader/link_map.h"
 

@@ -11,7 +11,7 @@ namespace {
 
 Fixes replace_damaged(const elf::File& file, const Case& it) {
   if (std::optional<OwnedFile> owner = it.inventory.packages().owner_of(file.path))
-    return {reinstall(*owner, it.inventory)};
+    return {reinstall(owner->package, it.inventory)};
   bool is_path = contains(it.missing.name, "/");
   const Library* sound = is_path ? nullptr : it.same_soname();
   if (is_path && is_folder(file.path))
@@ -92,7 +92,7 @@ std::optional<Cause> removed_from_package(const Case& it) {
   else if (std::string twin = twin_wheel(gone[0].package.name); !twin.empty())
     why.add(
         {"this happens when a wheel with the same files, such as {twin}, is uninstalled", twin});
-  return Cause(CauseId::removed_file, why, {reinstall(gone[0], it.inventory)});
+  return Cause(CauseId::removed_file, why, {reinstall(gone[0].package, it.inventory)});
 }
 
 } // namespace cudashim::missing

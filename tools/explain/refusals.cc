@@ -46,8 +46,9 @@ std::optional<Cause> cannot_be_set_up(const RefusedLoad& it) {
 }
 
 std::optional<Cause> of_other_package(const RefusedLoad& it) {
-  std::optional<Cause> cause =
-      it.error.symbol.empty() ? std::nullopt : for_other_package(it.error.requester, it.inventory);
+  std::optional<Cause> cause = it.error.symbol.empty()
+                                   ? std::nullopt
+                                   : for_other_package(it.error.requester, it.map, it.inventory);
   if (cause)
     cause->why.add({"it lacks {symbol}", plain_name(it.error.symbol)});
   return cause;

@@ -1,7 +1,7 @@
 // A symbol or a symbol version that no copy of a CUDA library would supply.
 #include "base/files.h"
 #include "explain/explain.h"
-#include "explain/install_advice.h"
+#include "explain/installer.h"
 #include "explain/refusals.h"
 
 #include <cstring>
@@ -116,10 +116,14 @@ std::optional<Cause> undefined_symbol(const RefusedLoad& it) {
     provider = it.map.file(object).path;
   if (std::optional<Cause> cause =
           provider.empty() ? for_other_build(lack.requester, lack.symbol, it.map, it.inventory)
-                           : std::nullopt) {
-    cause->why.add({"it needs {symbol}", what});
+                           : std::nullopt)
     return cause;
-  }
+  int requester = it.map.find_file(absolute_path(lack.requester));
+  if (std::optional<Cause> cause = from_wrong_release(
+          provider, what,
+          requester == loader::nobody ? Strings{lack.requester} : it.map.chain(requester),
+          it.inventory))
+    return cause;
   if (provider.empty())
     return Cause(CauseId::undefined_symbol,
                  Message("it needs {symbol}, which none of its libraries has", what)

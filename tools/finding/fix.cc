@@ -2,6 +2,8 @@
 
 #include "base/files.h"
 
+#include <array>
+
 namespace cudashim {
 namespace {
 
@@ -14,16 +16,29 @@ std::string shell_line(Strings words) {
   return join(words, " ");
 }
 
-Printed printed(const action::Install& it) {
-  Strings words{it.manager, "install"};
-  if (it.manager == "uv")
-    words = {"uv", "pip", "install"};
+// The manager, what it is to do, and where.
+Strings first_words(const action::Install& it) {
+  const char* verb = std::array{"install", "create", "uninstall"}.at(static_cast<int>(it.verb));
+  if (!it.project.empty())
+    return {it.manager, "add",
+            it.manager == "uv"     ? "--project"
+            : it.manager == "pixi" ? "--manifest-path"
+                                   : "-C",
+            it.project};
+  Strings words = it.manager == "uv" ? Strings{"uv", "pip", verb} : Strings{it.manager, verb};
+  if (it.manager == "pip" && it.verb == action::Install::Verb::uninstall)
+    words.emplace_back("-y");
   if (it.manager == "pip" && !it.environment.empty())
     words.insert(words.begin(), {it.environment, "-m"});
   else if (!it.environment.empty())
     append(words, {"-p", it.environment});
   if (it.with_sudo)
     words.insert(words.begin(), "sudo");
+  return words;
+}
+
+Printed printed(const action::Install& it) {
+  Strings words = first_words(it), requirements = it.requirements;
   if (!it.channel.empty())
     append(words, {"-c", it.channel});
   if (it.again)
@@ -32,12 +47,17 @@ Printed printed(const action::Install& it) {
     words.emplace_back("--no-deps");
   if (!it.target.empty())
     append(words, {"--target", it.target});
-  // uv's --upgrade would also upgrade every dependency.
-  if (it.upgrade)
-    append(words, it.manager == "uv" ? Strings{"--upgrade-package", it.requirements[0]}
-                                     : Strings{"--upgrade"});
-  append(words, it.requirements);
-  return {"install", shell_line(words), "install " + join(it.requirements, " ")};
+  // uv's --upgrade would also upgrade every dependency. Poetry and pixi solve a bare name anew.
+  if (it.upgrade && it.manager == "uv")
+    append(words, {"--upgrade-package", requirements[0]});
+  else if (it.upgrade && it.manager == "pip")
+    words.emplace_back("--upgrade");
+  else if (it.upgrade && it.manager == "poetry")
+    requirements[0] += "@*";
+  append(append(words, it.options), requirements);
+  return {"install", shell_line(words),
+          cat(it.verb == action::Install::Verb::uninstall ? "uninstall " : "install ",
+              join(it.requirements, " "))};
 }
 
 Printed printed(const action::SetVariable& it) {

@@ -9,14 +9,18 @@ namespace cudashim {
 namespace action {
 
 struct Install {
-  std::string manager;     // "pip", "uv", "conda", "mamba", "micromamba", "apt" or "dnf".
+  enum class Verb { install, create, uninstall };
+  std::string manager;     // pip, uv, poetry, pixi, conda, mamba, micromamba, apt or dnf.
   std::string environment; // An interpreter or a conda prefix. "" for the one that is active.
   Strings requirements;
   std::string channel;  // Only conda and its like have one.
   bool again = false;   // Although the package counts as installed.
   bool upgrade = false; // The first requirement.
   bool with_sudo = false;
-  std::string target; // A folder beside the environment, which then stays as it is.
+  std::string target;  // A folder beside the environment, which then stays as it is.
+  std::string project; // Of uv, Poetry or pixi. The requirements are added to its own.
+  Strings options;
+  Verb verb = Verb::install;
 };
 struct SetVariable {
   enum class How { replace, first_in_list, last_word, unset };

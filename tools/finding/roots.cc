@@ -13,13 +13,18 @@ bool have_one_root(const Finding& a, const Finding& b) {
   auto built_for = [](const Finding& it) {
     return it.cause.why.details.contains("built_for") ? it.cause.why.details.at("built_for") : "";
   };
+  auto is_absent = [](const Finding& it) {
+    return it.cause.id == other_version || it.cause.id == not_installed;
+  };
+  bool is_one_command =
+      a.cause.why.details.contains("requirement") && b.cause.why.details.contains("requirement");
   return a.event == Event::load_failed && b.event == a.event && a.level == b.level &&
-         cause == b.cause.id &&
-         (cause == other_package || cause == not_on_path ||
-          ((cause == other_version || cause == not_installed) && !built_for(a).empty() &&
-           built_for(a) == built_for(b))) &&
-         (a.asker.package.empty() ? a.asker.requester == b.asker.requester
-                                  : a.asker.package == b.asker.package);
+         (cause == b.cause.id || (is_absent(a) && is_absent(b))) &&
+         (cause == other_package || cause == cpu_build || cause == not_on_path ||
+          (is_absent(a) &&
+           ((!built_for(a).empty() && built_for(a) == built_for(b)) || is_one_command))) &&
+         (is_one_command || (a.asker.package.empty() ? a.asker.requester == b.asker.requester
+                                                     : a.asker.package == b.asker.package));
 }
 
 // One install takes the requirements of both, and one export the folders of both.
@@ -27,8 +32,9 @@ bool absorb(Action& action, const Action& more) {
   auto* install = std::get_if<action::Install>(&action);
   if (const auto* other = std::get_if<action::Install>(&more);
       install && other && install->manager == other->manager &&
-      std::tie(install->environment, install->channel, install->again, install->target) ==
-          std::tie(other->environment, other->channel, other->again, other->target)) {
+      std::tie(install->environment, install->channel, install->again, install->target,
+               install->verb) ==
+          std::tie(other->environment, other->channel, other->again, other->target, other->verb)) {
     for (const std::string& requirement : other->requirements)
       add_unique(install->requirements, requirement);
     return true;

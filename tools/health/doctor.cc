@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "explain/explain.h"
-#include "explain/install_advice.h"
+#include "explain/installer.h"
 
 namespace cudashim {
 namespace {
@@ -70,12 +70,9 @@ public:
           found.empty() ? "has ptxas and a C compiler" : "cannot compile");
       append(findings_, found);
     }
-    std::vector<Package> wheels;
-    for (const std::string& packages : python.packages)
-      append(wheels, inventory_.packages().wheels_in(packages));
-    for (const Finding& finding : check_requirements(wheels, inventory_)) {
-      row(false, cat(finding.asker.package, ' ', finding.asker.package_version),
-          "does not match another package");
+    for (const Finding& finding : check_packages(inventory_)) {
+      row(finding.is_problem() ? std::optional(false) : std::nullopt,
+          cat(finding.asker.package, ' ', finding.asker.package_version), "see below");
       findings_.push_back(finding);
     }
     output_.json.add("python", python.path).add("frameworks", rows);

@@ -24,6 +24,10 @@ std::vector<Install> installs_at(const std::string& root);
 
 // The site-packages folder that a path lies in, or "".
 std::string packages_folder_of(const std::string& path);
+// That of `pip install --user`.
+inline bool is_users_packages_folder(const std::string& folder) {
+  return contains(folder, "/.local/lib/python");
+}
 Strings packages_folders_below(const std::string& prefix);
 // The interpreter of the environment that `file` is installed in, or "".
 std::string python_owning(const std::string& file);

@@ -25,16 +25,11 @@ Span cuda_in(const std::string& text) {
 }
 
 // The file in which a framework states how it was built, or "".
-std::string build_facts(const Package& package, const FrameworkKind& kind) {
-  Strings paths = kind.facts.empty() || !package.name.starts_with(kind.package)
-                      ? Strings{}
-                      : expand_pattern(package.root, kind.facts);
-  auto is_it = [&package](const std::string& pattern) {
-    return matches(wheel_name(pattern), package.name);
-  };
-  return paths.empty() || ranges::none_of(kind.distributions, is_it)
-             ? ""
-             : '\n' + text_in(paths[0], 1 << 20);
+std::string build_facts(const Package& package) {
+  const FrameworkKind* kind = framework_of(package);
+  Strings paths =
+      kind && !kind->facts.empty() ? expand_pattern(package.root, kind->facts) : Strings{};
+  return paths.empty() ? "" : '\n' + text_in(paths[0], 1 << 20);
 }
 
 // The one CUDA major that a requirement leaves open.
@@ -67,11 +62,19 @@ std::string number_after(std::string_view text, std::string_view key) {
   return std::string(text.substr(0, text.find_last_not_of('.') + 1));
 }
 
+const FrameworkKind* framework_of(const Package& package) {
+  for (const FrameworkKind& kind : framework_kinds())
+    for (const std::string& pattern : kind.distributions)
+      if (!package.is_conda() && package.name.starts_with(pattern[0]) &&
+          matches(wheel_name(pattern), package.name))
+        return &kind;
+  return nullptr;
+}
+
 // The most exact source comes first, and one that contradicts it is ignored.
 Span cuda_of(const Package& package, Packages& packages) {
-  Span cuda;
-  for (const FrameworkKind& kind : framework_kinds())
-    cuda = cuda.narrowed(parse_span(number_after(build_facts(package, kind), kind.cuda_key)));
+  const FrameworkKind* kind = framework_of(package);
+  Span cuda = kind ? parse_span(number_after(build_facts(package), kind->cuda_key)) : Span{};
   for (const std::string& text : {package.version, package.build, package.name})
     cuda = cuda.narrowed(cuda_in(text));
   // Extras count only if they agree, since one package may offer several majors.
@@ -90,13 +93,12 @@ bool is_cpu_build(const Package& package) {
   if (contains(package.version, "+cpu") || package.name.ends_with("-cpu") ||
       package.build.starts_with("cpu") || contains(package.build, "_cpu"))
     return true;
-  return ranges::any_of(framework_kinds(), [&package](const FrameworkKind& kind) {
-    std::string facts = build_facts(package, kind);
-    size_t at = facts.find(kind.cuda_key);
-    return contains(facts, "'is_cuda_build', False") || contains(facts, "is_cuda_build = False") ||
-           (at != std::string::npos && !kind.cuda_key.empty() &&
-            trim(facts.substr(at, facts.find('\n', at + 1) - at)).ends_with("= None"));
-  });
+  const FrameworkKind* kind = framework_of(package);
+  std::string facts = build_facts(package);
+  size_t at = kind ? facts.find(kind->cuda_key) : std::string::npos;
+  return contains(facts, "'is_cuda_build', False") || contains(facts, "is_cuda_build = False") ||
+         (at < facts.size() &&
+          trim(facts.substr(at, facts.find('\n', at + 1) - at)).ends_with("= None"));
 }
 
 Origin origin_of(const Package& wheel) {

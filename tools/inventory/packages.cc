@@ -35,15 +35,15 @@ Listed files_of_egg(const Package& egg) {
   return listed;
 }
 
-bool has_size(const OwnedFile& file) {
-  struct stat status;
-  return stat(file.path.c_str(), &status) == 0 && status.st_size == file.size;
-}
-
 } // namespace
 
 std::string Package::requirement() const {
   return is_conda() ? cat(name, '=', version, '=', build) : cat(name, "==", version);
+}
+
+bool is_as_recorded(const OwnedFile& file) {
+  struct stat status;
+  return stat(file.path.c_str(), &status) == 0 && status.st_size == file.size;
 }
 
 const PackageList& Packages::wheels_in(const std::string& site_packages) {
@@ -161,7 +161,7 @@ std::vector<OwnedFile> Packages::owners_among(const std::string& path, const Pac
     return !same_file(dir_name(file.path), dir_name(path));
   });
   if (files.size() > 1)
-    ranges::stable_partition(files, has_size);
+    ranges::stable_partition(files, is_as_recorded);
   return files;
 }
 
@@ -175,11 +175,18 @@ std::optional<OwnedFile> Packages::find_owner(const std::string& path) {
   Strings likely = likely_owners(plain);
   std::vector<OwnedFile> files = owners_among(plain, wheels_in(packages_folder_of(plain)), likely);
   // A wheel's name need not be that of its folder, as opencv-python's is not cv2.
-  if (files.empty() || (files[0].size >= 0 && is_file(path) && !has_size(files[0])))
+  if (files.empty() || (files[0].size >= 0 && is_file(path) && !is_as_recorded(files[0])))
     files = wheels_with(plain);
   for (std::string at = real_path(dir_name(path)); files.empty() && at.size() > 1;
-       at = dir_name(at))
-    files = owners_among(plain, conda_packages_in(at), likely);
+       at = dir_name(at)) {
+    const PackageList& all = conda_packages_in(at);
+    files = owners_among(plain, all, likely);
+    // To search a record's text is far quicker than to parse it.
+    for (auto one = all.begin(); files.empty() && one != all.end(); ++one)
+      if (known_.contains(one->record) ||
+          contains(text_in(one->record, longest_record), base_name(plain) + '"'))
+        files = owners_among(plain, {*one}, {});
+  }
   return files.empty() ? std::nullopt : std::optional(files[0]);
 }
 

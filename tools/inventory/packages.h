@@ -1,7 +1,7 @@
 // The wheels and conda packages that are installed, as their own records tell. Nothing is imported.
 #pragma once
 
-#include "base/release.h"
+#include "catalog/frameworks.h"
 #include "inventory/records.h"
 
 #include <functional>
@@ -30,6 +30,9 @@ struct OwnedFile {
   std::string path;
   long size = -1; // Of a wheel's file.
 };
+
+// Only its size is compared.
+bool is_as_recorded(const OwnedFile& file);
 
 // Reads each record when it is first needed, and only once. After a change to the packages, make a
 // new one.
@@ -87,6 +90,8 @@ Strings likely_owners(const std::string& path);
 // package_builds.cc
 // The CUDA that a package is built for, as far as its records and its framework's own file tell.
 Span cuda_of(const Package& package, Packages& packages);
+// The row of the catalog that a wheel is a distribution of, or null.
+const FrameworkKind* framework_of(const Package& package);
 // It says of itself that it is built without CUDA.
 bool is_cpu_build(const Package& package);
 // The digits and dots at the first digit between `key` and the end of its line or tuple.

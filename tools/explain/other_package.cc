@@ -1,0 +1,257 @@
+// People install packages, and a missing file or symbol is often only the sign of an extension that
+// was built for another release of its base, such as PyTorch. No CUDA install or redirect mends
+// that, so this cause comes before the others. There are three kinds of evidence, the cheapest
+// first: a requirement that does not allow the base, a library that the base no longer has, and a
+// function that it no longer has.
+#include "base/files.h"
+#include "explain/installer.h"
+#include "explain/packages.h"
+#include "explain/refusals.h"
+
+#include <set>
+
+namespace cudashim {
+namespace {
+
+// "3c10" for a function of c10::Error, and "" for one that is in no namespace, or in the C++
+// library's.
+std::string namespace_in(const std::string& symbol) {
+  size_t start = symbol.find_first_of("0123456789");
+  if (!symbol.starts_with("_Z") || start > 6 || !contains(symbol.substr(0, start), "N") ||
+      contains(symbol.substr(0, start), "NS") || contains(symbol.substr(0, start), "NKS") ||
+      symbol.compare(start, 10, "9__gnu_cxx") == 0)
+    return "";
+  size_t name = symbol.find_first_not_of("0123456789", start);
+  return symbol.substr(start,
+                       name - start + parse_number(symbol.substr(start, name - start)).value_or(0));
+}
+
+// A package that is installed with `pip install -e` keeps its files in its source folder.
+std::optional<Package> package_with(const std::string& path, Inventory& inventory) {
+  if (std::optional<OwnedFile> owner = inventory.packages().owner_of(path))
+    return owner->package;
+  for (const Package& package : inventory.own_packages())
+    if (is_file(package.record + "/direct_url.json"))
+      if (Origin origin = origin_of(package);
+          origin.is_editable && ("file://" + real_path(path)).starts_with(origin.source + '/'))
+        return package;
+  return std::nullopt;
+}
+
+// "torch 2.5.1 (CUDA 12.4)".
+std::string title_with_cuda(const Package& package, Inventory& inventory) {
+  Span cuda = cuda_of(package, inventory.packages());
+  return cuda.known() ? phrase("{} (CUDA {})", package.title(), to_string(cuda)) : package.title();
+}
+
+// Python prefers ~/.local to a conda environment, so a package there hides the environment's own.
+void blame_user_folder(Cause& cause, const Package& package, Inventory& inventory) {
+  if (!is_users_packages_folder(package.root))
+    return;
+  for (const Package& own : inventory.own_packages()) {
+    if (own.name == package.name && own.root != package.root && !own.is_conda()) {
+      cause.why.add({"{} in {user_packages} hides the environment's {}", package.title(),
+                     package.root, own.version});
+      cause.fixes.insert(cause.fixes.begin(), set_variable("PYTHONNOUSERSITE", "1"));
+      return;
+    }
+  }
+}
+
+// The file at `path` does not fit `base`, as `evidence` shows.
+Cause misfit(CauseId id, const std::string& path, const Package& base, const Message& evidence,
+             Inventory& inventory) {
+  std::optional<Package> ours = package_with(path, inventory);
+  Cause cause{
+      id,
+      {"{} was built for another release or build of {other_package} than {installed_version}",
+       ours ? ours->title() : base_name(path), base.name, base.version}};
+  cause.why.add(evidence);
+  if (std::optional<Fix> fix = ours ? rebuild(*ours, inventory) : std::nullopt)
+    cause.fixes.push_back(*fix);
+  cause.fixes.emplace_back(
+      ours ? phrase("install a build of {} for {}, or build it here from source", ours->name,
+                    title_with_cuda(base, inventory))
+           : phrase("delete it and its build folder, and build it again with {}", base.title()));
+  blame_user_folder(cause, base, inventory);
+  if (ours)
+    blame_user_folder(cause, *ours, inventory);
+  return cause;
+}
+
+struct Base {
+  Package package;
+  Strings libraries; // Those beside the one that is linked to.
+};
+
+// The packages that `file` is linked to. A framework counts even if it has not been imported yet.
+std::vector<Base> bases_of(const elf::File& file, const loader::LinkMap& map,
+                           Inventory& inventory) {
+  Packages& packages = inventory.packages();
+  PackageList frameworks;
+  ranges::copy_if(inventory.own_packages(), std::back_inserter(frameworks), framework_of);
+  std::optional<OwnedFile> self = packages.owner_of(file.path);
+  std::vector<Base> bases;
+  for (const std::string& name : file.needed) {
+    int object = map.find(name);
+    std::optional<OwnedFile> owner;
+    if (object != loader::nobody && !packages_folder_of(map.file(object).path).empty())
+      owner = packages.owner_of(map.file(object).path);
+    else if (auto files = packages.files_named(name, frameworks, {}); !files.empty())
+      owner = files[0];
+    if (!owner || family_of(name) || (self && self->package.name == owner->package.name) ||
+        ranges::any_of(bases,
+                       [&](const Base& it) { return it.package.name == owner->package.name; }))
+      continue;
+    Strings libraries = packages.libraries_of(owner->package);
+    std::erase_if(libraries,
+                  [&](const std::string& path) { return dir_name(path) != dir_name(owner->path); });
+    bases.push_back({owner->package, libraries});
+  }
+  return bases;
+}
+
+// One such as libtorch_cuda.so, which is named after a library that the base has, libtorch.so.
+std::string lost_library(const elf::File& file, const Base& base, const loader::LinkMap& map,
+                         Inventory& inventory) {
+  for (const std::string& name : file.needed)
+    if (map.find(name) == loader::nobody && !family_of(name) &&
+        ranges::none_of(base.libraries,
+                        [&](const std::string& path) { return base_name(path) == name; }) &&
+        ranges::count(base.libraries, first_word_of_name(name), first_word_of_name) > 0 &&
+        inventory.versions_of(name).empty())
+      return name;
+  return "";
+}
+
+// A function in one of the base's namespaces that nothing defines, or "".
+std::string lost_symbol(const elf::File& file, const Base& base, const loader::LinkMap& map) {
+  std::set<std::string> wanted, spaces;
+  for (const elf::Symbol& symbol : elf::imports(file.path))
+    if (!symbol.weak && !namespace_in(symbol.name).empty())
+      wanted.insert(symbol.name);
+  Strings others;
+  for (const std::string& name : file.needed) {
+    if (int object = map.find(name); object != loader::nobody)
+      others.push_back(map.file(object).path);
+    else if (!family_of(name) && ranges::count(base.libraries, name, base_name) == 0)
+      return ""; // That one may have it.
+  }
+  std::erase_if(others, [&](const std::string& path) { return has_file(base.libraries, path); });
+  for (const Strings* paths : {&base.libraries, &std::as_const(others)}) {
+    for (const std::string& path : *paths) {
+      for (const elf::Symbol& symbol : wanted.empty() ? elf::Symbols{} : elf::exports(path)) {
+        wanted.erase(symbol.name);
+        if (paths != &others)
+          spaces.insert(namespace_in(symbol.name));
+      }
+    }
+  }
+  auto lost = ranges::find_if(
+      wanted, [&](const std::string& name) { return spaces.contains(namespace_in(name)); });
+  return lost == wanted.end() ? "" : *lost;
+}
+
+} // namespace
+
+// NVIDIA's libraries keep their functions within a soname, so another version of one is no cause.
+bool is_linked_to(const elf::File& file, const Strings& libraries) {
+  return ranges::any_of(libraries, [&file](const std::string& path) {
+    return has(file.needed, base_name(path)) && !family_of(path);
+  });
+}
+
+Cause mismatch(const Package& package, const Violation& it, Inventory& inventory) {
+  const Package& other = it.installed;
+  std::string required =
+      it.requirement.versions + (it.requirement.build.empty() ? "" : ' ' + it.requirement.build);
+  Cause cause{
+      CauseId::other_package,
+      {"{} was built for {other_package}{required}; this environment has {} {installed_version}",
+       package.title(), other.name, required, other.name, other.version}};
+  // A local part such as +cu128 is not on PyPI, and the installed package satisfies the rest.
+  action::Install upgrade =
+      package.is_conda()
+          ? conda_install(package.root, {package.name, other.requirement()},
+                          inventory.environment())
+          : Installer::of(package, inventory)
+                .pip({package.name, cat(other.name, "==", public_version(other.version))});
+  upgrade.upgrade = true;
+  // If only the build differs, as +cpu from +cu128, an upgrade would change nothing.
+  if (!package.is_conda() && it.requirement.allows(public_version(other.version)))
+    cause.fixes = {phrase("install {} from the index that has that build", it.requirement.text())};
+  else
+    cause.fixes = {
+        {upgrade, contains(other.version, "+cu")
+                      ? phrase("keeps {} as it is; add the index that it came from", other.name)
+                      : phrase("keeps {} as it is", other.name)},
+        phrase("install {} in a new environment, together with {}", it.requirement.text(),
+               package.name)};
+  blame_user_folder(cause, other, inventory);
+  blame_user_folder(cause, package, inventory);
+  return cause;
+}
+
+std::optional<Cause> for_other_package(const std::string& path, const loader::LinkMap& map,
+                                       Inventory& inventory) {
+  Packages& packages = inventory.packages();
+  elf::File file = elf::read(path);
+  if (family_of(path))
+    return std::nullopt;
+  if (std::optional<OwnedFile> owner = packages.owner_of(path))
+    for (const Violation& it : violations_of(owner->package, inventory.own_packages(), packages))
+      if (is_linked_to(file, packages.libraries_of(it.installed)))
+        return mismatch(owner->package, it, inventory);
+  for (const Base& base : bases_of(file, map, inventory)) {
+    std::string library = lost_library(file, base, map, inventory);
+    if (contains(library, "cuda") && is_cpu_build(base.package)) {
+      Cause cause{
+          CauseId::cpu_build,
+          {"{other_package} {installed_version} is built without CUDA, so it has no {library}",
+           base.package.name, base.package.version, library},
+          way_to_cuda_build(base.package, inventory)};
+      blame_user_folder(cause, base.package, inventory);
+      return cause;
+    }
+    if (!library.empty())
+      return misfit(CauseId::other_package, path, base.package,
+                    {"that one has no {library}", library}, inventory);
+  }
+  return std::nullopt;
+}
+
+std::optional<Cause> for_lost_function(const std::string& path, const loader::LinkMap& map,
+                                       Inventory& inventory) {
+  elf::File file = elf::read(path);
+  for (const Base& base : family_of(path) ? std::vector<Base>{} : bases_of(file, map, inventory))
+    if (std::string symbol = lost_symbol(file, base, map); !symbol.empty())
+      return misfit(CauseId::other_package, path, base.package,
+                    {"{symbol} is also missing", plain_name(symbol)}, inventory);
+  return std::nullopt;
+}
+
+std::optional<Cause> for_other_build(const std::string& requester, const std::string& symbol,
+                                     const loader::LinkMap& map, Inventory& inventory) {
+  std::string space = namespace_in(symbol);
+  auto has_namespace = [&space](const std::string& path) {
+    return ranges::any_of(elf::exports(path), [&space](const elf::Symbol& one) {
+      return namespace_in(one.name) == space;
+    });
+  };
+  for (const Base& base :
+       space.empty() ? std::vector<Base>{} : bases_of(elf::read(requester), map, inventory)) {
+    if (ranges::none_of(base.libraries, has_namespace))
+      continue;
+    if (contains(symbol, "4cuda") && is_cpu_build(base.package))
+      return Cause(
+          CauseId::cpu_build,
+          {"{other_package} {installed_version} is built without CUDA, so it has no {symbol}",
+           base.package.name, base.package.version, plain_name(symbol)},
+          way_to_cuda_build(base.package, inventory));
+    return misfit(CauseId::undefined_symbol, requester, base.package,
+                  {"it needs {symbol}", plain_name(symbol)}, inventory);
+  }
+  return std::nullopt;
+}
+
+} // namespace cudashim

@@ -1,0 +1,175 @@
+// Advice to install NVIDIA's wheels, which must do no harm. pip looks only at what it is asked for:
+// it replaces a version that another package has pinned, and writes over the files of a wheel for
+// another CUDA major. So each wheel is checked for both first, and if it would do either, all go
+// into a folder beside the environment.
+#include "base/files.h"
+#include "catalog/packages.h"
+#include "explain/installer.h"
+
+#include <unistd.h>
+
+namespace cudashim {
+namespace {
+
+bool is_nvidias(const Requirement& it) {
+  return it.name == "cuda-toolkit" || it.name.starts_with("nvidia-") || family_of_wheel(it.name);
+}
+
+Strings texts_of(const std::vector<Requirement>& requirements) {
+  Strings texts;
+  for (const Requirement& it : requirements)
+    add_unique(texts, it.extras.empty()
+                          ? it.text()
+                          : cat(it.name, '[', join(it.extras, ","), ']', it.versions));
+  return texts;
+}
+
+// The folders below `root` that the wheels' libraries will be in, that of `family` first.
+Strings folders_of(const std::vector<Requirement>& wanted, const Family& family, int cuda,
+                   const std::string& root) {
+  Strings folders{cat(root, '/', wheel_folder(family, cuda))};
+  for (const Requirement& it : wanted)
+    if (const Family* other = family_of_wheel(it.name))
+      add_unique(folders, cat(root, '/', wheel_folder(*other, cuda)));
+  return folders;
+}
+
+} // namespace
+
+Demands Installer::unmet_demands(const Family& family) const {
+  const PackageList& installed = inventory_.own_packages();
+  Packages& packages = inventory_.packages();
+  // The framework may have opened the library through ctypes, and is then not in the chain.
+  PackageList askers;
+  for (const std::string& path : chain_)
+    if (auto owner = packages_folder_of(path).empty() ? std::nullopt : packages.owner_of(path))
+      askers.push_back(owner->package);
+  if (askers.empty())
+    ranges::copy_if(installed, std::back_inserter(askers), framework_of);
+  Demands unmet;
+  for (const Package& asker : askers) {
+    if (asker.is_conda() || origin_of(asker).installer == "conda")
+      continue;
+    for (const Demand& demand : demands_of(asker, installed, packages)) {
+      const Package* other = installed_as(demand.requirement.name, false, installed);
+      bool is_absent = !other && is_nvidias(demand.requirement);
+      // Other versions of the other wheels do no harm to this load.
+      if (is_absent ||
+          (other && !demand.is_met_by(*other) && is_wheel_of(family, demand.requirement.name)))
+        unmet.push_back(demand);
+    }
+  }
+  auto has_it = [&family](const Demand& it) {
+    return is_wheel_of(family, it.requirement.name) ||
+           (it.requirement.name == "cuda-toolkit" && has(it.requirement.extras, lower(family.id)));
+  };
+  // It comes first, so that a message can name it.
+  return ranges::stable_partition(unmet, has_it).begin() == unmet.begin() ? Demands{} : unmet;
+}
+
+// The package that would lose a library to `wheel`, or "".
+std::string Installer::harmed_by(const Requirement& wheel, int cuda) const {
+  const PackageList& installed = inventory_.own_packages();
+  Packages& packages = inventory_.packages();
+  const Family* family = family_of_wheel(wheel.name);
+  if (!family)
+    return "";
+  bool own = family->versioning == Versioning::own;
+  std::string soname = soname_in(family->stems[0], parse_span(cat(cuda)));
+  for (const Package& package : installed) {
+    if (package.is_conda() || !is_wheel_of(*family, package.name) ||
+        (package.name == wheel.name && wheel.allows(package.version)))
+      continue;
+    if (package.name == wheel.name) {
+      // Many packages use a library without saying so, and another major has another soname.
+      if (!wheel.overlaps({"", cat("==", split(package.version + '.', '.')[0], ".*")}))
+        return package.title();
+      for (const Demand& demand :
+           demands_on(wheel.name, false, inventory_.all_own_packages(), packages))
+        if (demand.is_met_by(package) && !demand.requirement.overlaps(wheel))
+          return phrase("{} for {}", package.title(), demand.by.title());
+      continue;
+    }
+    std::string folder = cat(package.root, '/', wheel_folder(*family, cuda));
+    for (const std::string& path : packages.libraries_of(package))
+      if (dir_name(path) == folder && (own || base_name(path) == soname))
+        return package.title();
+  }
+  return "";
+}
+
+std::string Installer::side_folder(std::string name) const {
+  std::string home = value_of(inventory_.environment(), "HOME");
+  name = std::string(name, 0, name.find_first_of("<>!~,"));
+  std::erase(name, '*');
+  if (size_t sign = name.find('='); sign != std::string::npos)
+    name.replace(sign, name.find_first_not_of('=', sign) - sign, "-");
+  return cat(home.starts_with('/') ? home + "/.local/lib" : absolute_path("cuda-libraries"), '/',
+             name.substr(0, name.find_last_not_of('.') + 1));
+}
+
+Fix Installer::wheels_beside(const std::vector<Requirement>& wanted, const Family& family, int cuda,
+                             const std::string& why) const {
+  action::Install install = plain_pip(texts_of(wanted));
+  install.options.clear();
+  install.target = side_folder(wanted[0].text());
+  return Fix(install, why)
+      .then(put_first("LD_LIBRARY_PATH",
+                      join(folders_of(wanted, family, cuda, install.target), ":")));
+}
+
+Fix Installer::wheels(const std::vector<Requirement>& wanted, const Family& family, int cuda,
+                      const loader::Search* search) const {
+  std::string site = site_packages();
+  // Without root, the user cannot change a cluster's shared environment.
+  if (!site.empty() && access(site.c_str(), W_OK) != 0)
+    return wheels_beside(wanted, family, cuda, "goes beside the environment, which is read-only");
+  std::vector<Requirement> limited = wanted;
+  for (Requirement& wheel : limited) {
+    if (std::string harmed = harmed_by(wheel, cuda); !harmed.empty())
+      return wheels_beside(wanted, family, cuda,
+                           phrase("goes beside the environment, to keep {}", harmed));
+    if (wheel.versions.starts_with("==") && !wheel.versions.ends_with('*'))
+      continue;
+    for (const Demand& demand :
+         demands_on(wheel.name, false, inventory_.all_own_packages(), inventory_.packages())) {
+      const std::string& more = demand.requirement.versions;
+      if (!more.empty() && !contains(wheel.versions, more) && demand.requirement.overlaps(wheel))
+        wheel.versions += (wheel.versions.empty() ? "" : ",") + more;
+    }
+  }
+  Fix fix(pip(texts_of(limited)));
+  Strings folders = site.empty() || !search ? Strings{} : folders_of(wanted, family, cuda, site);
+  std::erase_if(folders, [search](const std::string& folder) { return search->includes(folder); });
+  // A requester that finds this wheel by itself finds the others too.
+  return has(folders, cat(site, '/', wheel_folder(family, cuda)))
+             ? fix.then(put_first("LD_LIBRARY_PATH", join(folders, ":")))
+             : fix;
+}
+
+// Best are the pins of the package that asks. Next come the versions in its extras, as in
+// tensorflow[and-cuda], and last any wheel that has the soname.
+std::optional<Fix> Installer::wheel_for(const loader::Missing& missing, const Family& family,
+                                        int cuda) const {
+  const loader::Search* search = contains(missing.name, "/") ? nullptr : &missing.search;
+  std::optional<Requirement> wheel =
+      parse_requirement(wheel_requirement(family, missing.name, cuda));
+  std::vector<Requirement> wanted;
+  for (const Demand& demand : unmet_demands(family))
+    wanted.push_back(demand.requirement);
+  bool is_that_library =
+      !wanted.empty() && (!wheel || wanted[0].name == "cuda-toolkit" ||
+                          (wanted[0].name == wheel->name && wanted[0].overlaps(*wheel)));
+  if (is_that_library && cuda)
+    return wheels(wanted, family, cuda, search);
+  if (!wheel || !takes_wheels_)
+    return std::nullopt;
+  if (std::optional<OwnedFile> asker = inventory_.packages().owner_of(chain_.front()))
+    for (const Requirement& it : inventory_.packages().requirements_of(asker->package))
+      if (it.name == wheel->name && !it.versions.empty() && it.overlaps(*wheel) &&
+          (wheel->versions.empty() || it.versions.starts_with("==")))
+        wheel->versions = it.versions;
+  return wheels({*wheel}, family, cuda, search);
+}
+
+} // namespace cudashim

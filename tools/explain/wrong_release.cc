@@ -1,0 +1,125 @@
+// A library is there but lacks a function. Its package often tells why: another wheel has written
+// over it, it is not the version that was asked for, or it is older or newer than its user.
+#include "base/files.h"
+#include "catalog/packages.h"
+#include "explain/installer.h"
+#include "explain/packages.h"
+
+namespace cudashim {
+namespace {
+
+bool is_for_gpu(const Package& package, Packages& packages) {
+  return contains(package.name, "gpu") || cuda_of(package, packages).known();
+}
+
+// "12.4" for __nvJitLinkCreate_12_4, and otherwise "".
+std::string release_in_symbol(const std::string& symbol) {
+  Strings parts = split(symbol, '_');
+  return parts.size() > 2 && parse_number(parts.end()[-2]) && parse_number(parts.back())
+             ? cat(parts.end()[-2], '.', parts.back())
+             : "";
+}
+
+std::optional<Cause> dropped_function(const std::string& symbol, Inventory& inventory) {
+  for (const DroppedFunctions& row : dropped_functions) {
+    for (const Package& package : inventory.own_packages()) {
+      if (!symbol.starts_with(row.prefix) || package.name != row.package ||
+          is_older(package.version, row.since))
+        continue;
+      Strings older{cat(package.name, '<', row.since)};
+      return Cause(
+          CauseId::other_package,
+          {"it needs {symbol}, which {other_package} has dropped since {}; this environment has "
+           "{installed_version}",
+           symbol, package.name, row.since, package.version},
+          {{package.is_conda() ? conda_install(package.root, older, inventory.environment())
+                               : Installer::of(package, inventory).pip(older)}});
+    }
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Cause> overwritten(const std::string& path, Inventory& inventory) {
+  Packages& packages = inventory.packages();
+  std::vector<OwnedFile> owners = packages.wheels_with(path);
+  if (owners.size() < 2 || !is_as_recorded(owners[0]))
+    return std::nullopt;
+  auto demands = [&](const Package& package) {
+    return demands_on(package.name, false, inventory.all_own_packages(), packages);
+  };
+  const Package& winner = owners[0].package;
+  for (const OwnedFile& lost : owners) {
+    const Package& loser = lost.package;
+    if (loser.name == winner.name || lost.size == owners[0].size || !is_for_gpu(loser, packages))
+      continue;
+    // Of two builds for CUDA, the lost one matters only if a package asks for it.
+    Demands for_loser = demands(loser), for_winner = demands(winner);
+    bool both_for_gpu = is_for_gpu(winner, packages);
+    if (both_for_gpu && for_loser.empty())
+      continue;
+    Cause cause{
+        CauseId::overwritten_files,
+        {"{overwriter} and {overwritten} have the same files, and {file} is now the first one's",
+         winner.title(), loser.title(), path},
+        {reinstall(loser, inventory)}};
+    if (!for_loser.empty())
+      cause.why.add({"{} needs the second", for_loser[0].by.title()});
+    action::Install removal = Installer::of(winner, inventory).plain_pip({winner.name});
+    removal.verb = action::Install::Verb::uninstall;
+    std::erase(removal.options, "--user");
+    // To uninstall one of them deletes the files of both.
+    if (for_winner.empty())
+      cause.fixes[0] = Fix(removal).then(cause.fixes[0]);
+    else if (both_for_gpu)
+      cause.fixes[0].text = phrase("{} then gets this one too; it is safer in another environment",
+                                   for_winner[0].by.name);
+    return cause;
+  }
+  return std::nullopt;
+}
+
+std::optional<Cause> from_wrong_release(const std::string& provider, const std::string& symbol,
+                                        const Strings& chain, Inventory& inventory) {
+  if (provider.empty())
+    return dropped_function(symbol, inventory);
+  if (std::optional<Cause> cause = overwritten(provider, inventory)) {
+    cause->why.add({"it lacks {symbol}", symbol});
+    return cause;
+  }
+  const Family* family = family_of(provider);
+  if (!family || family->versioning == Versioning::driver)
+    return std::nullopt;
+  Installer installer(chain, inventory);
+  std::optional<OwnedFile> owner = inventory.packages().owner_of(provider);
+  Message lack("{} lacks {symbol}",
+               owner ? Message("{file} of {}", base_name(provider), owner->package.title())
+                     : Message("{file}", provider),
+               symbol);
+  lack.details["file"] = provider;
+  // The wheel that was asked for is absent, or has another version.
+  if (Demands unmet = installer.unmet_demands(*family); !unmet.empty()) {
+    std::vector<Requirement> wanted;
+    for (const Demand& demand : unmet)
+      wanted.push_back(demand.requirement);
+    const loader::Search nowhere;
+    bool is_wheels = owner && !owner->package.is_conda();
+    return Cause(
+        CauseId::other_package,
+        lack.add({"{} needs {other_package}{required}", unmet[0].by.title(), wanted[0].name,
+                  wanted[0].versions}),
+        {installer.wheels(wanted, *family, cuda_of(unmet[0].by, inventory.packages()).first.major,
+                          is_wheels ? nullptr : &nowhere)});
+  }
+  if (owner && owner->size >= 0 && !is_as_recorded(*owner))
+    return Cause(CauseId::overwritten_files,
+                 lack.add("it is not the file that this wheel installed"),
+                 {reinstall(owner->package, inventory)});
+  Fixes fixes = installer.newer_library(provider, release_in_symbol(symbol));
+  if (fixes.empty())
+    return std::nullopt;
+  return Cause(CauseId::undefined_symbol, lack.add("it is probably too old"), fixes);
+}
+
+} // namespace cudashim
