@@ -1,6 +1,7 @@
 #include "base/files.h"
 #include "elf/file.h"
 #include "elf/notes.h"
+#include "elf/gpu_code.h"
 #include "targets.h"
 
 #include <cstring>
@@ -37,7 +38,7 @@ bool check_elf(std::string_view bytes) {
     PROPERTY((word.starts_with("cu") || word.starts_with("lib")) && is_in_file(word));
   for (const std::string& note : elf::notes_of(path, "GNU"))
     PROPERTY(contains(bytes, note));
-  PROPERTY(elf::gpu_code_in(path).size() * 48 <= bytes.size());
+  PROPERTY(elf::gpu_code_in(path).codes.size() * 48 <= bytes.size());
   return file.ok();
 }
 

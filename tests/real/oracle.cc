@@ -4,6 +4,7 @@
 
 #include "compat/routes.h"
 #include "elf/file.h"
+#include "elf/gpu_code.h"
 #include "tests/real/real.h"
 #include "tests/redirect/world.h"
 
@@ -168,7 +169,7 @@ TEST_CASE("every way to reach CUDA ends as on its own release, or as with no shi
 
 TEST_CASE("the GPU code of real cuBLAS 13 is read as cuobjdump lists it", "[oracle]") {
   Strings found;
-  for (const elf::GpuCode& code : elf::gpu_code_in(Toolkit(13, {"libcublas"}).library))
+  for (const elf::GpuCode& code : elf::gpu_code_in(Toolkit(13, {"libcublas"}).library).codes)
     found.push_back(code.is_ptx ? cat("ptx", code.architecture, '/', code.ptx_version.major)
                                 : cat(code.architecture));
   CHECK(join(found, " ") == "75 80 86 90 100 120 ptx120/9");

@@ -108,6 +108,10 @@ TEST_CASE("the ELF reader keeps its properties on damaged files") {
   CHECK(check_properties("elf", fuzz::check_elf, 2000) > 1000);
 }
 
+TEST_CASE("the reader of GPU code keeps its properties on damaged files") {
+  CHECK(check_properties("gpu_code", fuzz::check_gpu_code, 3000) > 1000);
+}
+
 TEST_CASE("the reader of the loader's cache keeps its properties on damaged files") {
   CHECK(check_properties("cache", fuzz::check_cache, 5000) > 1000);
 }

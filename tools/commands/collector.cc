@@ -6,6 +6,7 @@
 #include "commands/commands.h"
 
 #include "base/files.h"
+#include "helper/gpu_code.h"
 #include "shim/shared/protocol.h"
 
 #include <csignal>
@@ -40,17 +41,6 @@ Fd listen_in(const std::string& folder) {
   return listener;
 }
 
-void relay_waiting(int listener) {
-  std::string record(protocol::answer_limit, '\0');
-  while (Fd client = above_stderr(accept(listener, nullptr, nullptr))) {
-    pollfd ready{client.get(), POLLIN, 0};
-    ssize_t size =
-        poll(&ready, 1, 1000) > 0 ? recv(client.get(), record.data(), record.size(), 0) : 0;
-    if (size > 0)
-      write_all(STDERR_FILENO, {record.data(), static_cast<size_t>(size)});
-  }
-}
-
 // Whoever reads the job's pipes waits until every copy of them is closed.
 void close_all_but(int first, int second) {
   Strings open = list_folder("/proc/self/fd");
@@ -62,8 +52,70 @@ void close_all_but(int first, int second) {
       close(fd);
 }
 
+// The collector's child that checks the job's GPU code, so that a slow driver holds up no record.
+// It starts when it is first needed, holds none of the job's descriptors, and dies with the
+// collector.
+class GpuChecker {
+public:
+  explicit GpuChecker(Environment environment) : environment_(std::move(environment)) {}
+
+  void wake() {
+    if (child_ == 0)
+      start();
+    send(wakes_.get(), "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+  }
+
+  // The job has gone, but whoever reads its stderr still waits for the collector.
+  void finish() {
+    constexpr int patience_ms = 1000;
+    pollfd ended{wakes_.get(), POLLIN, 0};
+    if (child_ > 0 && shutdown(wakes_.get(), SHUT_WR) == 0 && poll(&ended, 1, patience_ms) > 0)
+      waitpid(child_, nullptr, 0);
+  }
+
+private:
+  void start() {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+      return;
+    wakes_ = above_stderr(ends[0]);
+    Fd its_end = above_stderr(ends[1]);
+    pid_t collector = getpid();
+    if (child_ = fork(); child_ != 0)
+      return;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NAME, "cudashim-gpu");
+    signal(SIGCHLD, SIG_DFL);
+    close_all_but(its_end.get(), -1);
+    close(STDERR_FILENO);
+    for (int fd = 0; fd <= STDERR_FILENO; ++fd)
+      open("/dev/null", O_RDWR);
+    if (getppid() == collector)
+      serve_gpu_checks(environment_, its_end.get());
+    _exit(0);
+  }
+
+  Environment environment_;
+  Fd wakes_;
+  pid_t child_ = 0;
+};
+
+void relay_waiting(int listener, GpuChecker& checker) {
+  std::string record(protocol::answer_limit, '\0');
+  while (Fd client = above_stderr(accept(listener, nullptr, nullptr))) {
+    pollfd ready{client.get(), POLLIN, 0};
+    ssize_t size =
+        poll(&ready, 1, 1000) > 0 ? recv(client.get(), record.data(), record.size(), 0) : 0;
+    std::string_view message(record.data(), std::max<ssize_t>(size, 0));
+    if (message == gpu_check_wanted)
+      checker.wake();
+    else
+      write_all(STDERR_FILENO, message);
+  }
+}
+
 [[noreturn]] void collect(const std::string& folder, int listener, pid_t job, Fd job_end,
-                          const AtEnd& at_end) {
+                          Environment environment, const AtEnd& at_end) {
   setsid();
   prctl(PR_SET_NAME, "cudashim-log");
   close_all_but(listener, job_end.get());
@@ -72,6 +124,8 @@ void close_all_but(int first, int second) {
   for (int number : {SIGTERM, SIGINT, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, SIGHUP})
     sigaddset(&blocked, number);
   sigprocmask(SIG_BLOCK, &blocked, nullptr);
+  environment[protocol::session_variable] = folder;
+  GpuChecker checker(std::move(environment));
   bool is_child = !job_end;
   if (is_child) {
     job_end = above_stderr(signalfd(-1, &blocked, 0));
@@ -83,12 +137,13 @@ void close_all_but(int first, int second) {
     signalfd_siginfo signal;
     if (events[1].revents)
       ended = !is_child || read(job_end.get(), &signal, sizeof signal) < 0 || getppid() != job;
-    relay_waiting(listener);
+    relay_waiting(listener, checker);
   }
   // Descendants that outlive the job log by themselves from here on.
   unlink(cat(folder, protocol::collector_socket).c_str());
-  relay_waiting(listener);
+  relay_waiting(listener, checker);
   close(listener);
+  checker.finish();
   at_end(folder);
   // They may still be adding files, which would keep the folder from going.
   std::string closed = folder + "-ended";
@@ -124,7 +179,7 @@ std::string start_collector(const Environment& environment, const AtEnd& at_end)
   if (child == 0) {
     if (pid_t orphan = job_end ? fork() : 0; orphan != 0)
       _exit(orphan < 0);
-    collect(folder, listener.get(), job, std::move(job_end), at_end);
+    collect(folder, listener.get(), job, std::move(job_end), environment, at_end);
   }
   int status = 0;
   if (child > 0 && job_end)

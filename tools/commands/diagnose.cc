@@ -40,21 +40,41 @@ Output why_command(const Arguments& arguments) {
   return why(arguments.words[0], arguments.get("--python"), arguments.has("--alone"));
 }
 
+int parse_gpu_option(const std::string& text) {
+  Strings parts = split(text, '.');
+  Span span = parse_span(text);
+  if (parts.size() != 2 || !span.known() || span.last.minor > 9)
+    throw BadRequest(phrase("--gpu takes a compute capability such as 8.6, not \"{}\"", text));
+  return span.first.major * 10 + span.first.minor;
+}
+
+// Returns a whole version. A branch stands for any of its versions.
+std::string parse_driver_option(const std::string& text) {
+  std::string version = contains(text, ".") ? text : text + ".0";
+  if (branch_of(version) == 0)
+    throw BadRequest(
+        phrase("--driver takes a driver's version such as 535 or 535.104.05, not \"{}\"", text));
+  if (!newest_cuda(version))
+    throw BadRequest(phrase("--driver {} is not known; the known drivers are {} to {}", text,
+                            cuda_releases().front().driver, cuda_releases().back().driver));
+  return version;
+}
+
 Output doctor_command(const Arguments& arguments) {
   Examiner examiner(arguments.get("--python"));
   Context& context = examiner.context;
-  int capability = 0;
-  if (std::string gpu = arguments.get("--gpu"); arguments.has("--gpu")) {
-    Span span = parse_span(gpu);
-    if (split(gpu, '.').size() != 2 || !span.known() || span.last.minor > 9)
-      throw BadRequest(phrase("--gpu takes a compute capability such as 8.6, not \"{}\"", gpu));
-    capability = span.first.major * 10 + span.first.minor;
-  }
-  examiner.for_another_machine = capability != 0;
+  int capability = arguments.has("--gpu") ? parse_gpu_option(arguments.get("--gpu")) : 0;
+  if (arguments.has("--driver"))
+    context.assumed_driver = parse_driver_option(arguments.get("--driver"));
+  examiner.for_another_machine = capability != 0 || !context.assumed_driver.empty();
   Cache cache(context.settings.cache, context.environment);
+  context.cache = &cache;
   Gate gate(context.settings, context.environment, &cache, context.while_waiting);
   examiner.ask_for_gpu = [&](const loader::LinkMap& map) {
-    return capability ? Limits{newest_cuda(map), capability} : gate.limits(map);
+    Limits limits = capability ? Limits{newest_cuda(map), capability} : gate.limits(map);
+    if (!context.assumed_driver.empty())
+      limits.driver = newest_cuda(context.assumed_driver);
+    return limits;
   };
   return doctor(examiner);
 }
@@ -75,7 +95,9 @@ const CommandSpec doctor_spec(
     "cudashim doctor --python .venv", print_output<doctor_command>,
     {json_option,
      python_option,
-     {"--gpu", "X.Y", "Judge for a GPU of this compute capability, such as one that is not here"}});
+     {"--gpu", "X.Y", "Judge for a GPU of this compute capability, such as one that is not here"},
+     {"--driver", "N",
+      "Judge for this driver, such as 535 or 535.104.05, instead of the one here"}});
 
 } // namespace
 } // namespace cudashim

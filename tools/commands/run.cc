@@ -2,6 +2,7 @@
 // command itself is started, so this calls the helper as the shim would.
 #include "base/files.h"
 #include "commands/commands.h"
+#include "helper/gpu_code.h"
 #include "helper/helper.h"
 #include "inventory/programs.h"
 #include "shim/shared/protocol.h"
@@ -147,7 +148,10 @@ int run_command(const Arguments& given) {
   std::string self = own_file("bin/cudashim");
   std::string session = start_collector(environment, [&](const std::string& folder) {
     environment[protocol::session_variable] = folder;
-    with_helper(environment, [&self](Helper& helper) { sum_up(helper, self); });
+    with_helper(environment, [&self](Helper& helper) {
+      report_checked_gpu_code(helper);
+      sum_up(helper, self);
+    });
   });
   if (!session.empty())
     environment[protocol::session_variable] = session;

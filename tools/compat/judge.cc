@@ -233,7 +233,7 @@ Judgement judge_limits(const RequiredSymbols& required, const Library& target,
     return {Verdict::unsafe,
             {"CUDA {} needs compute capability {needs_capability}, and the GPU has {capability}",
              needed.major, capability_text(oldest), capability_text(limits.capability)}};
-  return judge_gpu_too_new(required, target, limits.capability);
+  return judge_gpu_too_new(required, target, ranges::max(limits.gpus()));
 }
 
 } // namespace cudashim

@@ -29,7 +29,12 @@ Judgement judge(RequiredSymbols& required, const Library& target);
 // What the machine can run.
 struct Limits {
   std::optional<Release> driver; // The newest CUDA that the driver supports.
-  int capability = 0;            // The GPU's, such as 86. 0 if it is not known.
+  int capability = 0;            // The first GPU's, such as 86. 0 if it is not known.
+  std::vector<int> mixed;        // That of each visible GPU, in CUDA's order, if they differ.
+
+  std::vector<int> gpus() const { return mixed.empty() ? std::vector{capability} : mixed; }
+  // From a list such as "86,61".
+  void set_gpus(std::string_view list);
 };
 Judgement judge_limits(const RequiredSymbols& required, const Library& target,
                        const Limits& limits);

@@ -19,6 +19,10 @@ void drop_imports_from_others(const loader::LinkMap& before, Inventory& inventor
 Judgement judge_bare_name(const std::string& wanted, const BareName& meant, const Library& target);
 // Whether the driver can load the GPU code that the program has brought itself.
 Judgement judge_own_code(const RequiredSymbols& required, const Limits& limits);
+// Whether `target`, and each part that it opens later, has code for the GPUs. `limits` is called
+// only if one of them has GPU code.
+Judgement judge_target_code(Inventory& inventory, const RequiredSymbols& required,
+                            const Library& target, const std::function<Limits()>& limits);
 
 // Whether the program's strings name an architecture that its own NVRTC takes and `target` not.
 Judgement judge_architectures_named(const RequiredSymbols& required, const Library& target);

@@ -141,15 +141,20 @@ struct Planner : Planning {
     }
   }
 
-  // The driver is asked only if a CUDA release is known that its answer can be compared with.
+  // The driver is asked only if there is GPU code or a CUDA release that its answer can be compared
+  // with.
   Judgement judge_machine(const LinkMap& map, const RequiredSymbols& required,
                           const Library& target) {
-    if (!limits || !target.family || !(target.toolkits.known() || required.toolkits.known()))
+    if (!limits || !target.family)
       return {};
+    Judgement no_code = judge_target_code(inventory, required, target, [&] { return limits(map); });
+    if (!target.toolkits.known() && !required.toolkits.known())
+      return no_code;
     Limits machine = limits(map);
     Judgement objection = judge_limits(required, target, machine);
     if (objection.verdict != Verdict::unsafe && required.toolkits.known())
       objection.worsen(judge_own_code(required, machine));
+    objection.worsen(no_code);
     return objection;
   }
 

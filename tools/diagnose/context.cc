@@ -25,7 +25,9 @@ Context::Context(Environment variables, const std::string& folder)
       limits([](const loader::LinkMap& map) { return Limits{newest_cuda(map)}; }) {}
 
 loader::LinkMap Context::map_of(const std::string& program) const {
-  return {program, value_of(environment, "LD_LIBRARY_PATH")};
+  loader::LinkMap map(program, value_of(environment, "LD_LIBRARY_PATH"));
+  map.assumed_driver = assumed_driver;
+  return map;
 }
 
 Inventory Context::inventory_for(const loader::LinkMap& map) const {

@@ -28,8 +28,9 @@ struct Context {
   Environment environment;      // With the LD_LIBRARY_PATH that the process started with.
   std::string library_path_now; // The program may have changed it since.
   Settings settings;
-  std::string started_as; // The path that the program was started by. May be "".
-  std::string caller;     // The object that called dlopen. May be "".
+  std::string started_as;     // The path that the program was started by. May be "".
+  std::string caller;         // The object that called dlopen. May be "".
+  std::string assumed_driver; // A version to judge for, in place of this machine's. May be "".
 
   // A diagnosis starts and writes nothing. Whoever wants more than the files tell lends it these.
   std::function<Limits(const loader::LinkMap&)> limits;

@@ -75,25 +75,4 @@ private:
 // The whole strings among the file's constants that are one word and begin with one of `prefixes`.
 Strings words_in_constants(const std::string& path, const Strings& prefixes);
 
-// The GPU code in a file, as the headers of its containers describe it.
-struct GpuCode {
-  enum class Reach { usual, own_family, own_architecture }; // sm_100, sm_100f and sm_100a.
-  bool is_ptx;                                              // Otherwise it is a cubin.
-  int architecture;                                         // 86 for compute capability 8.6.
-  Reach reach;
-  Release ptx_version; // 0.0 for a cubin.
-
-  // If the GPU is not known, and so `capability` is 0, all code counts.
-  bool runs_on(int capability) const {
-    bool same_family = capability / 10 == architecture / 10;
-    return capability == 0 || capability == architecture ||
-           (reach != Reach::own_architecture && capability > architecture &&
-            (same_family || (is_ptx && reach == Reach::usual)));
-  }
-  auto operator<=>(const GpuCode&) const = default; // NOLINT(modernize-use-nullptr): a false alarm
-};
-
-// Each kind of code once. Empty if there is none, or if the headers are damaged.
-std::set<GpuCode> gpu_code_in(const std::string& path);
-
 } // namespace cudashim::elf

@@ -215,11 +215,10 @@ std::optional<Finding> check_nvml(const LinkMap& map, Inventory& inventory) {
 
 std::optional<Finding> check_driver_age(const LinkMap& map, const std::string& user,
                                         const Span& toolkits) {
-  std::optional<elf::File> driver = toolkits.known() ? driver_in(map) : std::nullopt;
-  Span cuda = driver ? cuda_of_driver(*driver) : Span{};
+  Span cuda = toolkits.known() ? cuda_of_driver(map) : Span{};
   if (driver_runs(cuda.last, toolkits.first))
     return std::nullopt;
-  std::string version = driver ? driver_version(*driver) : "";
+  std::string version = driver_version(map);
   int lowest = lowest_driver(toolkits.first);
   return suspect(
       driver_soname, "the driver is too old for " + base_name(user),

@@ -41,7 +41,7 @@ std::optional<Cause> old_driver(const Case& it) {
   std::optional<Finding> finding = it.family && it.family->versioning != Versioning::driver
                                        ? check_driver_age(it.map, requester, it.toolkits)
                                        : std::nullopt;
-  if (!finding || elf::gpu_code_in(requester).empty())
+  if (!finding || elf::gpu_code_in(requester).codes.empty())
     return std::nullopt;
   return finding->cause;
 }

@@ -3,6 +3,7 @@
 #include "health/checks.h"
 
 #include "base/files.h"
+#include "diagnose/gpu_code.h"
 #include "explain/explain.h"
 #include "inventory/machine.h"
 #include "inventory/programs.h"
@@ -124,8 +125,7 @@ Needs check_needs(const Framework& framework, const Examiner& examiner, Inventor
     needs.findings.push_back(*finding);
   Context with_gpu = examiner.context;
   with_gpu.limits = examiner.ask_for_gpu;
-  append(needs.findings,
-         diagnose(with_gpu, subject::GpuCode{map, {framework.binaries.back()}}).findings);
+  append(needs.findings, diagnose(with_gpu, subject::GpuCode{map, files_and_parts(map)}).findings);
   if (framework.has_xla)
     add_new(needs.findings, check_compiler(*framework.kind, framework.packages, inventory));
   if (auto note = framework.kind->builds_extensions

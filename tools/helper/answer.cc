@@ -1,5 +1,6 @@
 // Turns a question of the shim into a call of the helper. docs/architecture.md lists the fields.
 #include "base/files.h"
+#include "helper/gpu_code.h"
 #include "helper/helper.h"
 #include "shim/shared/protocol.h"
 
@@ -119,22 +120,6 @@ void report_loaded(Helper& helper, const Question& question) {
                     .target = path}});
 }
 
-// To learn the GPU takes the driver some time, so it is done only for a job that has failed.
-// NVIDIA's own libraries are left out, since they carry code outside the usual containers too.
-void report_gpu_code(Helper& helper, const Question& question) {
-  Context context = helper.context;
-  // The job is waiting to end, and a stuck driver may be why it has failed.
-  context.settings.smoke_timeout =
-      std::min(context.settings.smoke_timeout, std::chrono::seconds(3));
-  Gate gate(context.settings, context.environment, &helper.cache, context.while_waiting);
-  context.limits = [&gate](const LinkMap& map) { return gate.limits(map); };
-  subject::GpuCode it{loaded_objects(question, context)};
-  for (const loader::Object& object : it.map.objects())
-    if (!family_of(soname_as_shipped(object.file.soname)))
-      it.files.push_back(object.file.path);
-  helper.report(diagnose(context, it).findings);
-}
-
 void answer_question(Helper& helper, const Question& question) {
   Context& context = helper.context;
   std::string kind = question.get("kind"), name = helper.asked_for = question.get("name");
@@ -155,7 +140,9 @@ void answer_question(Helper& helper, const Question& question) {
   } else if (kind == "loaded" || (kind == "summary" && question.find("loaded"))) {
     report_loaded(helper, question);
   }
-  if (kind == "summary" && question.number("status") != 0)
+  if (kind == "loaded")
+    queue_gpu_check(helper, question);
+  if (kind == "summary")
     report_gpu_code(helper, question);
   if (kind == "summary")
     sum_up(helper, question.get("program"), parse_number(question.get("status")));

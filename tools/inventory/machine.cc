@@ -129,9 +129,18 @@ Span cuda_of_driver(const elf::File& driver) {
   return on_jetson() ? Span{} : cuda_of_branch(branch_of(driver_version(driver)));
 }
 
+std::string driver_version(const loader::LinkMap& map) {
+  std::optional<elf::File> driver = map.assumed_driver.empty() ? driver_in(map) : std::nullopt;
+  return driver ? driver_version(*driver) : map.assumed_driver;
+}
+
+Span cuda_of_driver(const loader::LinkMap& map) {
+  std::optional<elf::File> driver = map.assumed_driver.empty() ? driver_in(map) : std::nullopt;
+  return driver ? cuda_of_driver(*driver) : cuda_of_branch(branch_of(map.assumed_driver));
+}
+
 std::optional<Release> newest_cuda(const loader::LinkMap& map) {
-  std::optional<elf::File> driver = driver_in(map);
-  Span cuda = driver ? cuda_of_driver(*driver) : Span{};
+  Span cuda = cuda_of_driver(map);
   return cuda.first == cuda.last ? std::optional(cuda.last) : std::nullopt;
 }
 

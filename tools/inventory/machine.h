@@ -40,8 +40,10 @@ long branch_of(std::string_view version);
 std::optional<Release> newest_cuda(const std::string& driver_version);
 // The same for a driver's file. It is a span if only "13.2 or later" is known.
 Span cuda_of_driver(const elf::File& driver);
-// The same, if it is known exactly, for the driver that the process has, or that its program would
-// find.
+// These are of the driver that the process has, would find, or is assumed to have. The last gives
+// nothing unless the release is known exactly.
+std::string driver_version(const loader::LinkMap& map);
+Span cuda_of_driver(const loader::LinkMap& map);
 std::optional<Release> newest_cuda(const loader::LinkMap& map);
 std::optional<elf::File> driver_in(const loader::LinkMap& map);
 

@@ -91,6 +91,8 @@ public:
   const Strings& library_path() const { return library_path_; }
   const System& system() const { return *system_; }
 
+  std::string assumed_driver; // For a process on another machine: that driver's version.
+
 private:
   // `requester` inherits the RPATH of `parent`, and of those that needed `parent`.
   Search search(const std::string& name, const elf::File& requester, int parent) const;

@@ -152,13 +152,13 @@ const Gate::DriverAnswer& Gate::ask_driver(const std::string& driver) {
                text_in("/proc/self/cgroup", 4096), join(expand_pattern("/dev", "nvidia*"), " ")};
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LD_PRELOAD"})
     view.push_back(environment_.contains(name) ? "=" + environment_[name] : "");
-  // The runner says "passed cuda=12040 capability=86 uuid=... gpu=...".
+  // The runner says "passed cuda=12040 capability=86 uuid=... gpu=...". If the GPUs differ, it
+  // lists the capability of each.
   DriverAnswer answer{{}, run_once(join(view, "\n"), {"driver", "", driver}, short_lifetime)};
   Environment facts = parse_environment(split(answer.identity, ' '));
   if (int version = static_cast<int>(parse_number(value_of(facts, "cuda")).value_or(0)))
     answer.limits.driver = Release{version / 1000, version % 1000 / 10};
-  answer.limits.capability =
-      static_cast<int>(parse_number(value_of(facts, "capability")).value_or(0));
+  answer.limits.set_gpus(value_of(facts, "capability"));
   return drivers_[driver] = answer;
 }
 
@@ -167,7 +167,9 @@ Limits Gate::limits(const loader::LinkMap& map) {
   Limits limits = driver && cache_ && settings_.verify != Verify::off
                       ? ask_driver(driver->path).limits
                       : Limits{};
-  return {limits.driver ? limits.driver : newest_cuda(map), limits.capability};
+  if (!limits.driver)
+    limits.driver = newest_cuda(map);
+  return limits;
 }
 
 Smoke Gate::run(const SmokeJob& job) {

@@ -37,8 +37,8 @@ public:
   // Obeys CUDASHIM_VERIFY=off.
   Smoke check(const SmokeJob& job);
   Smoke run(const SmokeJob& job);
-  // What the process's driver says of itself and of the first GPU. With CUDASHIM_VERIFY=off it is
-  // not started, and only its file can tell.
+  // What the process's driver says of itself and of the visible GPUs. With CUDASHIM_VERIFY=off it
+  // is not started, and only its file can tell.
   Limits limits(const loader::LinkMap& map);
   // Why a redirect with this result is refused, or "".
   std::string refusal(const Smoke& smoke) const;

@@ -54,12 +54,26 @@ void load_drivers(const Strings& paths) {
   std::for_each(paths.begin(), last.base(), [](const std::string& path) { Library{path}; });
 }
 
+// "86", or "86,61" if the GPUs differ. One that does not answer has 0.
+std::string capabilities_of(const Driver& driver, const Device& first) {
+  Strings each{cat(first.capability)};
+  for (int ordinal = 1; ordinal < driver.device_count; ++ordinal) {
+    try {
+      each.push_back(cat(describe_device(driver, ordinal).capability));
+    } catch (const Skipped&) {
+      each.emplace_back("0");
+    }
+  }
+  return ranges::count(each, each[0]) == std::ssize(each) ? each[0] : join(each, ",");
+}
+
 [[noreturn]] void report_driver(const Strings& loads) try {
   load_drivers(loads);
   Driver driver = start_driver();
   Device device = describe_device(driver, 0);
   finish("passed", phrase("cuda={} capability={} uuid={} gpu={}", driver.cuda_version,
-                          device.capability, device.uuid.empty() ? "-" : device.uuid, device.name));
+                          capabilities_of(driver, device), device.uuid.empty() ? "-" : device.uuid,
+                          device.name));
 } catch (const std::exception& problem) {
   finish("skipped", problem.what());
 }
