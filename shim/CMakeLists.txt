@@ -27,7 +27,7 @@ add_library(shim SHARED
   lifetime.cc
   ${arch_dir}/clone.S ${arch_dir}/entry.S ${arch_dir}/vfork.S
   base/cuda_names.cc base/next.cc base/objects.cc
-  log/dup.cc
+  log/dup.cc log/trail.cc
   ask/courier.cc ask/failure.cc ask/helper.cc ask/settings.cc
   load/arrivals.cc load/caller.cc load/dlopen.cc load/old_loader.cc load/question.cc
   load/repair.cc load/trace.cc

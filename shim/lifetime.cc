@@ -1,4 +1,5 @@
 // The little that the shim does when a process starts and ends.
+#include "shim/ask/courier.h"
 #include "shim/ask/failure.h"
 #include "shim/ask/settings.h"
 #include "shim/base/next.h"
@@ -6,27 +7,54 @@
 #include "shim/launch/shell.h"
 #include "shim/load/arrivals.h"
 #include "shim/log/shared_state.h"
-#include "shim/shared/protocol.h"
+#include "shim/log/trail.h"
 
 #include <cstdlib>
+#include <sys/wait.h>
 
 namespace cudashim::shim {
 namespace {
 
-bool is_the_job() {
-  return process.session && parse_number(setting(protocol::job_variable)) == sys(SYS_getpid);
-}
-
-// The collector also asks, in case the job ends some other way. But by then the prompt is back, and
-// the exit status is not known.
-void ask_for_summary(int status, void*) {
-  if (!is_the_job() || !logs(Level::warn))
-    return;
+// The collector also asks, in case the job ends some other way. But by then the prompt is back.
+void ask_for_summary(int status, bool may_lock) {
   Call call;
   Question question(call, "summary");
-  question.add("status", status & 255);
-  add_loaded_objects(question);
+  question.add("status", status);
+  if (may_lock)
+    add_loaded_objects(question);
   log_answer(call, ask(call, question));
+}
+
+void after_exit(int status, void*) {
+  status &= 255;
+  // A program may give up after a failed dlsym without asking why it failed.
+  if (auto* unread_error = status != 0 ? NEXT(dlerror) : nullptr)
+    trail_error(view(unread_error()), nullptr);
+  end_own_trail(W_EXITCODE(status, 0));
+  if (is_the_job() && logs(Level::warn))
+    ask_for_summary(status, true);
+}
+
+// The folder has a link for each thread, and two more.
+bool has_one_thread() {
+  struct stat status {};
+  return sys(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0 && status.st_nlink == 3;
+}
+
+// _exit promises that nothing more of the program runs. So no signal handler may run while the
+// summary is made, and a process with other threads leaves the summary to the collector.
+[[noreturn]] void exit_now(int status, void (*real)(int)) {
+  if (process.session && logs(Level::warn) && sys(SYS_getpid) == process.pid) {
+    uint64_t all = ~uint64_t{0};
+    sys(SYS_rt_sigprocmask, SIG_BLOCK, &all, 0, sizeof all);
+    end_own_trail(W_EXITCODE(status & 255, 0));
+    if (is_the_job() && has_one_thread() && !children_get_other_pids())
+      ask_for_summary(status & 255, false);
+  }
+  if (real)
+    real(status);
+  for (;;)
+    sys(SYS_exit_group, status);
 }
 
 __attribute__((constructor)) void at_start(int argc, char** argv) {
@@ -34,8 +62,11 @@ __attribute__((constructor)) void at_start(int argc, char** argv) {
     return;
   check_settings();
   // This is registered before the loader registers the destructors, and so runs after them.
-  if (auto* register_handler = is_the_job() ? NEXT(on_exit) : nullptr)
-    register_handler(ask_for_summary, nullptr);
+  if (auto* register_handler = process.session ? NEXT(on_exit) : nullptr) {
+    register_handler(after_exit, nullptr);
+    Call call;
+    trail_objects(call, nullptr);
+  }
   if (argc >= 3)
     check_own_shell_command(argv);
 }
@@ -51,6 +82,14 @@ __attribute__((destructor)) void at_exit() {
 
 } // namespace
 } // namespace cudashim::shim
+
+HOOK void _exit(int status) {
+  cudashim::shim::exit_now(status, NEXT_AS(void(int), "_exit", nullptr));
+}
+
+HOOK void _Exit(int status) noexcept {
+  cudashim::shim::exit_now(status, NEXT_AS(void(int), "_Exit", nullptr));
+}
 
 // AddressSanitizer's shared runtime ends any program in which it is not the first library. Its
 // reason is interposers that take calls away from it, and every hook here passes them on.

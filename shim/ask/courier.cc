@@ -183,6 +183,8 @@ long run_courier_aloud(char* stack, Errand* errand) {
   return courier;
 }
 
+} // namespace
+
 // After unshare(CLONE_NEWPID) the next child is the namespace's init, and once that has ended every
 // fork fails. Until there is an init, older kernels show the link but cannot follow it.
 bool children_get_other_pids() {
@@ -192,8 +194,6 @@ bool children_get_other_pids() {
          sys(SYS_newfstatat, AT_FDCWD, link, &theirs, AT_SYMLINK_NOFOLLOW) == 0 &&
          (sys(SYS_newfstatat, AT_FDCWD, link, &theirs, 0) != 0 || theirs.st_ino != own.st_ino);
 }
-
-} // namespace
 
 Reply exchange(Call& call, const char* helper, View question, long silence_ms) {
   Scratch& scratch = call.scratch;

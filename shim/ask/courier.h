@@ -12,6 +12,9 @@ struct Reply {
   bool other_namespace = false;
 };
 
+// Then no helper can be started.
+bool children_get_other_pids();
+
 // Runs `helper` with `question` as its input, unseen by the program, and returns its output. It is
 // killed once it has been silent for `silence_ms`. Its notices are logged as they come.
 Reply exchange(Call& call, const char* helper, View question, long silence_ms);

@@ -2,7 +2,7 @@
 // child, with its descriptors closed or captured, could not.
 #include "shim/base/next.h"
 #include "shim/launch/compilers.h"
-#include "shim/log/sink.h"
+#include "shim/log/trail.h"
 
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -17,8 +17,10 @@ pid_t wait_with(int* status, Real real) {
   status = status ? status : &unwanted;
   pid_t child = real(status);
   write_pending_records();
-  if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
+  if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status))) {
     note_end(child, WIFEXITED(*status) ? WEXITSTATUS(*status) : 0);
+    end_childs_trail(child, *status);
+  }
   return child;
 }
 
@@ -43,7 +45,10 @@ HOOK pid_t wait4(pid_t pid, int* status, int options, rusage* usage) noexcept {
 HOOK int waitid(idtype_t type, id_t id, siginfo_t* end, int options) {
   int result = NEXT(waitid)(type, id, end, options);
   write_pending_records();
-  if (result == 0 && end && end->si_code >= CLD_EXITED && end->si_code <= CLD_DUMPED)
+  if (result == 0 && end && end->si_code >= CLD_EXITED && end->si_code <= CLD_DUMPED) {
     note_end(end->si_pid, end->si_code == CLD_EXITED ? end->si_status : 0);
+    end_childs_trail(end->si_pid,
+                     end->si_code == CLD_EXITED ? W_EXITCODE(end->si_status, 0) : end->si_status);
+  }
   return result;
 }

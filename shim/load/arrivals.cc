@@ -6,6 +6,7 @@
 #include "shim/base/objects.h"
 #include "shim/base/process.h"
 #include "shim/log/shared_state.h"
+#include "shim/log/trail.h"
 
 #include <iterator>
 
@@ -77,11 +78,11 @@ bool has_arrivals() {
   return found;
 }
 
-void ask_about_arrivals(Call& call, const Load& load) {
+void ask_about_arrivals(Call& call, const Load& load, bool worked) {
   long start = now_ms();
   put_off = 0;
   Question question(call, "loaded");
-  describe(question, load, path_holding(call.scratch, load.caller));
+  describe(question.add("worked", worked), load, path_holding(call.scratch, load.caller));
   for_each_object([&question](const dl_phdr_info& object) {
     if (View path = view(object.dlpi_name); is_cuda(path) && remember(key_of(path)))
       question.add("new", path);
@@ -101,19 +102,21 @@ void report_arrivals(Call& call, const Load& load, const link_map* opened) {
   // What was loaded at start is looked at with the first load, even one that fails.
   bool is_news =
       !looked.exchange(true) || (opened && !is_known(opened->l_name, opened->l_addr, false));
+  if (is_news && opened)
+    trail_objects(call, opened);
   if (!(is_news ? has_arrivals() : put_off == process.pid && now_ms() >= quiet_until_ms) ||
       !shared_state())
     return;
   if (now_ms() < quiet_until_ms)
     put_off = process.pid;
   else
-    ask_about_arrivals(call, load);
+    ask_about_arrivals(call, load, opened != nullptr);
 }
 
 void report_late_arrivals() {
   Call call;
   if (put_off == sys(SYS_getpid))
-    ask_about_arrivals(call, {.name = "", .name_space = LM_ID_BASE});
+    ask_about_arrivals(call, {.name = "", .name_space = LM_ID_BASE}, false);
 }
 
 } // namespace cudashim::shim

@@ -3,6 +3,7 @@
 #include "shim/base/next.h"
 #include "shim/base/objects.h"
 #include "shim/base/process.h"
+#include "shim/log/trail.h"
 
 #include <gnu/libc-version.h>
 
@@ -92,6 +93,8 @@ using namespace cudashim::shim;
 HOOK char* dlerror() noexcept {
   auto* real = NEXT(dlerror); // Null without libdl, before glibc 2.34.
   char* text = real ? real() : nullptr;
+  if (text)
+    trail_error(text, __builtin_return_address(0));
   size_t start = view(text).find(error_opens), end = view(text).rfind(error_closes);
   if (!text || start == View::npos || end == View::npos)
     return text;

@@ -8,6 +8,7 @@
 #include "shim/load/load.h"
 #include "shim/load/old_loader.h"
 #include "shim/log/shared_state.h"
+#include "shim/log/trail.h"
 
 namespace cudashim::shim {
 namespace {
@@ -28,6 +29,7 @@ void log_probe(Call& call, const Load& load) {
 void log_still_failing(Call& call, const Load& load, const char* error) {
   if (!remember(hash(error, owner_of(call))))
     return;
+  trail_failed_redirect(call, load.name, load.caller, error);
   Record record(call, Level::warn, "load-failed", load.name);
   record.field("requester", path_holding(call.scratch, load.caller));
   record.field("cause", "redirect-not-enough");
@@ -112,6 +114,7 @@ void* explain_and_repair(Call& call, const Load& load) {
   }
   int errno_after = errno;
   const char* error = take_error(call.scratch);
+  trail_failed_load(call, error);
   Answer answer = explain(call, load, error);
   if (void* handle = answer.redirects() ? retry(call, load, answer) : nullptr)
     return handle;

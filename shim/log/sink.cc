@@ -56,17 +56,6 @@ void append_log_path(Scratch& scratch, Text& path, View pattern, pid_t pid) {
                   [&path](View piece) { path << piece; });
 }
 
-// The file is opened for each record, so that the program never sees a descriptor of ours.
-long write_to_file(const char* path, View record) {
-  long fd = sys(SYS_openat, AT_FDCWD, path,
-                O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
-  if (fd < 0)
-    return fd;
-  long result = write_quietly(fd, record, patience_ms);
-  long closed = sys(SYS_close, fd);
-  return result < 0 ? result : closed;
-}
-
 bool send_to_collector(View record) {
   sockaddr_un address{AF_UNIX, {}};
   Text path(address.sun_path, sizeof address.sun_path);
@@ -126,6 +115,17 @@ void deliver_to_terminal(const Call& call, View record) {
 
 } // namespace
 
+// The file is opened for each record, so that the program never sees a descriptor of ours.
+long append_to_file(const char* path, View record) {
+  long fd = sys(SYS_openat, AT_FDCWD, path,
+                O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+  if (fd < 0)
+    return fd;
+  long result = write_quietly(fd, record, patience_ms);
+  long closed = sys(SYS_close, fd);
+  return result < 0 ? result : closed;
+}
+
 pid_t owner_of(const Call& call) {
   if (call.owner)
     return call.owner;
@@ -144,7 +144,7 @@ void deliver(Call& call, View record) {
   Scratch::Temporary temporary(call.scratch);
   Text path = call.scratch.text();
   append_log_path(call.scratch, path, pattern, owner_of(call));
-  long result = path.whole() ? write_to_file(path.c_str(), record) : -ENAMETOOLONG;
+  long result = path.whole() ? append_to_file(path.c_str(), record) : -ENAMETOOLONG;
   if (result == 0)
     return;
   if (remember(hash("log file"))) {

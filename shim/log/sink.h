@@ -18,6 +18,9 @@ struct Call {
 // The process whose failure this is.
 pid_t owner_of(const Call& call);
 
+// Returns 0 or a negated errno value, and raises no signal.
+long append_to_file(const char* path, View record);
+
 // To the log file, else to `cudashim run`, else to stderr, in one write.
 void deliver(Call& call, View record);
 

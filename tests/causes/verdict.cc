@@ -1,21 +1,35 @@
 // What `cudashim run` says of the whole job, and whether a package's code runs on the GPU.
+#include "base/release.h"
 #include "tests/causes/stage.h"
+
+#include <csignal>
+#include <sys/utsname.h>
 
 namespace cudashim::test {
 namespace {
 
-// Opens each argument but the first, which is its exit status.
+// Opens each argument but the first, which is its exit status. Before that may stand _ for
+// _exit, t for _exit beside another thread, or k for a signal.
 std::string ending_job(const Stage& stage) {
-  return stage.program("job", R"(#include <dlfcn.h>
+  return stage.program(packages + "tool/job", R"(#include <dlfcn.h>
+      #include <pthread.h>
+      #include <signal.h>
       #include <stdlib.h>
       #include <unistd.h>
+      const char* seems_optional = "liboptional.so";
       int main(int argc, char** argv) {
         for (int at = 2; at < argc; ++at)
           dlopen(argv[at], RTLD_NOW);
-        if (*argv[1] == '_')
-          _exit(1);
+        pthread_t thread;
+        if (*argv[1] == 't')
+          pthread_create(&thread, 0, (void* (*)(void*))pause, 0);
+        if (*argv[1] == 'k')
+          raise(atoi(argv[1] + 1));
+        if (*argv[1] == '_' || *argv[1] == 't')
+          _exit(atoi(argv[1] + 1));
         return atoi(argv[1]);
-      })");
+      })",
+                       {"-pthread"});
 }
 
 TEST_CASE("a failed job gets no all-clear") {
@@ -34,15 +48,119 @@ TEST_CASE("a failed job gets no all-clear") {
   CHECK_FIELDS(with_problem, {{"exit_status", "1"}, {"problems", "libabsent.so.1"}});
   CHECK_GOLDEN("the verdicts on a job",
                join({passed["headline"], failed["message"], with_problem["headline"],
-                     summary({job, "1", "extra.dll"}, 1)["message"]},
+                     summary({job, "1", "liboptional.so"}, 1)["message"]},
                     "\n"));
+}
 
-  // The collector writes this one after the job has ended, so the test reads until stderr closes.
-  Run unknown =
-      stage.run({built("bin/cudashim"), "run", "--log-format", "json", "--", job, "_", blas});
-  Record record = parse_records(unknown.err).at(0);
+TEST_CASE("the summary knows the status after _exit") {
+  Stage stage;
+  std::string job = ending_job(stage);
+  for (const Strings& command :
+       {Strings{job, "_5"}, Strings{job, "t5"}, Strings{"/bin/sh", "-c", "exit 5"}}) {
+    Run run = stage.under_run(command);
+    CHECK(run.status == 5);
+    CHECK(run.one("summary")["exit_status"] == "5");
+  }
+  // With one thread, it comes before the prompt.
+  Run run = stage.run(
+      {"/bin/sh", "-c", "\"$@\" 2>&1; echo prompt", "-", built("bin/cudashim"), "run", job, "_5"});
+  CHECK(run.out.ends_with("saw no cause\nprompt\n"));
+}
+
+TEST_CASE("the status is read from /proc until the parent waits, and else may stay unknown") {
+  Stage stage;
+  std::string job = ending_job(stage), blas = stage.library("cuda/libcublas.so.11", "int blas;");
+  std::string run = cat("exec ", built("bin/cudashim"), " run --log-format json -- ");
+  // It reads all of the output before it waits. A second argument makes the command adopt orphans.
+  std::string parent = stage.program("parent", R"(#include <stdio.h>
+      #include <sys/prctl.h>
+      #include <unistd.h>
+      int main(int argc, char** argv) {
+        if (argc > 2 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0)
+          execl("/bin/sh", "sh", "-c", argv[1], NULL);
+        FILE* output = popen(argv[1], "r");
+        for (int byte; (byte = getc(output)) != EOF;)
+          putchar(byte);
+      })");
+  Run slow = stage.run({parent, cat(run, job, " k", SIGABRT, " 2>&1")});
+  CHECK(parse_records(slow.out).at(0)["details.signal"] == cat(SIGABRT));
+
+  std::string silent = stage.program("silent",
+                                     "#include <sys/syscall.h>\n#include <unistd.h>\n"
+                                     "int main(void) { syscall(SYS_exit_group, 0); }",
+                                     {"-Wl,--no-as-needed", blas, runpath(dir_name(blas))});
+  Record record = parse_records(stage.run({parent, run + silent, "adopt"}).err).at(0);
   CHECK_FIELDS(record, {{"event", "summary"}, {"exit_status", ""}});
   CHECK_GOLDEN("the verdict on a job whose end is not known", record["headline"]);
+}
+
+TEST_CASE("the summary tells a crash from a signal that was sent") {
+  utsname system{};
+  uname(&system);
+  SKIP_UNLESS((parse_span(system.release).first >= Release{6, 15}),
+              "the kernel keeps no status for a pidfd");
+  Stage stage;
+  std::string job = ending_job(stage), blas = stage.library("cuda/libcublas.so.11", "int blas;");
+  Run crashed = stage.under_run({job, cat('k', SIGSEGV), "liboptional.so"});
+  CHECK(crashed.signal == SIGSEGV);
+  CHECK_FIELDS(
+      crashed.one("summary"),
+      {{"details.signal", cat(SIGSEGV)}, {"exit_status", ""}, {"perhaps", "liboptional.so"}});
+  CHECK(stage.under_run({job, cat('k', SIGKILL), "liboptional.so"}).log.empty());
+  CHECK_FIELDS(stage.under_run({job, cat('k', SIGKILL), blas}).one("summary"),
+               {{"details.signal", cat(SIGKILL)}, {"perhaps", ""}});
+}
+
+TEST_CASE("the latest failure of the process that failed is ranked first") {
+  Stage stage;
+  std::string job = ending_job(stage);
+  std::string script = cat(job, " 0 libcublas.so.7.5;", job, " 1 liba.so libz_last.so;", job,
+                           " 0 libafter.so; exit 1");
+  CHECK(stage.under_run({"/bin/sh", "-c", script}).one("summary")["problems"] ==
+        "libz_last.so\nliba.so\nlibafter.so\nlibcublas.so.7.5");
+}
+
+TEST_CASE("after a success, only what may cost the GPU is a problem") {
+  Stage stage;
+  std::string job = ending_job(stage), blas = stage.library("cuda/libcublas.so.8.0", "int blas;");
+  CHECK_FIELDS(stage.under_run({job, "0", "libextra.so.1", "libcufft.so.7.5"}).one("summary"),
+               {{"problems", "libcufft.so.7.5"}, {"not_needed", "libextra.so.1"}});
+  CHECK_FIELDS(stage.under_run({job, "0", "libcublas.so.7.5", blas}).one("summary"),
+               {{"problems", ""}, {"not_needed", "libcublas.so.7.5"}});
+}
+
+TEST_CASE("of numbered builds that miss equally much, one is reported") {
+  Stage stage;
+  Strings command{ending_job(stage), "1"};
+  for (int number : {6, 5, 4})
+    command.push_back(
+        stage.library(cat(packages, "video/libcore", number, ".so"), "int core;",
+                      {"-Wl,--no-as-needed", stage.absent(cat("libmedia.so.", number), {"media"}),
+                       stage.absent(cat("libsound.so.", number), {"sound"})}));
+  CHECK(stage.under_run(command).one("summary")["problems"] == "libmedia.so.6\nlibsound.so.6");
+  command.insert(command.begin(), {built("bin/cudashim"), "run", "--"});
+  CHECK(ranges::count(stage.run(command).err, '\n') <= 14);
+}
+
+TEST_CASE("loads that one command cures are told once") {
+  Stage stage;
+  Strings command{built("bin/cudashim"), "run", "--", ending_job(stage), "1"};
+  for (const char* stem : {"libcudart", "libcublas", "libcufft", "libcurand", "libcusparse"})
+    command.push_back(base_name(stage.install(cat("cuda/", stem, ".so.8.0"), "int part;")));
+  std::string text = stage.run(command).err;
+  INFO(text);
+  CHECK_CONTAINS(text, "and 4 more");
+  CHECK(ranges::count(text, '\n') <= 14);
+}
+
+TEST_CASE("a load that its redirect does not cure stays a problem") {
+  Stage stage;
+  std::string user =
+      stage.library("libuser.so", "int gone(void); int go(void) { return gone(); }",
+                    {"-Wl,--no-as-needed", stage.absent("libcublas.so.8.0", {"cublasCreate_v2"})});
+  stage.install("cuda/libcublas.so.8.0", returning(0, {"cublasCreate_v2"}));
+  CHECK(stage.under_run({ending_job(stage), "1", user}, exact()).one("summary")["problems"] ==
+        user);
 }
 
 TEST_CASE("two runtimes are suspected only after a failure") {

@@ -40,6 +40,39 @@ TEST_CASE("run has its command's exit status, signals and state") {
   }
 }
 
+TEST_CASE("under run, _exit still runs nothing more of the program") {
+  Sandbox box;
+  // Nor may the vfork child's _exit pass for its parent's.
+  std::string job = box.program("job", R"(#include <stdio.h>
+      #include <stdlib.h>
+      #include <unistd.h>
+      void speak(void) { write(1, "handler", 7); }
+      int main(void) {
+        atexit(speak);
+        printf("unflushed");
+        if (vfork() == 0)
+          _exit(9);
+        _Exit(6);
+      })");
+  Run run = box.cudashim({"run", "--", job});
+  CHECK(run.status == 6);
+  CHECK(run.out.empty());
+  CHECK(run.one("summary")["exit_status"] == "6");
+}
+
+TEST_CASE("processes that end leave no growing pile in the folder of run") {
+  Sandbox box;
+  std::string library = box.library("own/libown.so", "int own;");
+  std::string job = box.program("job", "int main(int count, char** words) { return count - 1; }",
+                                {"-Wl,--no-as-needed,-rpath," + dir_name(library), library});
+  Run run = box.run(under_run(
+      {"/bin/sh", "-c",
+       cat("for i in $(seq 150); do ", job, "; ", job, " fail; done; ls \"$CUDASHIM_SESSION\"")}));
+  CHECK(occurrences(run.out, "trail-") == 1);
+  CHECK(occurrences(run.out, "failed-") > 0);
+  CHECK(occurrences(run.out, "failed-") < 100);
+}
+
 TEST_CASE("run exits 125, 126 and 127 as env does") {
   Sandbox box;
   box.write("locked", "", 0644);

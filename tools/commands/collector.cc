@@ -144,7 +144,7 @@ void relay_waiting(int listener, GpuChecker& checker) {
   relay_waiting(listener, checker);
   close(listener);
   checker.finish();
-  at_end(folder);
+  at_end(folder, is_child ? -1 : job_end.get());
   // They may still be adding files, which would keep the folder from going.
   std::string closed = folder + "-ended";
   remove_tree(rename(folder.c_str(), closed.c_str()) == 0 ? closed : folder);

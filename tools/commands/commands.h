@@ -68,8 +68,9 @@ struct CommandSpec {
 // All commands, sorted by name.
 const std::vector<CommandSpec>& commands();
 
-// Called in the collector, with the session's folder, once the job has ended.
-using AtEnd = std::function<void(const std::string& session)>;
+// Called in the collector, with the session's folder, once the job has ended. `pidfd` is the job's,
+// or -1.
+using AtEnd = std::function<void(const std::string& session, int pidfd)>;
 
 // Starts the process that writes the records of all descendants to this process's stderr, until
 // this process ends. Returns the session's folder, or "" with errno set.

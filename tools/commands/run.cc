@@ -146,11 +146,13 @@ int run_command(const Arguments& given) {
   environment[protocol::job_variable] = cat(job);
   environment.erase(protocol::session_variable);
   std::string self = own_file("bin/cudashim");
-  std::string session = start_collector(environment, [&](const std::string& folder) {
+  std::string start_time = status_of(job).start_time;
+  std::string session = start_collector(environment, [&](const std::string& folder, int pidfd) {
+    Ending ending = ending_of(job, start_time, pidfd);
     environment[protocol::session_variable] = folder;
-    with_helper(environment, [&self](Helper& helper) {
+    with_helper(environment, [&](Helper& helper) {
       report_checked_gpu_code(helper);
-      sum_up(helper, self);
+      sum_up(helper, self, ending);
     });
   });
   if (!session.empty())

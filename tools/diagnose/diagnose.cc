@@ -138,8 +138,8 @@ Diagnosis examine(const Context& context, const subject::Load& it) {
       result = std::move(*replaced);
     else if (replaced)
       add_new(result.findings, replaced->findings);
-    else
-      result.findings.push_back(explain_refusal(
+    else if (shadow || !error.is_guess)
+      result.findings.push_back(explain_with_releases(
           refused, it.load.at_start() ? map.file(LinkMap::program).path : it.load.name,
           it.load.caller));
   }
@@ -173,6 +173,7 @@ Diagnosis examine(const Context& context, subject::FailedOpen it) {
       for (Finding& finding : result.findings)
         if (!family_of(finding.name) && !has(context.settings.rules.names(), finding.name))
           finding.mark_harmless(why);
+  join_needs_of_build(load, result.findings);
   return result;
 }
 

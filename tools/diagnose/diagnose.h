@@ -76,11 +76,29 @@ struct FailedTool {
   std::string path;
   long status;
 };
+// A dlsym on a CUDA library, made by the object at `caller`.
+struct FailedLookup {
+  loader::LinkMap map;
+  std::string caller;
+  LoadError error;
+};
+// A process that the loader has ended at a call of a function that nothing defines.
+struct Died {
+  loader::LinkMap map;
+  bool is_certain; // Otherwise its status is not known, and it may have been killed.
+};
+// A command of `cudashim run` that has failed, for whatever reason.
+struct FailedJob {
+  loader::LinkMap map; // Of the failed process with the most libraries.
+  Strings used;        // The CUDA libraries and tools of all its processes.
+  Strings files;       // Those, and every library of the processes that failed.
+};
 
 } // namespace subject
 
 using Subject = std::variant<subject::Load, subject::FailedOpen, subject::Loaded, subject::GpuCode,
-                             subject::Launch, subject::FailedTool>;
+                             subject::Launch, subject::FailedTool, subject::FailedLookup,
+                             subject::Died, subject::FailedJob>;
 
 // For a load that has not been tried.
 subject::Load foresee(const loader::Load& load);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "diagnose/diagnose.h"
+#include "explain/refusals.h"
 
 namespace cudashim {
 
@@ -11,5 +12,11 @@ inline Diagnosis begin(const Context& context, const loader::LinkMap& map) {
 
 Diagnosis examine(const Context& context, const subject::GpuCode& it);
 Diagnosis examine(const Context& context, const subject::FailedTool& it);
+Diagnosis examine(const Context& context, const subject::FailedLookup& it);
+Diagnosis examine(const Context& context, const subject::Died& it);
+Diagnosis examine(const Context& context, const subject::FailedJob& it);
+
+// As explain_refusal. For a function of CUDA's, it also tells which releases have it.
+Finding explain_with_releases(const RefusedLoad& it, const std::string& name, int caller);
 
 } // namespace cudashim

@@ -1,3 +1,4 @@
+#include "elf/definitions.h"
 #include "elf/file.h"
 #include "elf/reader.h"
 
@@ -8,6 +9,18 @@ namespace {
 
 constexpr uint64_t most_symbols = 4 << 20;
 
+struct GnuHashHeader {
+  uint32_t buckets, first_hashed, bloom_words, shift;
+};
+
+std::vector<uint32_t> read_words(Reader& file, uint64_t offset, uint64_t count) {
+  if (count > most_symbols || count * 4 > file.size())
+    throw Damaged{"its hash table is too large"};
+  std::vector<uint32_t> words(count);
+  file.read(offset, words.data(), count * 4);
+  return words;
+}
+
 // No dynamic entry gives the number of symbols. It is the end of the hash table's last chain.
 uint64_t count_symbols(Image& image) {
   Reader& file = image.file;
@@ -16,14 +29,11 @@ uint64_t count_symbols(Image& image) {
   auto table = image.value(DT_GNU_HASH);
   if (!table)
     return 0;
-  struct Header {
-    uint32_t buckets, first_hashed, bloom_words, shift;
-  };
-  auto header = file.at<Header>(image.offset_of(*table));
+  auto header = file.at<GnuHashHeader>(image.offset_of(*table));
   uint64_t buckets = image.offset_of(*table) + sizeof header + uint64_t{8} * header.bloom_words;
   uint64_t last = 0;
-  for (uint64_t bucket = 0; bucket < std::min<uint64_t>(header.buckets, most_symbols); ++bucket)
-    last = std::max<uint64_t>(last, file.at<uint32_t>(buckets + 4 * bucket));
+  for (uint32_t start : read_words(file, buckets, header.buckets))
+    last = std::max<uint64_t>(last, start);
   if (last < header.first_hashed) {
     // Nothing is exported, and then `first_hashed` may not cover the imports. The strings come
     // next.
@@ -98,6 +108,47 @@ Symbols imports(const std::string& path) {
 
 Symbols exports(const std::string& path) {
   return symbols_of(path, true);
+}
+
+Definitions::Name::Name(std::string_view name) {
+  for (unsigned char letter : name)
+    hash = hash * 33 + letter;
+}
+
+Definitions::Definitions(const std::string& path) {
+  try {
+    Reader reader(path);
+    Image image(reader);
+    if (auto table = image.value(DT_GNU_HASH)) {
+      auto header = reader.at<GnuHashHeader>(image.offset_of(*table));
+      uint64_t at = image.offset_of(*table) + sizeof header + uint64_t{8} * header.bloom_words;
+      first_hashed_ = header.first_hashed;
+      buckets_ = read_words(reader, at, header.buckets);
+      if (!buckets_.empty() && ranges::max(buckets_) != 0)
+        chains_ = read_words(reader, at + uint64_t{4} * header.buckets,
+                             count_symbols(image) - first_hashed_);
+      return;
+    }
+    for (const Symbol& symbol : read_symbols(image, true))
+      hashes_.push_back(Name(symbol.name).hash);
+    ranges::sort(hashes_);
+  } catch (const Damaged&) {
+    is_damaged_ = true;
+  }
+}
+
+bool Definitions::has(Name name) const {
+  if (is_damaged_ || buckets_.empty())
+    return is_damaged_ || ranges::binary_search(hashes_, name.hash);
+  uint32_t start = buckets_[name.hash % buckets_.size()];
+  // A chain's entry is a hash whose lowest bit tells whether the chain ends there.
+  for (size_t at = start - first_hashed_; start != 0 && at < chains_.size(); ++at) {
+    if ((chains_[at] | 1) == (name.hash | 1))
+      return true;
+    if (chains_[at] & 1)
+      break;
+  }
+  return false;
 }
 
 Exports::Exports(const std::string& path) {

@@ -88,9 +88,15 @@ std::string soname_as_shipped(const std::string& soname);
 std::string why_harmless(const std::string& name, const loader::LinkMap& map, int caller,
                          const Strings& opened);
 
-// The file is one of several builds, such as core4.so to core8.so, and another of them finds all
-// that it needs outside CUDA.
+// A library of macOS or Windows, which no job here can need.
+bool is_for_other_system(const std::string& name);
+
+// Two builds of one library in a package, such as core4.so and core8.so.
+bool are_numbered_builds(const std::string& one, const std::string& other);
+// The file is such a build, and another of them comes nearer to finding what it needs outside CUDA.
 std::string why_other_build_is_meant(const loader::Load& load);
+// What such a build misses outside CUDA is one release of one project. Gives those findings a root.
+void join_needs_of_build(const loader::Load& load, Findings& findings);
 
 // These two hold only if no copy is installed. `program` is the one that tried to start `name`.
 std::string why_optional_library(const std::vector<loader::Missing>& missing,

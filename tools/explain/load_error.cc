@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "catalog/families.h"
+#include "explain/imports.h"
 
 #include <set>
 
@@ -90,6 +91,9 @@ std::vector<LoadError> foresee_errors(const loader::LinkMap& map, int first) {
             {LoadError::Kind::lack, file.path, file.path, symbol.name, symbol.version});
     }
   }
+  for (const LoadError& error : undefined_imports(map, first))
+    if (error.provider.empty() || at_fault.insert(map.find(error.provider)).second)
+      errors.push_back(error);
   return errors;
 }
 

@@ -12,13 +12,16 @@ struct LoadError {
   // For a lack: what the requester needs, and the library that should have it, if that is known.
   std::string requester, symbol, version, provider;
   std::string text; // The loader's words, if it has said any.
+  Strings more;     // Other symbols that are missing with it.
+  // Only foreseen, and the real process may get the symbol in a way that the model cannot see.
+  bool is_guess = false;
 };
 
 // `text` is from dlerror(), which names the file first. A trace by the loader gives `file` apart.
 LoadError parse_load_error(const std::string& text, std::string file = "");
 
 // What the objects from `first` on will lack although their files are found: a symbol version, or
-// a function of a CUDA library. One error for each library at fault.
+// a symbol. One error for each library at fault.
 std::vector<LoadError> foresee_errors(const loader::LinkMap& map, int first);
 
 // The real error counts more than the model. Returns the model's `missing` if the error is about

@@ -7,6 +7,8 @@
 #include "catalog/frameworks.h"
 #include "inventory/layouts.h"
 
+#include <cstring>
+
 namespace cudashim {
 namespace {
 
@@ -50,7 +52,7 @@ bool is_packaged(const elf::File& library) {
 // Wheels, conda's packages and OpenMP link to all that they really need.
 std::string why_extra(const loader::Missing& missing, const loader::LinkMap& map) {
   const elf::File& requester = map.file(missing.requester);
-  if (missing.name.ends_with(".dylib") || lower(missing.name).ends_with(".dll"))
+  if (is_for_other_system(missing.name))
     return "portable programs try the names for macOS and Windows too";
   if (missing.is_needed || family_of(missing.name) || contains(missing.name, "/"))
     return "";
@@ -64,6 +66,10 @@ std::string why_extra(const loader::Missing& missing, const loader::LinkMap& map
 
 } // namespace
 
+bool is_for_other_system(const std::string& name) {
+  return name.ends_with(".dylib") || lower(name).ends_with(".dll");
+}
+
 std::string soname_as_shipped(const std::string& soname) {
   std::string stem = stem_of(soname), suffix = suffix_of(soname),
               plain = stem.substr(0, stem.find('-'));
@@ -72,25 +78,62 @@ std::string soname_as_shipped(const std::string& soname) {
              : cat(plain, ".so.", suffix.substr(0, suffix.find('.')));
 }
 
-std::string why_other_build_is_meant(const loader::Load& load) {
-  auto without_digits = [](const std::string& name) {
-    std::string stem = stem_of(name);
+bool are_numbered_builds(const std::string& one, const std::string& other) {
+  auto without_digits = [](const std::string& path) {
+    std::string stem = stem_of(path);
     std::erase_if(stem, is_digit);
     return stem;
   };
-  std::string own = base_name(load.name), folder = dir_name(load.name);
   // Python imports an extension by its one name, and tries no other.
-  if (packages_folder_of(load.name).empty() || contains(stem_of(own), "."))
-    return "";
-  for (const std::string& name : list_folder(folder)) {
-    if (without_digits(name) != without_digits(own) || stem_of(name) == stem_of(own))
-      continue;
+  return dir_name(one) == dir_name(other) && stem_of(one) != stem_of(other) &&
+         without_digits(one) == without_digits(other) && !contains(stem_of(one), ".") &&
+         contains(base_name(one), ".so") && contains(base_name(other), ".so") &&
+         !packages_folder_of(one).empty();
+}
+
+std::string why_other_build_is_meant(const loader::Load& load) {
+  auto distance = [&load](const std::string& path) {
     loader::Load other = load;
-    other.name = cat(folder, '/', name);
-    if (ranges::all_of(other.make().missing, family_of, &loader::Missing::name))
-      return phrase("the package also has {}, which does not need it", name);
+    other.name = path;
+    return ranges::count(other.make().missing, nullptr,
+                         [](const loader::Missing& one) { return family_of(one.name); });
+  };
+  std::string folder = dir_name(load.name), nearest = load.name;
+  std::optional<long> least;
+  for (const std::string& name :
+       packages_folder_of(load.name).empty() ? Strings{} : list_folder(folder)) {
+    std::string path = cat(folder, '/', name);
+    if (!are_numbered_builds(path, load.name))
+      continue;
+    least = least ? *least : distance(load.name);
+    // Of builds that miss equally much, the one with the highest number is reported.
+    if (long missed = distance(path);
+        missed < *least || (missed == *least && strverscmp(path.c_str(), nearest.c_str()) > 0)) {
+      least = missed;
+      nearest = path;
+    }
   }
-  return "";
+  return nearest == load.name ? ""
+         : least == 0
+             ? phrase("the package also has {}, which does not need it", base_name(nearest))
+             : phrase("the package also has {}, which misses no more than this build",
+                      base_name(nearest));
+}
+
+void join_needs_of_build(const loader::Load& load, Findings& findings) {
+  std::string folder = dir_name(load.name);
+  if (packages_folder_of(load.name).empty() ||
+      ranges::none_of(list_folder(folder), [&](const std::string& name) {
+        return are_numbered_builds(cat(folder, '/', name), load.name);
+      }))
+    return;
+  std::vector<Finding*> absent;
+  for (Finding& finding : findings)
+    if (finding.is_failure() && !family_of(finding.name) &&
+        (finding.cause.id == CauseId::not_installed || finding.cause.id == CauseId::other_version))
+      absent.push_back(&finding);
+  for (Finding* finding : absent)
+    finding->root = absent.size() > 1 ? absent[0]->name : "";
 }
 
 std::string why_optional_library(const std::vector<loader::Missing>& missing,

@@ -20,12 +20,13 @@ std::optional<Cause> shadowed(const RefusedLoad& it) {
   if (!shadow)
     return std::nullopt;
   const loader::Object& copy = it.map.objects()[shadow->object];
-  return Cause(
-      CauseId::shadowed,
-      {"{}, but it lacks {symbol}; {better} has it",
-       copy.present ? loaded_first(shadow->object, it.map) : found_first(copy.file.path, it.map),
-       shadow->lacks, shadow->better},
-      {way_to(shadow->better, copy.file.path, it.map)});
+  return Cause(CauseId::shadowed,
+               {"{}, but it lacks {symbol}; {better} has it",
+                copy.present && copy.parent != shadow->requester
+                    ? loaded_first(shadow->object, it.map)
+                    : found_first(copy.file.path, it.map),
+                shadow->lacks, shadow->better},
+               {way_to(shadow->better, copy.file.path, it.map)});
 }
 
 std::optional<Cause> cannot_be_set_up(const RefusedLoad& it) {

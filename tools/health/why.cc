@@ -3,6 +3,7 @@
 #include "health/health.h"
 
 #include "base/files.h"
+#include "explain/imports.h"
 #include "health/checks.h"
 #include "inventory/programs.h"
 
@@ -162,6 +163,9 @@ Output why(const std::string& typed, const std::string& python, bool alone) {
                                     other_preloads(environment)}
                      : loader::Load{examiner.started(opener), name, LinkMap::program, {}, name};
 
+  if (!opener.empty() && !alone)
+    open_what_comes_first(load.before, name);
+
   // The tree shows all that can be found. The findings are about the load as it would really go.
   loader::Load patient = load;
   patient.before.search_again_for_missing();
@@ -177,7 +181,7 @@ Output why(const std::string& typed, const std::string& python, bool alone) {
   subject::Load foreseen = foresee(load);
   show_searches(foreseen.loaded, output);
   Findings findings = examiner.findings(foreseen);
-  if (foreseen.errors.empty())
+  if (ranges::all_of(foreseen.errors, &LoadError::is_guess))
     add_new(findings, examiner.findings(subject::Loaded{foreseen.loaded.map}));
   output.show(findings);
   return output;

@@ -137,7 +137,11 @@ void answer_question(Helper& helper, const Question& question) {
       context.environment["PATH"] = path;
     repair(helper, subject::FailedTool{context.map_of(question.get("program")), name,
                                        question.number("status")});
+  } else if (kind == "died") {
+    examine_death(helper, question.number("child"));
   } else if (kind == "loaded" || (kind == "summary" && question.find("loaded"))) {
+    if (question.number("worked"))
+      helper.run.note_opened(name, absolute_path(question.get("caller")));
     report_loaded(helper, question);
   }
   if (kind == "loaded")
@@ -145,7 +149,7 @@ void answer_question(Helper& helper, const Question& question) {
   if (kind == "summary")
     report_gpu_code(helper, question);
   if (kind == "summary")
-    sum_up(helper, question.get("program"), parse_number(question.get("status")));
+    sum_up(helper, question.get("program"), {parse_number(question.get("status"))});
   helper.finish();
 }
 

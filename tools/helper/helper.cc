@@ -33,8 +33,13 @@ void Helper::finish() {
     report({notice(Level::error, Event::error, "CUDASHIM_CACHE",
                    cache.folder().empty() ? complaint
                                           : phrase("{}; using {}", complaint, cache.folder()))});
-  if (!context.settings.json && context.settings.level < Level::debug)
+  if (!context.settings.json && context.settings.level < Level::debug) {
     answer.findings = one_for_each_root(answer.findings);
+    // The summary counts those that are left out here.
+    for (Finding& finding : answer.findings)
+      if (!run.claim_cure(finding))
+        finding.level = Level::debug;
+  }
   share_among_ranks(*this);
 }
 

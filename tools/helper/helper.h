@@ -7,6 +7,7 @@
 #include "finding/print.h"
 #include "helper/protocol.h"
 #include "helper/run_state.h"
+#include "helper/trails.h"
 #include "smoke/gate.h"
 
 namespace cudashim {
@@ -43,8 +44,12 @@ struct Start {
 // Under `cudashim run`: will the program get as far as main?
 void check_start(Helper& helper, const Start& start);
 
-// Nothing, if another process of the run has done it. `status` is the command's, if that is known.
-void sum_up(Helper& helper, const std::string& program, std::optional<long> status = {});
+// Under `cudashim run`: the process's `child` has ended with the loader's status, and not by
+// itself.
+void examine_death(Helper& helper, long child);
+
+// Nothing, if another process of the run has done it. `ending` is the command's.
+void sum_up(Helper& helper, const std::string& program, Ending ending);
 
 // Lowers to debug each finding that another local rank of the job has already shown. Those that go
 // to a log file, or are JSON, stay as they are. Whatever goes wrong here, the finding is shown.

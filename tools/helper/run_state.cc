@@ -5,6 +5,7 @@
 #include "catalog/frameworks.h"
 #include "elf/file.h"
 #include "finding/print.h"
+#include "helper/trails.h"
 #include "shim/shared/protocol.h"
 
 #include <sys/stat.h>
@@ -12,7 +13,7 @@
 
 namespace cudashim {
 
-RunState::RunState(const Environment& environment, long pid) : pid_(pid) {
+RunState::RunState(const Environment& environment, long pid) : pid_(pid), time_(trail_time()) {
   std::string folder = value_of(environment, protocol::session_variable);
   if (folder.starts_with('/') && (mkdir((folder + "/state").c_str(), 0700) == 0 || errno == EEXIST))
     folder_ = folder + "/state";
@@ -42,18 +43,54 @@ Strings RunState::read(std::string_view kind) const {
   return texts;
 }
 
-void RunState::note(const Finding& finding) const {
+// Each is a line of numbers, and then a record.
+std::vector<RunState::Seen> RunState::read_findings(std::string_view kind) const {
+  std::vector<Seen> all;
+  for (const std::string& text : read(kind)) {
+    size_t end = text.find('\n');
+    Strings numbers = split(text.substr(0, end), ' ');
+    auto number = [&numbers](size_t at) { return parse_number(numbers[at]).value_or(0); };
+    if (std::optional<Record> record = read_record(text.substr(end + 1));
+        record && record->finding.event != Event::other && numbers.size() == 4)
+      all.push_back({record->finding, number(0), number(1), number(2) != 0, number(3)});
+  }
+  return all;
+}
+
+void RunState::note(const Finding& finding) {
   if (folder_.empty())
     return;
+  auto keep = [&](const std::string& file) {
+    write_file_atomically(
+        file,
+        phrase("{} {} {:d} {}\n{}", pid_, time_, is_fatal_, noted_++, to_json(finding).text()),
+        0600);
+  };
   if (finding.event == Event::redirect) {
     for (Event failure : {Event::load_failed, Event::launch_failed})
       unlink(file_for(failure, finding.name).c_str());
     write("redirect", finding.headline);
   } else if (finding.event == Event::probe && finding.cause.id != CauseId::none) {
-    write("probe", finding.name);
+    keep(file_for("probe", finding.name));
   } else if (finding.level == Level::warn && finding.cause.id != CauseId::none) {
-    write_file_atomically(file_for(finding.event, finding.name), to_json(finding).text(), 0600);
+    keep(file_for(finding.event, finding.name));
   }
+}
+
+bool RunState::claim_cure(const Finding& finding) const {
+  if (folder_.empty() || finding.event != Event::load_failed || !finding.is_problem() ||
+      finding.repaired || is_fatal_ || finding.cause.fixes.empty())
+    return true;
+  // The same advice may mean something else for each name. The same command cannot.
+  std::string command = finding.cause.fixes[0].command();
+  std::string cure =
+      cat(pid_, ' ', to_string(finding.cause.id), ' ', command.empty() ? finding.name : command);
+  return mkdir(file_for("cure", cure).c_str(), 0700) == 0 || errno != EEXIST;
+}
+
+void RunState::note_opened(const std::string& name, const std::string& caller) const {
+  if (family_of(name))
+    write("opened", cat(pid_, ' ', stem_of(name), ' ', caller));
 }
 
 void RunState::note_libraries(const Strings& loaded, const Strings& arrived,
@@ -81,7 +118,8 @@ void RunState::note_libraries(const Strings& loaded, const Strings& arrived,
       unlink(file_for(Event::load_failed, name).c_str());
 }
 
-void RunState::note_start(const std::string& program) const {
+void RunState::note_start(const std::string& program) {
+  take_failures_as_fatal();
   write("started", base_name(program));
   if (tool_of(program))
     write("used", absolute_path(program));
@@ -91,17 +129,21 @@ bool RunState::claim_summary() const {
   return !folder_.empty() && mkdir((folder_ + "/summed-up").c_str(), 0700) == 0;
 }
 
-Findings RunState::problems() const {
-  Strings started = read("started");
-  Findings problems;
-  for (const std::string& json : read("failure")) {
-    Finding finding = read_record(json).value_or(Record{}).finding;
-    // A program that was missed in one place may have been started from another.
-    bool was_found = finding.event == Event::launch_failed &&
-                     finding.cause.id != CauseId::old_tool &&
-                     finding.cause.id != CauseId::unknown && has(started, base_name(finding.name));
-    if (!was_found && finding.event != Event::other)
-      problems.push_back(std::move(finding));
+std::vector<RunState::Seen> RunState::problems() const {
+  Strings started = read("started"), opened = read("opened");
+  std::vector<Seen> problems = read_findings("failure");
+  // A program that was missed in one place may have been started from another.
+  std::erase_if(problems, [&started](const Seen& it) {
+    const Finding& finding = it.finding;
+    return finding.event == Event::launch_failed && finding.cause.id != CauseId::old_tool &&
+           finding.cause.id != CauseId::unknown && has(started, base_name(finding.name));
+  });
+  for (Seen& it : problems) {
+    const Asker& asker = it.finding.asker;
+    // All of Python's packages ask through ctypes, so there one request tells nothing of another.
+    it.has_alternative =
+        asker.relation == Relation::opened && !base_name(asker.requester).starts_with("_ctypes.") &&
+        has(opened, cat(it.pid, ' ', stem_of(it.finding.name), ' ', asker.requester));
   }
   return problems;
 }

@@ -1,8 +1,9 @@
 // The end of `cudashim run`: what still matters, and which CUDA files the job used.
 #include "base/files.h"
 #include "explain/explain.h"
-#include "helper/helper.h"
+#include "helper/verdict.h"
 
+#include <cstring>
 #include <set>
 
 namespace cudashim {
@@ -31,20 +32,19 @@ void check_compilers(Helper& helper, const std::string& program) {
   helper.report(findings);
 }
 
-// One for each fact, whoever asked. The driver comes first, then the rest of CUDA.
-Findings distinct_problems(const Findings& all) {
-  Findings problems;
-  for (Finding finding : all) {
-    if (finding.cause.id == CauseId::no_driver)
-      finding.headline = "the NVIDIA driver was not found";
-    if (ranges::count(problems, finding.headline, &Finding::headline) == 0)
-      problems.push_back(finding);
+// One for each root. Failures of separate loads have one root too, if one command cures them all.
+Findings fold_problems(Findings problems) {
+  auto command = [](const Finding& it) {
+    return it.cause.fixes.empty() ? "" : it.cause.fixes[0].command();
+  };
+  for (Finding& problem : problems) {
+    auto first = ranges::find_if(problems, [&](const Finding& other) {
+      return other.cause.id == problem.cause.id && command(other) == command(problem);
+    });
+    if (!command(problem).empty())
+      problem.root = first->root.empty() ? first->name : first->root;
   }
-  ranges::sort(problems, {}, [](const Finding& it) {
-    return std::tuple(it.cause.id != CauseId::no_driver, !family_of(it.name) && !tool_of(it.name),
-                      it.headline);
-  });
-  return problems;
+  return one_for_each_root(problems);
 }
 
 // A line for each folder. NVIDIA's wheels count as one, and a family's parts as their family.
@@ -65,94 +65,112 @@ Strings describe_used(const std::set<std::string>& paths) {
   return lines;
 }
 
-// Two runtimes in one job are often healthy, so they are only suspected after a failure.
-std::optional<Finding> two_runtimes(const std::set<std::string>& used, const Context& context) {
-  std::map<int, std::string> runtimes;
-  for (const std::string& path : used)
-    if (stem_of(path) == "libcudart" && toolkits_of(path).known())
-      runtimes.emplace(toolkits_of(path).first.major, path);
-  if (runtimes.size() < 2)
-    return std::nullopt;
-  loader::LinkMap map = context.map_of("/bin/sh");
-  std::string stray = runtimes.begin()->second, other = runtimes.rbegin()->second;
-  if (library_path_entry(stray, map).empty())
-    std::swap(stray, other);
-  bool is_on_path =
-      !library_path_entry(stray, map).empty() && library_path_entry(other, map).empty();
-  Finding finding = suspect(
-      base_name(stray),
-      phrase("the job has used both {} and {}", base_name(other), base_name(stray)),
-      {CauseId::mixed_install,
-       {"{} is of another CUDA major than {other}", describe_origin(stray, map), other},
-       {is_on_path ? leave_behind(stray, map) : "use packages that are built for one CUDA major"}});
-  finding.matters = "only if the program refuses to run with two runtimes, as some do";
-  return finding;
-}
-
-std::string verdict(std::optional<long> status, size_t problems) {
+std::string verdict_line(Ending ending, size_t problems, bool has_doubts) {
   std::string remain = problems == 1 ? "1 problem remains" : phrase("{} problems remain", problems);
-  if (status.value_or(0) != 0)
-    return phrase("summary: the command failed with status {}; {}", status.value_or(0),
-                  problems ? remain : "cudashim saw no cause");
-  return "summary: " + (problems ? remain
-                        : status
-                            ? "no problem remains"
-                            : "cudashim saw no problem, and does not know how the command ended");
+  std::string end = ending.signal
+                        ? phrase("the command was killed by signal {} ({})", ending.signal,
+                                 strsignal(ending.signal))
+                        : phrase("the command failed with status {}", ending.status.value_or(0));
+  if (ending.failed())
+    return phrase("{}; {}", end,
+                  problems > 1 ? remain + ", the likeliest cause first"
+                  : problems   ? remain
+                               : "cudashim saw no cause");
+  if (ending.signal)
+    return phrase("{}; {}", end, problems ? remain : "cudashim saw no problem");
+  return problems             ? remain
+         : ending.succeeded() ? "no problem remains"
+         : has_doubts         ? "cudashim does not know how the command ended"
+                              : "cudashim saw no problem, and does not know how the command ended";
 }
 
 // Each item begins with a row of that label.
-void add_some(Rows& rows, const std::string& label, const Strings& items,
+void add_some(Rows& rows, const std::string& label, const Strings& items, size_t most,
               const std::function<Rows(size_t)>& more = {}) {
-  for (size_t at = 0; at < std::min(items.size(), most_lines); ++at) {
+  for (size_t at = 0; at < std::min(items.size(), most); ++at) {
     rows.emplace_back(label, items[at]);
     append(rows, more ? more(at) : Rows{});
   }
-  if (items.size() > most_lines)
-    rows.emplace_back(label, phrase("and {} more", items.size() - most_lines));
+  if (items.size() > most)
+    rows.emplace_back(label, phrase("and {} more", items.size() - most));
+}
+
+Strings names_in(const Findings& findings) {
+  Strings names(findings.size());
+  ranges::transform(findings, names.begin(), &Finding::name);
+  return names;
+}
+
+// The other fixes stand with the finding itself.
+Rows first_fix(const Finding& finding) {
+  const Fixes& fixes = finding.cause.fixes;
+  return describe(fixes.empty() ? fixes : Fixes{fixes[0]});
+}
+
+// These were never logged, so the likeliest gets its cause and its fix here.
+void add_doubts(Rows& rows, const Findings& perhaps) {
+  if (perhaps.empty())
+    return;
+  const Finding& first = perhaps[0];
+  rows.emplace_back(
+      "perhaps",
+      first.event == Event::probe
+          ? phrase("it needed one of these, which were not found and seemed optional: {}",
+                   join_some(names_in(perhaps), most_lines))
+          : phrase("{}: {}", first.headline, first.cause.why.text));
+  if (const Fixes& fixes = first.cause.fixes;
+      !fixes.empty() && (first.event != Event::probe || !fixes[0].command().empty()))
+    rows.emplace_back("if so", first_fix(first)[0].second);
 }
 
 } // namespace
 
-void sum_up(Helper& helper, const std::string& program, std::optional<long> status) {
+void sum_up(Helper& helper, const std::string& program, Ending ending) {
   if (!helper.run.claim_summary())
     return;
-  bool failed = status.value_or(0) != 0;
+  std::vector<Trail> trails = read_trails(helper.context.environment, helper.pid);
+  if (auto own = ranges::find(trails, helper.pid, &Trail::pid);
+      own != trails.end() && !ending.known())
+    ending = own->ending;
   std::set<std::string> used;
-  for (const std::string& path : helper.run.used())
+  Strings paths = helper.run.used();
+  for (const Trail& trail : trails)
+    ranges::copy_if(trail.loaded, std::back_inserter(paths), family_of);
+  for (const std::string& path : paths)
     used.insert(is_file(path) ? cat(real_path(dir_name(path)), '/', base_name(path)) : path);
   check_compilers(helper, program);
-  if (std::optional<Finding> finding = failed ? two_runtimes(used, helper.context) : std::nullopt)
-    helper.report({*finding});
-  Findings problems = distinct_problems(helper.run.problems()), shown = one_for_each_root(problems);
-  Strings names, causes, headlines, redirects = helper.run.redirects();
-  for (const Finding& problem : problems) {
-    names.push_back(problem.name);
+  JobVerdict verdict = weigh_job(helper, ending, std::move(trails), {used.begin(), used.end()});
+  Findings shown = fold_problems(verdict.problems);
+  Strings causes, headlines, redirects = helper.run.redirects();
+  for (const Finding& problem : verdict.problems)
     causes.emplace_back(to_string(problem.cause.id));
-  }
   for (const Finding& problem : shown)
     headlines.push_back(phrase(
         "{}{} ({})", problem.headline,
         problem.also_missing.empty() ? "" : phrase(", and {} more", problem.also_missing.size()),
         to_string(problem.cause.id)));
-  if (problems.empty() && redirects.empty() && used.empty() && !failed)
+  if (shown.empty() && redirects.empty() && used.empty() && verdict.perhaps.empty() &&
+      verdict.unneeded.empty() && !ending.failed())
     return;
 
-  Finding summary = notice(problems.empty() ? Level::info : Level::warn, Event::summary, "run",
-                           verdict(status, shown.size()));
-  summary.exit_status = status;
-  // The other fixes stand with the finding itself.
-  add_some(summary.rows, "problem", headlines, [&shown](size_t at) {
-    const Fixes& fixes = shown[at].cause.fixes;
-    return describe(fixes.empty() ? fixes : Fixes{fixes[0]});
-  });
-  if (Strings probes = helper.run.probes(); failed && problems.empty() && !probes.empty())
-    summary.rows.emplace_back(
-        "perhaps", phrase("it needed one of these, which were not found and seemed optional: {}",
-                          join_some(probes, most_lines)));
-  add_some(summary.rows, "redirect", redirects);
-  add_some(summary.rows, "used", describe_used(used));
-  summary.lists = {{"problems", names},
+  Finding summary =
+      notice(shown.empty() ? Level::info : Level::warn, Event::summary, "run",
+             "summary: " + verdict_line(ending, shown.size(), !verdict.perhaps.empty()));
+  summary.exit_status = ending.status;
+  if (ending.signal)
+    summary.cause.why.details["signal"] = cat(ending.signal);
+  add_some(summary.rows, "problem", headlines, most_lines,
+           [&shown](size_t at) { return first_fix(shown[at]); });
+  add_doubts(summary.rows, verdict.perhaps);
+  if (!verdict.unneeded.empty())
+    summary.rows.emplace_back("not needed", join_some(verdict.unneeded, most_lines));
+  add_some(summary.rows, "redirect", redirects, most_lines);
+  // A problem and its fix must not be pushed off the screen.
+  add_some(summary.rows, "used", describe_used(used), shown.empty() ? most_lines : 2);
+  summary.lists = {{"problems", names_in(verdict.problems)},
                    {"causes", causes},
+                   {"perhaps", names_in(verdict.perhaps)},
+                   {"not_needed", verdict.unneeded},
                    {"redirects", redirects},
                    {"used", {used.begin(), used.end()}}};
   helper.report({summary});

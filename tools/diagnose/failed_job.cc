@@ -1,0 +1,45 @@
+// What is often healthy, and so is suspected only once a job has failed.
+#include "base/files.h"
+#include "diagnose/examine.h"
+
+namespace cudashim {
+namespace {
+
+std::optional<Finding> two_runtimes(const subject::FailedJob& job) {
+  std::map<int, std::string> runtimes;
+  for (const std::string& path : job.used)
+    if (stem_of(path) == "libcudart" && toolkits_of(path).known())
+      runtimes.emplace(toolkits_of(path).first.major, path);
+  if (runtimes.size() < 2)
+    return std::nullopt;
+  const loader::LinkMap& map = job.map;
+  std::string stray = runtimes.begin()->second, other = runtimes.rbegin()->second;
+  if (library_path_entry(stray, map).empty())
+    std::swap(stray, other);
+  bool is_on_path =
+      !library_path_entry(stray, map).empty() && library_path_entry(other, map).empty();
+  Message why("{} is of another CUDA major than {other}", describe_origin(stray, map), other);
+  for (const std::string& path : is_on_path ? Strings{} : Strings{stray, other})
+    if (int object = map.find_file(path); object != loader::nobody)
+      if (int parent = map.objects()[object].parent; parent != loader::nobody)
+        why.add(phrase("{} brought {}", map.file(parent).path, base_name(path)));
+  Finding finding = suspect(
+      base_name(stray),
+      phrase("the job has used both {} and {}", base_name(other), base_name(stray)),
+      {CauseId::mixed_install,
+       why,
+       {is_on_path ? leave_behind(stray, map) : "use packages that are built for one CUDA major"}});
+  finding.matters = "only if the program refuses to run with two runtimes, as some do";
+  return finding;
+}
+
+} // namespace
+
+Diagnosis examine(const Context& context, const subject::FailedJob& it) {
+  Diagnosis result = begin(context, it.map);
+  if (std::optional<Finding> finding = two_runtimes(it))
+    result.findings.push_back(*finding);
+  return result;
+}
+
+} // namespace cudashim
