@@ -31,6 +31,7 @@ add_library(shim SHARED
   ask/courier.cc ask/failure.cc ask/helper.cc ask/settings.cc
   load/arrivals.cc load/caller.cc load/dlopen.cc load/old_loader.cc load/question.cc
   load/repair.cc load/trace.cc
+  launch/build_steps.cc
   launch/child_environment.cc launch/compilers.cc launch/exec.cc launch/fork.cc launch/launch.cc
   launch/path.cc launch/shell.cc launch/spawn.cc launch/system.cc launch/wait.cc)
 # Of the catalog, the shim sees only the table of families.

@@ -4,6 +4,7 @@
 #include "shim/ask/settings.h"
 #include "shim/base/next.h"
 #include "shim/base/process.h"
+#include "shim/launch/build_steps.h"
 #include "shim/launch/shell.h"
 #include "shim/load/arrivals.h"
 #include "shim/log/shared_state.h"
@@ -67,6 +68,8 @@ __attribute__((constructor)) void at_start(int argc, char** argv) {
     Call call;
     trail_objects(call, nullptr);
   }
+  // Its handler is registered later, so a failed step is known before the summary is made.
+  watch_build_step(argv, is_the_job());
   if (argc >= 3)
     check_own_shell_command(argv);
 }

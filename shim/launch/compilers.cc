@@ -33,6 +33,10 @@ bool watch_compiler(const Launch& launch, pid_t pid) {
     find_program(slot.path, launch.file, search_path);
   else
     Text(slot.path, sizeof slot.path) << launch.file;
+  Text arguments(slot.arguments, sizeof slot.arguments);
+  for (size_t at = 1; launch.argv && launch.argv[at - 1] && launch.argv[at]; ++at)
+    if (View word = launch.argv[at]; arguments.size() + word.size() + 2 < sizeof slot.arguments)
+      arguments << word << '\n';
   slot.pid = pid;
   return true;
 }
@@ -45,11 +49,14 @@ void note_end(pid_t pid, int exit_status) {
   Call call;
   const char* path = exit_status ? call.scratch.copy(slot->path) : "";
   const char* search_path = exit_status ? call.scratch.copy(slot->search_path) : "";
+  const char* arguments = exit_status ? call.scratch.copy(slot->arguments) : "";
   slot->pid = 0;
   if (!*path)
     return;
   if (Failure failure(call, path, "exited", exit_status); failure.worth_asking()) {
     Question question(call, "exited");
+    for (View rest = view(arguments); !rest.empty();)
+      question.add("argument", take_until(rest, "\n"));
     failure.put(
         question.add("name", path).add("status", exit_status).add("search-path", search_path));
   }

@@ -22,6 +22,7 @@ struct RunningCompiler {
   std::atomic<pid_t> pid;
   char path[4096];
   char search_path[8188];
+  char arguments[8192]; // Each ends in a newline. Those that do not fit are left out.
 };
 
 struct SharedState {

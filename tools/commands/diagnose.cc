@@ -54,9 +54,8 @@ std::string parse_driver_option(const std::string& text) {
   if (branch_of(version) == 0)
     throw BadRequest(
         phrase("--driver takes a driver's version such as 535 or 535.104.05, not \"{}\"", text));
-  if (!newest_cuda(version))
-    throw BadRequest(phrase("--driver {} is not known; the known drivers are {} to {}", text,
-                            cuda_releases().front().driver, cuda_releases().back().driver));
+  if (!cuda_of_branch(branch_of(version)).known())
+    throw BadRequest(phrase("--driver {} is not known; the oldest known driver is {}", text, cuda_releases().front().driver));
   return version;
 }
 

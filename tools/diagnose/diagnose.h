@@ -6,6 +6,7 @@
 #include "compat/judge.h"
 #include "compat/plan.h"
 #include "config/settings.h"
+#include "explain/builds.h"
 #include "explain/explain.h"
 #include "explain/load_error.h"
 #include "inventory/inventory.h"
@@ -70,11 +71,25 @@ struct Launch {
   FailedLaunch launch;
   Span runtime; // The CUDA of the process, if that is known.
 };
-// A CUDA compiler that has started, and ended with an error.
+// A CUDA compiler or another step of a build that has started, and ended with an error.
 struct FailedTool {
   loader::LinkMap map;
-  std::string path;
-  long status;
+  FailedStep step;
+  bool tells_itself = false;   // Otherwise its parent does, and `map` is the parent's.
+  Strings loaded;              // The libraries of a Python.
+  bool has_build_tool = false; // The job has started ninja.
+};
+// Whether XLA or Triton will find its tools. `packages` is the folder that has it, or "".
+struct Compiler {
+  loader::LinkMap map;
+  const FrameworkKind* kind;
+  std::string packages;
+};
+// What would stop a source build. `framework` is one that builds extensions, or "".
+struct Toolchain {
+  loader::LinkMap map;
+  std::string framework;
+  Span built_for;
 };
 // A dlsym on a CUDA library, made by the object at `caller`.
 struct FailedLookup {
@@ -98,7 +113,7 @@ struct FailedJob {
 
 using Subject = std::variant<subject::Load, subject::FailedOpen, subject::Loaded, subject::GpuCode,
                              subject::Launch, subject::FailedTool, subject::FailedLookup,
-                             subject::Died, subject::FailedJob>;
+                             subject::Died, subject::FailedJob, subject::Compiler, subject::Toolchain>;
 
 // For a load that has not been tried.
 subject::Load foresee(const loader::Load& load);

@@ -15,6 +15,8 @@ Diagnosis examine(const Context& context, const subject::FailedTool& it);
 Diagnosis examine(const Context& context, const subject::FailedLookup& it);
 Diagnosis examine(const Context& context, const subject::Died& it);
 Diagnosis examine(const Context& context, const subject::FailedJob& it);
+Diagnosis examine(const Context& context, const subject::Compiler& it);
+Diagnosis examine(const Context& context, const subject::Toolchain& it);
 
 // As explain_refusal. For a function of CUDA's, it also tells which releases have it.
 Finding explain_with_releases(const RefusedLoad& it, const std::string& name, int caller);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "catalog/frameworks.h"
 #include "catalog/layouts.h"
+#include "explain/builds.h"
 #include "explain/installer.h"
 #include "inventory/programs.h"
 
@@ -16,14 +17,36 @@ namespace {
 constexpr char libdevice[] = "libdevice.10.bc";
 constexpr std::string_view data_flag = "--xla_gpu_cuda_data_dir=";
 
-// Only recent releases do.
-bool reads_cuda_home(const std::string& packages) {
-  for (const FrameworkKind& kind : framework_kinds())
-    for (const std::string& path :
-         kind.reads_cuda_home.empty() ? Strings{} : expand_pattern(packages, kind.reads_cuda_home))
-      if (has(elf::words_in_constants(path, {"CUDA_HOME"}), "CUDA_HOME"))
-        return true;
-  return false;
+// Those of `prefixes` that XLA's library has among its constants. They differ between releases.
+Strings words_of_xla(const FrameworkKind& kind, const std::string& packages,
+                     const Strings& prefixes) {
+  Strings words;
+  for (const std::string& path : expand_pattern(packages, kind.reads_cuda_home))
+    append(words, elf::words_in_constants(path, prefixes));
+  return words;
+}
+
+// JAX's Python code takes the wheel of either CUDA major. TensorFlow takes only the one that its
+// library names, and none before 2.13.
+Strings xla_wheel_roots(const FrameworkKind& kind, const std::string& packages) {
+  Strings roots;
+  for (const char* pattern : compiler_wheel_roots)
+    append(roots, expand_pattern(packages, pattern));
+  if (kind.package != "tensorflow")
+    return roots;
+  for (const Package& wheel : wheels_in(packages))
+    if (Span version = parse_span(wheel.version);
+        has({"tensorflow", "tensorflow-gpu"}, wheel.name) && version.last < Release{2, 13})
+      return {};
+  if (expand_pattern(packages, "nvidia/cu1*/bin").empty())
+    return roots;
+  Strings named = words_of_xla(kind, packages, {"cu1"});
+  auto is_named = [&named](const std::string& root) { return has(named, base_name(root)); };
+  bool is_for_13 = ranges::any_of(roots, is_named);
+  std::erase_if(roots, [&](const std::string& root) {
+    return is_for_13 ? !is_named(root) : base_name(root) != "cuda_nvcc";
+  });
+  return roots;
 }
 
 // conda-forge's has no ptxas of its own, and is patched to look on PATH.
@@ -35,14 +58,18 @@ bool triton_searches_path(const std::string& packages) {
          holds("backends/nvidia/compiler.py", "shutil.which(binary)");
 }
 
-Strings xla_roots(const std::string& packages, const Inventory& inventory) {
+// As XLA's CandidateCudaRoots() has them. CUDA_ROOT is read by JAX's Python code, not by XLA.
+Strings xla_roots(const FrameworkKind& kind, const std::string& packages,
+                  const Inventory& inventory) {
   Strings roots{xla_data_folder(inventory.environment()).value_or(""),
-                value_of(inventory.environment(), "CUDA_ROOT"), "cuda_sdk_lib"};
+                kind.package == "tensorflow" ? "" : value_of(inventory.environment(), "CUDA_ROOT"),
+                "cuda_sdk_lib"};
   if (!packages.empty()) {
-    for (const char* pattern : compiler_wheel_roots)
-      append(roots, expand_pattern(packages, pattern));
+    append(roots, xla_wheel_roots(kind, packages));
+    // The folder "cuda" beside the library.
+    append(roots, expand_pattern(packages, dir_name(kind.reads_cuda_home) + "/cuda"));
     if (std::string home = value_of(inventory.environment(), "CUDA_HOME");
-        !home.empty() && reads_cuda_home(packages))
+        !home.empty() && has(words_of_xla(kind, packages, {"CUDA_HOME"}), "CUDA_HOME"))
       roots.push_back(home);
     // A conda environment's own prefix.
     roots.push_back(dir_name(dir_name(dir_name(packages))));
@@ -55,12 +82,6 @@ Strings xla_roots(const std::string& packages, const Inventory& inventory) {
 
 bool any_root_has(const Strings& roots, const std::string& path, bool (*test)(const std::string&)) {
   return ranges::any_of(roots, [&](const std::string& root) { return test(cat(root, '/', path)); });
-}
-
-Fix add_data_flag(const std::string& root) {
-  std::string value = contains(root, " ") ? cat('"', root, '"') : root;
-  return {
-      action::SetVariable{"XLA_FLAGS", cat(data_flag, value), action::SetVariable::How::last_word}};
 }
 
 Cause absent_libdevice(const Installer& installer, Inventory& inventory) {
@@ -92,27 +113,16 @@ Cause absent_ptxas(const Installer& installer, Inventory& inventory, WayToUse us
   return {CauseId::not_installed, "no copy was found", installer.tool(*tool_of("ptxas"), use)};
 }
 
-// Triton starts its own copy of a tool by its path, unless a variable names another. PATH plays no
-// part.
-Fix use_instead(const std::string& path, const std::string& better,
-                const Environment& environment) {
-  std::string variable = phrase("TRITON_{}_PATH", base_name(path));
-  ranges::transform(variable, variable.begin(), [](char c) { return c == '-' ? '_' : toupper(c); });
-  return contains(path, "/triton/") || same_file(value_of(environment, variable), path)
-             ? set_variable(variable, better)
-             : put_on_path(better);
-}
-
 Finding will_not_find(const std::string& who, const std::string& name, Cause cause) {
   Finding finding = suspect(name, phrase("{} will not find {}", who, name), std::move(cause));
   finding.matters = phrase("only if {} compiles for the GPU, which then fails", who);
   return finding;
 }
 
-Findings check_xla(const std::string& packages, Inventory& inventory) {
+Findings check_xla(const FrameworkKind& kind, const std::string& packages, Inventory& inventory) {
   Findings findings;
   Installer installer({packages + "/"}, inventory);
-  Strings roots = xla_roots(packages, inventory);
+  Strings roots = xla_roots(kind, packages, inventory);
   if (!any_root_has(roots, "bin/ptxas", is_executable) &&
       find_on_path("ptxas", inventory.environment()).empty())
     findings.push_back(
@@ -128,14 +138,46 @@ Findings check_triton(const std::string& packages, Inventory& inventory) {
   Findings findings;
   Installer installer({packages + "/"}, inventory);
   const Environment& environment = inventory.environment();
-  if (!is_executable(value_of(environment, "TRITON_PTXAS_PATH")) &&
-      !any_root_has({packages + "/triton/backends/nvidia", packages + "/triton/third_party/cuda"},
-                    "bin/ptxas", is_executable) &&
-      !(!find_on_path("ptxas", environment).empty() && triton_searches_path(packages)))
+  auto has_tool = [&](const std::string& tool) {
+    return is_executable(value_of(environment, triton_variable(tool))) ||
+           any_root_has(
+               {packages + "/triton/backends/nvidia", packages + "/triton/third_party/cuda"},
+               "bin/" + tool, is_executable) ||
+           (!find_on_path("ptxas", environment).empty() && triton_searches_path(packages));
+  };
+  // Releases that have ptxas-blackwell take it for newer GPUs, and do not fall back to ptxas.
+  bool has_two = contains(text_in(packages + "/triton/knobs.py", 1 << 20), "\"ptxas-blackwell\"");
+  bool lacks_second = has_two && !has_tool("ptxas-blackwell");
+  WayToUse as_first = [](const std::string& path) {
+    return set_variable("TRITON_PTXAS_PATH", path);
+  };
+  WayToUse as_second = [](const std::string& path) {
+    return set_variable("TRITON_PTXAS_BLACKWELL_PATH", path);
+  };
+  WayToUse as_both = [](const std::string& path) {
+    return set_variable("TRITON_PTXAS_PATH", path)
+        .then(set_variable("TRITON_PTXAS_BLACKWELL_PATH", path));
+  };
+  if (!has_tool("ptxas")) {
     findings.push_back(will_not_find(
-        "Triton", "ptxas", absent_ptxas(installer, inventory, [](const std::string& path) {
-          return set_variable("TRITON_PTXAS_PATH", path);
-        })));
+        "Triton", "ptxas", absent_ptxas(installer, inventory, lacks_second ? as_both : as_first)));
+  } else if (lacks_second) {
+    Cause cause = absent_ptxas(installer, inventory, as_second);
+    // It must know the newest GPUs, which Triton's other copy may not.
+    if (std::vector<Program> copies = usable_copies("ptxas", inventory); !copies.empty())
+      cause = {CauseId::not_on_path,
+               {"its wheel has no such file, and {file} can serve in its place", copies[0].path},
+               {as_second(copies[0].path)}};
+    findings.push_back(will_not_find("Triton", "ptxas-blackwell", cause));
+    findings.back().matters = "only if Triton compiles for an H100 or a newer GPU";
+  }
+  if (std::string path = value_of(environment, "TRITON_LIBDEVICE_PATH");
+      !path.empty() && !is_file(path))
+    findings.push_back(will_not_find(
+        "Triton", libdevice,
+        Cause(CauseId::bad_variable,
+              {"{variable}={value} names no file", "TRITON_LIBDEVICE_PATH", shell_quote(path)},
+              {unset_variable("TRITON_LIBDEVICE_PATH")})));
 
   std::string chosen = value_of(environment, "CC");
   if (!chosen.empty() && find_on_path(chosen, environment).empty())
@@ -168,7 +210,7 @@ std::optional<std::string> xla_data_folder(const Environment& environment) {
 
 Findings check_compiler(const FrameworkKind& kind, const std::string& packages,
                         Inventory& inventory) {
-  return kind.compiler == GpuCompiler::xla ? check_xla(packages, inventory)
+  return kind.compiler == GpuCompiler::xla ? check_xla(kind, packages, inventory)
                                            : check_triton(packages, inventory);
 }
 
@@ -192,43 +234,16 @@ Span release_of_tool(const std::string& path) {
   return {};
 }
 
-std::optional<Finding> explain_tool_exit(const std::string& path, long status, const Strings& chain,
-                                         Inventory& inventory) {
-  // Triton has a second ptxas, called ptxas-blackwell.
-  std::string name = base_name(path);
-  std::vector<Program> copies = inventory.copies_of(name.substr(0, name.find('-')));
-  Span own = release_of_tool(path);
-  for (Program& copy : copies) {
-    copy.toolkits = release_of_tool(copy.path).narrowed(copy.toolkits);
-    if (same_file(copy.path, path))
-      own = copy.toolkits;
-  }
-  std::erase_if(copies, [&](const Program& copy) {
-    return !copy.executable || !copy.excluded.empty() || same_file(copy.path, path);
-  });
-  ranges::stable_sort(copies, [](const Program& a, const Program& b) {
-    return b.toolkits.first < a.toolkits.first;
-  });
-  if (!own.known() || copies.empty() || copies[0].toolkits.first <= own.last)
-    return std::nullopt;
+std::string triton_variable(const std::string& tool) {
+  std::string variable = phrase("TRITON_{}_PATH", tool);
+  ranges::transform(variable, variable.begin(), [](char c) { return c == '-' ? '_' : toupper(c); });
+  return variable;
+}
 
-  Finding finding{Event::launch_failed,
-                  base_name(path),
-                  phrase("{} ended with status {}", base_name(path), status),
-                  {},
-                  {Relation::started, chain}};
-  Strings others;
-  for (const Program& copy : copies) {
-    others.push_back(
-        cat(copy.toolkits.known() ? to_string(copy.toolkits) : "another", " (", copy.path, ")"));
-    finding.installed.push_back(copy.path);
-  }
-  finding.cause = {CauseId::old_tool,
-                   {"{file} is from CUDA {release}; this machine also has {others}", path, own,
-                    join_some(others, 4)},
-                   {use_instead(path, copies[0].path, inventory.environment())}};
-  finding.matters = "if its own error is about a PTX version or a GPU that it does not know";
-  return finding;
+Fix add_data_flag(const std::string& root) {
+  std::string value = contains(root, " ") ? cat('"', root, '"') : root;
+  return {
+      action::SetVariable{"XLA_FLAGS", cat(data_flag, value), action::SetVariable::How::last_word}};
 }
 
 } // namespace cudashim

@@ -19,8 +19,9 @@ Findings check_compiler(const FrameworkKind& kind, const std::string& packages,
 // The CUDA release that ptxas, nvcc, nvlink or fatbinary names in its own text. It is not run.
 Span release_of_tool(const std::string& path);
 
-// For a tool that ended with a failure. Nothing unless a newer one is installed.
-std::optional<Finding> explain_tool_exit(const std::string& path, long status, const Strings& chain,
-                                         Inventory& inventory);
+// The variable that names another copy of one of Triton's tools, such as TRITON_PTXAS_PATH.
+std::string triton_variable(const std::string& tool);
+// Has XLA look for its tools below `root`.
+Fix add_data_flag(const std::string& root);
 
 } // namespace cudashim

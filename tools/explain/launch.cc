@@ -3,6 +3,7 @@
 #include "explain/explain.h"
 
 #include "base/files.h"
+#include "explain/builds.h"
 #include "explain/installer.h"
 #include "inventory/machine.h"
 #include "inventory/programs.h"
@@ -76,6 +77,8 @@ std::optional<Cause> bad_variable(const std::string& path, const std::vector<Pro
 }
 
 Cause absent(const FailedLaunch& launch, const std::vector<Program>& copies, Inventory& inventory) {
+  if (std::optional<Cause> cause = not_found_by_cmake(launch.name, launch.chain, inventory))
+    return *cause;
   // env gets such a name from "#!/usr/bin/env python".
   if (launch.name.ends_with('\r'))
     return {
@@ -182,6 +185,10 @@ LaunchExplanation explain_launch(const FailedLaunch& launch, Inventory& inventor
                         ? Cause(finding.cause.id, link->why, finding.cause.fixes)
                         : *link;
   }
+  // CMake itself tries these names, also for a language that the project can do without.
+  if ((launch.name.empty() || launch.name.ends_with("-NOTFOUND")) &&
+      base_name(launch.chain.back()) == "cmake")
+    finding.mark_harmless("CMake is finding out whether there is a compiler");
   finding.note = inventory.complaint();
   if (std::string folder = closed_folder(paths); !folder.empty())
     finding.cause.why.add(

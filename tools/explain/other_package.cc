@@ -7,24 +7,13 @@
 #include "explain/installer.h"
 #include "explain/packages.h"
 #include "explain/refusals.h"
+#include "explain/imports.h"
 
 #include <set>
 
 namespace cudashim {
 namespace {
 
-// "3c10" for a function of c10::Error, and "" for one that is in no namespace, or in the C++
-// library's.
-std::string namespace_in(const std::string& symbol) {
-  size_t start = symbol.find_first_of("0123456789");
-  if (!symbol.starts_with("_Z") || start > 6 || !contains(symbol.substr(0, start), "N") ||
-      contains(symbol.substr(0, start), "NS") || contains(symbol.substr(0, start), "NKS") ||
-      symbol.compare(start, 10, "9__gnu_cxx") == 0)
-    return "";
-  size_t name = symbol.find_first_not_of("0123456789", start);
-  return symbol.substr(start,
-                       name - start + parse_number(symbol.substr(start, name - start)).value_or(0));
-}
 
 // A package that is installed with `pip install -e` keeps its files in its source folder.
 std::optional<Package> package_with(const std::string& path, Inventory& inventory) {

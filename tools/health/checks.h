@@ -74,6 +74,9 @@ struct Needs {
 };
 Needs check_needs(const Framework& framework, const Examiner& examiner, Inventory& inventory);
 
+// What would stop a source build here, as notes.
+Findings check_source_builds(const Examiner& examiner, const std::vector<Framework>& frameworks);
+
 // A link map as a tree: each library under the one that brought it in.
 struct Branch {
   std::string name;

@@ -54,8 +54,10 @@ public:
     const Python& python = examiner_.python;
     begin(python.path.empty() ? "Frameworks" : "Frameworks of " + python.path);
     std::vector<JsonObject> rows;
-    for (const Framework& framework : find_frameworks(python.packages))
+    std::vector<Framework> installed = find_frameworks(python.packages);
+    for (const Framework& framework : installed)
       rows.push_back(check(framework));
+    append(findings_, check_source_builds(examiner_, installed));
     if (rows.empty())
       row(std::nullopt, python.path.empty() ? "no python" : "none found",
           "name another interpreter with --python");

@@ -78,25 +78,6 @@ Findings absent_parts(const Examiner& examiner, const std::string& binary, LinkM
   return {};
 }
 
-// PyTorch builds extensions with the toolkit of CUDA_HOME or PATH, and refuses another major.
-std::optional<Finding> check_extension_compiler(const Framework& torch,
-                                                const Environment& environment) {
-  std::string home =
-      value_of(environment, environment.contains("CUDA_HOME") ? "CUDA_HOME" : "CUDA_PATH");
-  std::string nvcc = home.empty() ? find_on_path("nvcc", environment) : home + "/bin/nvcc";
-  Span release = release_of_tool(nvcc);
-  if (!release.known() || torch.toolkits.whole_majors().overlaps(release))
-    return std::nullopt;
-  Finding finding = suspect("nvcc", torch.title + " cannot build CUDA extensions",
-                            Cause(CauseId::other_version,
-                                  {"{file} is CUDA {release}, but {} is built for {built_for}",
-                                   nvcc, release, torch.title, torch.toolkits},
-                                  {phrase("to build one, set CUDA_HOME to a CUDA {} toolkit",
-                                          to_string(torch.toolkits.whole_majors()))}));
-  finding.level = Level::info;
-  return finding;
-}
-
 } // namespace
 
 Needs check_needs(const Framework& framework, const Examiner& examiner, Inventory& inventory) {
@@ -128,10 +109,6 @@ Needs check_needs(const Framework& framework, const Examiner& examiner, Inventor
   append(needs.findings, diagnose(with_gpu, subject::GpuCode{map, files_and_parts(map)}).findings);
   if (framework.has_xla)
     add_new(needs.findings, check_compiler(*framework.kind, framework.packages, inventory));
-  if (auto note = framework.kind->builds_extensions
-                      ? check_extension_compiler(framework, examiner.context.environment)
-                      : std::nullopt)
-    needs.findings.push_back(*note);
   for (const loader::Object& object : map.objects())
     if (is_cuda_library(object.file.soname.empty() ? object.file.path : object.file.soname))
       needs.used.push_back(object.file.path);

@@ -207,7 +207,8 @@ Strings checked_variables() {
   Strings names = folder_variables();
   for (const List& list : lists)
     names.emplace_back(list.name);
-  append(names, {"XLA_FLAGS", "PYTHON_BIN_PATH", "PYTHON_LIB_PATH", "CUDA_VISIBLE_DEVICES"});
+  append(names,
+         {"CUDACXX", "XLA_FLAGS", "PYTHON_BIN_PATH", "PYTHON_LIB_PATH", "CUDA_VISIBLE_DEVICES"});
   for (const char* name : variable_names)
     names.push_back(cat(variable_prefix, name));
   return names;

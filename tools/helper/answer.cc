@@ -1,7 +1,9 @@
 // Turns a question of the shim into a call of the helper. docs/architecture.md lists the fields.
 #include "base/files.h"
 #include "helper/gpu_code.h"
+#include "helper/builds.h"
 #include "helper/helper.h"
+#include "shim/shared/build_steps.h"
 #include "shim/shared/protocol.h"
 
 #include <csignal>
@@ -101,8 +103,8 @@ void report_settings(Helper& helper, const std::string& kind) {
   if (!settings.problem.empty())
     helper.report({notice(Level::error, Event::bad_setting, settings.bad_variable,
                           settings.problem + "; running without redirects")});
-  // These two are asked on behalf of a program whose own shim tells of the variable.
-  if (kind != "start" && kind != "summary")
+  // These are asked on behalf of a program whose own shim tells of the variable.
+  if (kind != "start" && kind != "summary" && kind != "build")
     for (const auto& [variable, message] : settings.misspelt)
       helper.report({notice(Level::warn, Event::bad_setting, variable, message)});
 }
@@ -120,6 +122,15 @@ void report_loaded(Helper& helper, const Question& question) {
                     .target = path}});
 }
 
+
+// The real file, unless only the name that it was started by tells its kind.
+std::string step_path(const Question& question) {
+  std::string program = question.get("program");
+  return build_step_of(base_name(program)) != BuildStep::none
+             ? program
+             : absolute_path(question.get("invoked-as"), question.get("start-folder"));
+}
+
 void answer_question(Helper& helper, const Question& question) {
   Context& context = helper.context;
   std::string kind = question.get("kind"), name = helper.asked_for = question.get("name");
@@ -135,10 +146,16 @@ void answer_question(Helper& helper, const Question& question) {
   } else if (kind == "exited") {
     if (std::string path = question.get("search-path"); !path.empty())
       context.environment["PATH"] = path;
-    repair(helper, subject::FailedTool{context.map_of(question.get("program")), name,
-                                       question.number("status")});
+    note_failed_step(helper, {context.map_of(question.get("program")),
+                              {name, question.number("status"), question.all("argument")}});
   } else if (kind == "died") {
     examine_death(helper, question.number("child"));
+  } else if (kind == "build") {
+    note_failed_step(helper, {context.map_of(question.get("program")),
+                              {step_path(question), question.number("status"),
+                               question.all("argument"), question.get("start-folder")},
+                              true,
+                              question.all("loaded")});
   } else if (kind == "loaded" || (kind == "summary" && question.find("loaded"))) {
     if (question.number("worked"))
       helper.run.note_opened(name, absolute_path(question.get("caller")));

@@ -108,7 +108,8 @@ void RunState::note_libraries(const Strings& loaded, const Strings& arrived,
     // The job may have set these for itself, so the summary cannot take them from its own start.
     std::string text = path;
     for (const char* name :
-         {"PATH", "CC", "XLA_FLAGS", "CUDA_ROOT", "CUDA_HOME", "TRITON_PTXAS_PATH"})
+         {"PATH", "CC", "XLA_FLAGS", "CUDA_ROOT", "CUDA_HOME", "TRITON_PTXAS_PATH",
+          "TRITON_PTXAS_BLACKWELL_PATH", "TRITON_LIBDEVICE_PATH"})
       text += cat('\0', name, '=', value_of(environment, name));
     write_file_atomically(file_for("compiler", dir_name(path)), text, 0600);
   }
@@ -135,8 +136,8 @@ std::vector<RunState::Seen> RunState::problems() const {
   // A program that was missed in one place may have been started from another.
   std::erase_if(problems, [&started](const Seen& it) {
     const Finding& finding = it.finding;
-    return finding.event == Event::launch_failed && finding.cause.id != CauseId::old_tool &&
-           finding.cause.id != CauseId::unknown && has(started, base_name(finding.name));
+    constexpr CauseId of_started[] = {CauseId::old_tool, CauseId::other_version, CauseId::host_compiler, CauseId::unknown};
+    return finding.event == Event::launch_failed && ranges::count(of_started, finding.cause.id) == 0 && has(started, base_name(finding.name));
   });
   for (Seen& it : problems) {
     const Asker& asker = it.finding.asker;

@@ -39,6 +39,7 @@ public:
   Strings redirects() const { return read("redirect"); }
   // What was not found, and was taken for optional.
   std::vector<Seen> probes() const { return read_findings("probe"); }
+  Strings started() const { return read("started"); }
   Strings used() const { return read("used"); }
   // XLA or Triton, with the variables that the job had when it was loaded.
   struct Compiler {

@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "explain/explain.h"
 #include "helper/verdict.h"
+#include "helper/builds.h"
 
 #include <cstring>
 #include <set>
@@ -11,26 +12,6 @@ namespace {
 
 constexpr size_t most_lines = 8;
 
-void check_compilers(Helper& helper, const std::string& program) {
-  Findings findings;
-  for (auto& [library, environment] : helper.run.compilers()) {
-    Context job = helper.context;
-    environment.merge(job.environment);
-    job.environment = environment;
-    loader::LinkMap map(program, "");
-    map.add_present(library);
-    Inventory inventory = job.inventory_for(map);
-    // With pip's --target, Bazel or a source build, the folder above the package is no
-    // site-packages.
-    const FrameworkKind* kind = framework_compiling_in(library);
-    std::string packages = packages_folder_of(library);
-    if (size_t at = kind ? library.rfind(cat('/', kind->compiler_folder, '/')) : 0;
-        at != std::string::npos && at >= packages.size())
-      packages = library.substr(0, at);
-    add_new(findings, kind ? check_compiler(*kind, packages, inventory) : Findings{});
-  }
-  helper.report(findings);
-}
 
 // One for each root. Failures of separate loads have one root too, if one command cures them all.
 Findings fold_problems(Findings problems) {
@@ -138,7 +119,7 @@ void sum_up(Helper& helper, const std::string& program, Ending ending) {
     ranges::copy_if(trail.loaded, std::back_inserter(paths), family_of);
   for (const std::string& path : paths)
     used.insert(is_file(path) ? cat(real_path(dir_name(path)), '/', base_name(path)) : path);
-  check_compilers(helper, program);
+  check_builds(helper, program, ending.failed());
   JobVerdict verdict = weigh_job(helper, ending, std::move(trails), {used.begin(), used.end()});
   Findings shown = fold_problems(verdict.problems);
   Strings causes, headlines, redirects = helper.run.redirects();
