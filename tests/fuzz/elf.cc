@@ -1,7 +1,7 @@
 #include "base/files.h"
 #include "elf/file.h"
-#include "elf/notes.h"
 #include "elf/gpu_code.h"
+#include "elf/notes.h"
 #include "targets.h"
 
 #include <cstring>

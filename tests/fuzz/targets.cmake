@@ -3,7 +3,7 @@ add_library(fuzz_shim_side STATIC fuzz/shim_side.cc ${PROJECT_SOURCE_DIR}/shim/b
 target_link_libraries(fuzz_shim_side PRIVATE shim_headers)
 
 add_library(fuzz_targets STATIC fuzz/cache.cc fuzz/elf.cc fuzz/gpu_code.cc fuzz/protocol.cc
-  fuzz/rules.cc)
+  fuzz/records.cc fuzz/rules.cc)
 target_link_libraries(fuzz_targets PRIVATE cudashim_core fuzz_shim_side)
 target_link_libraries(unit-tests PRIVATE fuzz_targets)
 

@@ -16,6 +16,9 @@ namespace cudashim::fuzz {
 // They return whether the reader accepted the input.
 bool check_elf(std::string_view bytes);
 bool check_gpu_code(std::string_view bytes);
+bool check_metadata(std::string_view bytes);
+bool check_record(std::string_view bytes);
+bool check_conda_record(std::string_view bytes);
 bool check_cache(std::string_view bytes);
 bool check_rules(std::string_view bytes);
 bool check_protocol(std::string_view bytes);

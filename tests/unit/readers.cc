@@ -112,6 +112,12 @@ TEST_CASE("the reader of GPU code keeps its properties on damaged files") {
   CHECK(check_properties("gpu_code", fuzz::check_gpu_code, 3000) > 1000);
 }
 
+TEST_CASE("the readers of package records keep their properties on damaged files") {
+  CHECK(check_properties("metadata", fuzz::check_metadata, 3000) > 300);
+  CHECK(check_properties("record", fuzz::check_record, 3000) > 300);
+  CHECK(check_properties("conda_record", fuzz::check_conda_record, 3000) > 300);
+}
+
 TEST_CASE("the reader of the loader's cache keeps its properties on damaged files") {
   CHECK(check_properties("cache", fuzz::check_cache, 5000) > 1000);
 }

@@ -55,7 +55,8 @@ std::string parse_driver_option(const std::string& text) {
     throw BadRequest(
         phrase("--driver takes a driver's version such as 535 or 535.104.05, not \"{}\"", text));
   if (!cuda_of_branch(branch_of(version)).known())
-    throw BadRequest(phrase("--driver {} is not known; the oldest known driver is {}", text, cuda_releases().front().driver));
+    throw BadRequest(phrase("--driver {} is not known; the oldest known driver is {}", text,
+                            cuda_releases().front().driver));
   return version;
 }
 

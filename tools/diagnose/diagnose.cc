@@ -207,12 +207,20 @@ Diagnosis examine(const Context& context, const subject::Launch& it) {
 }
 
 // The nearest file in the chain that a package owns. The program itself only runs the packages.
-void name_package(Asker& asker, Packages& packages) {
+void name_package(Finding& finding, Packages& packages) {
+  Asker& asker = finding.asker;
   for (size_t at = 0; at + 1 < asker.chain.size() && asker.package.empty(); ++at) {
     if (std::optional<OwnedFile> owner = packages.owner_of(asker.chain[at])) {
       asker.package = owner->package.name;
       asker.package_version = owner->package.version;
     }
+  }
+  // Python opens an extension on behalf of its package.
+  if (auto owner = asker.package.empty() && finding.event == Event::load_failed && !packages_folder_of(finding.name).empty()
+                       ? packages.owner_of(finding.name) : std::nullopt) {
+    asker.package = owner->package.name;
+    asker.package_version = owner->package.version;
+    asker.is_through_python = true;
   }
 }
 
@@ -229,7 +237,7 @@ Diagnosis diagnose(const Context& context, const Subject& subject) {
       std::visit([&context](const auto& it) { return examine(context, it); }, subject);
   for (Finding& finding : result.findings)
     if (finding.is_problem())
-      name_package(finding.asker, *context.packages);
+      name_package(finding, *context.packages);
   join_roots(result.findings);
   return result;
 }

@@ -77,7 +77,7 @@ struct FailedTool {
   FailedStep step;
   bool tells_itself = false;   // Otherwise its parent does, and `map` is the parent's.
   Strings loaded;              // The libraries of a Python.
-  bool has_build_tool = false; // The job has started ninja.
+  Strings started; // The names of the programs that the job has started.
 };
 // Whether XLA or Triton will find its tools. `packages` is the folder that has it, or "".
 struct Compiler {
@@ -108,12 +108,17 @@ struct FailedJob {
   Strings used;        // The CUDA libraries and tools of all its processes.
   Strings files;       // Those, and every library of the processes that failed.
 };
+// One that has ended well, and perhaps on the CPU.
+struct FinishedJob {
+  loader::LinkMap map;
+};
 
 } // namespace subject
 
-using Subject = std::variant<subject::Load, subject::FailedOpen, subject::Loaded, subject::GpuCode,
-                             subject::Launch, subject::FailedTool, subject::FailedLookup,
-                             subject::Died, subject::FailedJob, subject::Compiler, subject::Toolchain>;
+using Subject =
+    std::variant<subject::Load, subject::FailedOpen, subject::Loaded, subject::GpuCode,
+                 subject::Launch, subject::FailedTool, subject::FailedLookup, subject::Died,
+                 subject::FailedJob, subject::FinishedJob, subject::Compiler, subject::Toolchain>;
 
 // For a load that has not been tried.
 subject::Load foresee(const loader::Load& load);

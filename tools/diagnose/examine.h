@@ -15,6 +15,7 @@ Diagnosis examine(const Context& context, const subject::FailedTool& it);
 Diagnosis examine(const Context& context, const subject::FailedLookup& it);
 Diagnosis examine(const Context& context, const subject::Died& it);
 Diagnosis examine(const Context& context, const subject::FailedJob& it);
+Diagnosis examine(const Context& context, const subject::FinishedJob& it);
 Diagnosis examine(const Context& context, const subject::Compiler& it);
 Diagnosis examine(const Context& context, const subject::Toolchain& it);
 

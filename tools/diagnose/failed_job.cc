@@ -1,6 +1,9 @@
-// What is often healthy, and so is suspected only once a job has failed.
+// What the files alone tell of a job that has ended. Most of it is often healthy, and so is
+// suspected only once the job has failed.
 #include "base/files.h"
 #include "diagnose/examine.h"
+#include "explain/gpu_access.h"
+#include "inventory/machine.h"
 
 namespace cudashim {
 namespace {
@@ -39,6 +42,32 @@ Diagnosis examine(const Context& context, const subject::FailedJob& it) {
   Diagnosis result = begin(context, it.map);
   if (std::optional<Finding> finding = two_runtimes(it))
     result.findings.push_back(*finding);
+  append(result.findings, check_packages_of(it.files, true, *result.inventory));
+  if (it.map.find(driver_soname) == loader::nobody)
+    return result;
+  for (Finding& finding : check_gpu_access(it.map, *result.inventory)) {
+    // What people often do on purpose is worth a look once the job has failed.
+    finding.level = std::min(finding.level, Level::warn);
+    result.findings.push_back(finding);
+  }
+  std::optional<Release> driver = newest_cuda(it.map);
+  for (const loader::Object& object : it.map.objects())
+    if (driver && !family_of(object.file.path) &&
+        (object.file.is_program || has(object.file.needed, driver_soname)))
+      if (std::optional<Finding> finding = check_ptx_text(object.file.path, *driver))
+        result.findings.push_back(*finding);
+  return result;
+}
+
+Diagnosis examine(const Context& context, const subject::FinishedJob& it) {
+  Strings files;
+  for (const loader::Object& object : it.map.objects())
+    if (!packages_folder_of(object.file.path).empty())
+      files.push_back(object.file.path);
+  if (files.empty())
+    return {};
+  Diagnosis result = begin(context, it.map);
+  result.findings = check_packages_of(files, false, *result.inventory);
   return result;
 }
 

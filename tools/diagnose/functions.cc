@@ -142,7 +142,8 @@ Diagnosis examine(const Context& context, const subject::Died& it) {
     // The program's parent may set the library path anew, and then only this helps.
     if (auto stale = finding.cause.why.details.find("file");
         finding.cause.id == CauseId::shadowed && stale != finding.cause.why.details.end() &&
-        !owner_of(stale->second) && !library_path_entry(stale->second, it.map).empty())
+        !context.packages->owner_of(stale->second) &&
+        !library_path_entry(stale->second, it.map).empty())
       finding.cause.fixes.emplace_back(
           phrase("remove {}, if an older install has left it behind", stale->second));
     add_new(result.findings, {finding});

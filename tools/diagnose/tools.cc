@@ -9,7 +9,7 @@ Diagnosis examine(const Context& context, const subject::FailedTool& it) {
   FailedStep step = it.step;
   step.chain = it.map.chain(loader::LinkMap::program);
   result.findings = {
-      explain_step(step, it.loaded, it.has_build_tool, *result.inventory)
+      explain_step(step, it.loaded, it.started, *result.inventory)
           .value_or(notice(Level::debug, Event::probe, base_name(step.path),
                            phrase("{} ended with status {}, and cudashim knows no cause", step.path,
                                   step.status)))};

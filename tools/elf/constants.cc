@@ -2,6 +2,7 @@
 #include "elf/reader.h"
 
 #include <cstring>
+#include <functional>
 #include <set>
 
 namespace cudashim::elf {
@@ -41,10 +42,8 @@ void collect(std::string_view bytes, std::string_view prefix, std::set<std::stri
   }
 }
 
-} // namespace
-
-Strings words_in_constants(const std::string& path, const Strings& prefixes) {
-  std::set<std::string> words;
+// Each piece overlaps the next by the longest word. Returns false if the file is damaged.
+bool read_constants(const std::string& path, const std::function<void(std::string_view)>& take) {
   try {
     Reader reader(path);
     Image image(reader);
@@ -53,14 +52,40 @@ Strings words_in_constants(const std::string& path, const Strings& prefixes) {
       for (uint64_t done = 0; done < size; done += chunk_size) {
         chunk.resize(std::min<uint64_t>(size - done, chunk_size + longest_word));
         reader.read(offset + done, chunk.data(), chunk.size());
-        for (const std::string& prefix : prefixes)
-          collect(chunk, prefix, words);
+        take(chunk);
       }
     }
+    return true;
   } catch (const Damaged&) {
-    return {};
+    return false;
   }
-  return {words.begin(), words.end()};
+}
+
+} // namespace
+
+Strings words_in_constants(const std::string& path, const Strings& prefixes) {
+  std::set<std::string> words;
+  bool is_whole = read_constants(path, [&](std::string_view chunk) {
+    for (const std::string& prefix : prefixes)
+      collect(chunk, prefix, words);
+  });
+  return is_whole ? Strings(words.begin(), words.end()) : Strings{};
+}
+
+// PTX begins with ".version 8.7" and then ".target sm_80".
+std::optional<Release> newest_ptx_text_in(const std::string& path) {
+  constexpr std::string_view start = "\n.version ", next = "\n.target sm_";
+  std::optional<Release> newest;
+  read_constants(path, [&](std::string_view chunk) {
+    for (size_t at = 0; (at = chunk.find(start, at)) != std::string_view::npos;) {
+      std::string_view rest = chunk.substr(at += start.size(), 2 * next.size());
+      if (Span span =
+              contains(rest, next) ? parse_span(trim(rest.substr(0, rest.find(next)))) : Span{};
+          span.first == span.last)
+        newest = std::max(span.first, newest.value_or(Release{}));
+    }
+  });
+  return newest;
 }
 
 } // namespace cudashim::elf

@@ -74,5 +74,7 @@ private:
 
 // The whole strings among the file's constants that are one word and begin with one of `prefixes`.
 Strings words_in_constants(const std::string& path, const Strings& prefixes);
+// The version of the newest PTX that is among them as plain text.
+std::optional<Release> newest_ptx_text_in(const std::string& path);
 
 } // namespace cudashim::elf

@@ -133,13 +133,13 @@ Cause all_of_these(const std::vector<Cause>& causes) {
   return all;
 }
 
-std::optional<Finding> explain_step(FailedStep step, const Strings& loaded, bool has_build_tool,
+std::optional<Finding> explain_step(FailedStep step, const Strings& loaded, const Strings& started,
                                     Inventory& inventory) {
   BuildStep kind = build_step_of(base_name(step.path));
   if (kind == BuildStep::cmake)
     return explain_configure(step, inventory);
   if (kind == BuildStep::python)
-    return explain_extension(step, loaded, has_build_tool, inventory);
+    return explain_extension(step, loaded, started, inventory);
   if (!expand_responses(step))
     return std::nullopt;
   if (kind == BuildStep::linker)

@@ -19,9 +19,9 @@ struct FailedStep {
   std::string file(const std::string& name) const;
 };
 
-// build_step.cc. `loaded` are the step's libraries. `has_build_tool` tells that the job has started
-// ninja.
-std::optional<Finding> explain_step(FailedStep step, const Strings& loaded, bool has_build_tool,
+// build_step.cc. `loaded` are the step's libraries. `started` names the programs that the job has
+// started.
+std::optional<Finding> explain_step(FailedStep step, const Strings& loaded, const Strings& started,
                                     Inventory& inventory);
 Finding step_finding(const FailedStep& step, const std::string& name, const std::string& headline,
                      Cause cause);
@@ -63,7 +63,7 @@ std::optional<Cause> bad_cudacxx(Inventory& inventory);
 
 // extensions.cc
 std::optional<Finding> explain_extension(const FailedStep& step, const Strings& loaded,
-                                         bool has_build_tool, Inventory& inventory);
+                                         const Strings& started, Inventory& inventory);
 // What would stop a build here, as notes. `framework` is one that builds extensions, or "".
 Findings foresee_builds(const std::string& framework, const Span& built_for, Inventory& inventory);
 

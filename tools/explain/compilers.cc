@@ -28,13 +28,14 @@ Strings words_of_xla(const FrameworkKind& kind, const std::string& packages,
 
 // JAX's Python code takes the wheel of either CUDA major. TensorFlow takes only the one that its
 // library names, and none before 2.13.
-Strings xla_wheel_roots(const FrameworkKind& kind, const std::string& packages) {
+Strings xla_wheel_roots(const FrameworkKind& kind, const std::string& packages,
+                        const Inventory& inventory) {
   Strings roots;
   for (const char* pattern : compiler_wheel_roots)
     append(roots, expand_pattern(packages, pattern));
   if (kind.package != "tensorflow")
     return roots;
-  for (const Package& wheel : wheels_in(packages))
+  for (const Package& wheel : inventory.packages().wheels_in(packages))
     if (Span version = parse_span(wheel.version);
         has({"tensorflow", "tensorflow-gpu"}, wheel.name) && version.last < Release{2, 13})
       return {};
@@ -65,7 +66,7 @@ Strings xla_roots(const FrameworkKind& kind, const std::string& packages,
                 kind.package == "tensorflow" ? "" : value_of(inventory.environment(), "CUDA_ROOT"),
                 "cuda_sdk_lib"};
   if (!packages.empty()) {
-    append(roots, xla_wheel_roots(kind, packages));
+    append(roots, xla_wheel_roots(kind, packages, inventory));
     // The folder "cuda" beside the library.
     append(roots, expand_pattern(packages, dir_name(kind.reads_cuda_home) + "/cuda"));
     if (std::string home = value_of(inventory.environment(), "CUDA_HOME");

@@ -115,6 +115,8 @@ Message loaded_first(int object, const loader::LinkMap& map);
 Fix leave_behind(const std::string& path, const loader::LinkMap& map);
 // Its folder is in an RPATH, which comes before LD_LIBRARY_PATH.
 bool is_on_rpath(const std::string& path, const loader::LinkMap& map);
+// It is its soname, or that of a link beside it.
+bool has_name(const Library& library, const std::string& name);
 // `requester` would get to it, if no other file of that name came first.
 bool is_on_loaders_path(const Library& library, const loader::LinkMap& map, int requester);
 // What to do so that the process gets the library at `right` instead of that at `wrong`.

@@ -88,12 +88,8 @@ std::pair<std::string, Span> extension_builder(const Strings& loaded) {
     for (const std::string& path : kind.builds_extensions ? loaded : Strings{})
       for (const std::string& binary : kind.binaries)
         if (path.ends_with('/' + binary)) {
-          std::string facts =
-              text_in(path.substr(0, path.size() - binary.size()) + kind.facts, 1 << 16);
-          facts.erase(0, facts.find(kind.cuda_key));
-          facts = facts.substr(0, facts.find('\n', 1));
-          facts.erase(0, facts.find_first_of("0123456789"));
-          return {kind.title, parse_span(facts.substr(0, facts.find_first_not_of("0123456789.")))};
+          std::string facts = text_in(path.substr(0, path.size() - binary.size()) + kind.facts, 1 << 16);
+          return {kind.title, parse_span(number_after(facts, kind.cuda_key))};
         }
   return {};
 }
@@ -101,7 +97,7 @@ std::pair<std::string, Span> extension_builder(const Strings& loaded) {
 } // namespace
 
 std::optional<Finding> explain_extension(const FailedStep& step, const Strings& loaded,
-                                         bool has_build_tool, Inventory& inventory) {
+                                         const Strings& started, Inventory& inventory) {
   std::string arguments = join(step.arguments, " "), script = step.file("setup.py");
   for (const std::string& argument : step.arguments)
     script = base_name(argument) == "setup.py" ? step.file(argument) : script;
@@ -110,13 +106,13 @@ std::optional<Finding> explain_extension(const FailedStep& step, const Strings& 
                      [&arguments](const std::string& word) { return contains(arguments, word); });
   std::string text = is_script && is_file(script) ? text_in(script, 1 << 20) : "";
   bool wants_cuda =
-      contains(text, "CUDAExtension") || contains(text, "CUDA_HOME") || contains(text, "nvcc");
+      contains(text, "CUDAExtension") || contains(text, "CUDA_HOME") || contains(text, "nvcc") || (!text.empty() && has(started, "nvcc"));
   Strings files;
   for (const std::string& path : loaded)
     files.push_back(real_path(path));
   auto [framework, built_for] = extension_builder(files);
   // A build at run time shows only in that the framework has started ninja.
-  if (!wants_cuda && (framework.empty() || !has_build_tool))
+  if (!wants_cuda && (framework.empty() || !has(started, "ninja")))
     return std::nullopt;
   std::optional<Cause> cause = toolkit_without_nvcc(built_for, inventory);
   // PyTorch compares the majors only in a build script.

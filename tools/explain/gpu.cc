@@ -40,12 +40,13 @@ bool is_specialised(const GpuMisfit& it, const std::vector<GpuFile>& files,
 }
 
 // A library that has an earlier release for the GPU is mended by itself, unless `leader` pins it.
-bool goes_with(const GpuMisfit& it, const GpuMisfit& leader) {
+bool goes_with(const GpuMisfit& it, const GpuMisfit& leader, Packages& packages) {
   const std::optional<Package>&package = it.file->package, &leading = leader.file->package;
   return it.file->family && it.gpu == leader.gpu && it.fit.kind == leader.fit.kind &&
          (it.file->family == leader.file->family || earlier_release_for(*it.file, it.gpu).empty() ||
           (package && leading &&
-           ranges::count(requirements_of(*leading), package->name, &Requirement::name) > 0));
+           ranges::count(packages.requirements_of(*leading), package->name, &Requirement::name) >
+               0));
 }
 
 // On a machine with several kinds of GPU, the job can do without those that the file does not
@@ -85,8 +86,7 @@ Finding explain_misfit(const GpuMisfit& it, const GpuMachine& machine, Inventory
     cause.why = {"for sm_{gpu}, {file} has only PTX from CUDA {ptx_cuda}, but the driver compiles "
                  "PTX only up to CUDA {driver_cuda}",
                  it.gpu, file.path, it.fit.ptx_cuda, machine.driver.value_or(Release{})};
-    cause.fixes.insert(cause.fixes.begin(), phrase("upgrade the driver to {} or later",
-                                                   cuda_release(it.fit.ptx_cuda).driver));
+    cause.fixes.insert(cause.fixes.begin(), driver_for_ptx(it.fit.ptx_cuda));
     error = "error 222, \"unsupported PTX version\"";
   }
   if (!it.followers.empty())
@@ -134,8 +134,34 @@ void add_by_headline(Findings& findings, const Finding& finding) {
 
 } // namespace
 
+Fix driver_for_ptx(Release cuda) {
+  const CudaRelease& row = cuda_release(cuda);
+  return row.release == cuda
+             ? phrase("upgrade the driver to {} or later", row.driver)
+             : phrase("upgrade the driver to one for CUDA {} or later", to_string(cuda));
+}
+
+// Such a program hands its PTX to the driver, so the driver must know that very version.
+std::optional<Finding> check_ptx_text(const std::string& path, Release driver) {
+  std::optional<Release> version = elf::newest_ptx_text_in(path);
+  Release cuda = version ? cuda_of_ptx(*version) : Release{};
+  if (cuda <= driver)
+    return std::nullopt;
+  Finding finding =
+      suspect(base_name(path), phrase("{} has PTX that is too new for the driver", base_name(path)),
+              {CauseId::old_driver,
+               {"{file} has PTX from CUDA {ptx_cuda}, but the driver compiles PTX only up to CUDA "
+                "{driver_cuda}",
+                path, cuda, driver},
+               {driver_for_ptx(cuda),
+                phrase("build it again with CUDA {} or earlier", to_string(driver))}});
+  finding.matters =
+      "only once it loads that PTX, which fails with error 222, \"unsupported PTX version\"";
+  return finding;
+}
+
 std::string GpuFile::title() const {
-  return package ? cat(package->name, ' ', package->version) : base_name(path);
+  return package ? package->title() : base_name(path);
 }
 
 Findings check_gpu_code(std::vector<GpuFile> files, const GpuMachine& machine,
@@ -161,8 +187,9 @@ Findings check_gpu_code(std::vector<GpuFile> files, const GpuMachine& machine,
           add_by_headline(notes, *note);
         continue;
       }
-      auto leader =
-          ranges::find_if(misfits, [&it](const GpuMisfit& other) { return goes_with(it, other); });
+      auto leader = ranges::find_if(misfits, [&](const GpuMisfit& other) {
+        return goes_with(it, other, inventory.packages());
+      });
       if (leader != misfits.end()) {
         if (leader->file->family != file.family)
           add_unique(leader->followers, file.family->title);

@@ -27,6 +27,10 @@ struct GpuMachine {
 Findings check_gpu_code(std::vector<GpuFile> files, const GpuMachine& machine,
                         Inventory& inventory);
 
+// For a file that holds PTX as plain text, as programs in Rust do. `driver` is its newest CUDA.
+std::optional<Finding> check_ptx_text(const std::string& path, Release driver);
+Fix driver_for_ptx(Release cuda);
+
 // How to get a build of `file` that serves all the GPUs. `failing` is one that it does not serve.
 Fix build_that_fits(const GpuFile& file, int failing, const GpuMachine& machine,
                     Inventory& inventory);

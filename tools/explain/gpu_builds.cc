@@ -78,20 +78,18 @@ std::optional<Fix> earlier_library(const GpuFile& file, int gpu, Inventory& inve
     return Fix(conda_install(package.root, {cat(file.family->conda_package, '=', release)},
                              inventory.environment()),
                why);
-  for (const Package& other : wheels_in(package.root))
-    for (const Requirement& it : requirements_of(other))
-      if (it.name == package.name && !it.allows(release + ".99"))
-        return phrase("install a build of {} that allows an earlier {}; {}", other.name,
-                      package.name, why);
+  for (const Demand& it :
+       demands_on(package.name, false, inventory.all_own_packages(), inventory.packages()))
+    if (!it.requirement.allows(release + ".99"))
+      return phrase("install a build of {} that allows an earlier {}; {}", it.by.name, package.name,
+                    why);
   return Fix(Installer({file.path}, inventory).pip({cat(package.name, "==", release, ".*")}), why);
 }
 
-// The wheels of an index are tagged manylinux, and one that pip has built is not.
 bool is_built_here(const GpuFile& file) {
   if (!file.package)
     return !file.family && packages_folder_of(file.path).empty();
-  return !file.package->is_conda() &&
-         contains(text_in(file.package->record + "/WHEEL", 4096), "-linux_");
+  return !file.package->is_conda() && origin_of(*file.package).is_built_here;
 }
 
 // The setting that makes its build serve every GPU.

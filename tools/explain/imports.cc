@@ -13,7 +13,6 @@
 #include "catalog/frameworks.h"
 #include "elf/definitions.h"
 #include "inventory/layouts.h"
-#include "inventory/requirements.h"
 
 namespace cudashim {
 namespace {
@@ -44,9 +43,10 @@ private:
 
 // Takes out of `names` what another library of the packages that own `paths` defines.
 void drop_packages_own(Strings& names, const Strings& paths) {
+  Packages installed;
   for (const std::string& path : paths) {
-    std::optional<OwnedFile> owner = owner_of(path);
-    for (const std::string& library : owner ? libraries_of(owner->package) : Strings{})
+    std::optional<OwnedFile> owner = installed.owner_of(path);
+    for (const std::string& library : owner ? installed.libraries_of(owner->package) : Strings{})
       std::erase_if(names, [table = elf::Definitions(library)](const std::string& name) {
         return table.has(elf::Definitions::Name(name));
       });
@@ -180,20 +180,22 @@ std::vector<LoadError> undefined_imports(const loader::LinkMap& map, int first) 
   return errors;
 }
 
-void open_what_comes_first(loader::LinkMap& map, const std::string& path) {
+void open_what_comes_first(loader::LinkMap& map, const std::string& path, Packages& installed) {
   std::string packages = packages_folder_of(path);
   if (packages.empty())
     return;
-  std::optional<OwnedFile> owner = owner_of(path);
+  std::optional<OwnedFile> owner = installed.owner_of(path);
   Strings required, wanted;
-  for (const Requirement& it : owner ? requirements_of(owner->package) : std::vector<Requirement>{})
-    required.push_back(it.name);
+  for (const Requirement& it :
+       owner ? installed.requirements_of(owner->package) : std::vector<Requirement>{})
+    if (it.for_extra.empty())
+      required.push_back(it.name);
   // Nothing loads NVIDIA's wheels merely because they are required.
   for (const loader::Missing& missing : loader::LinkMap(map).open(path, loader::LinkMap::program))
     if (!family_of(missing.name))
       wanted.push_back(missing.name);
 
-  for (const Package& wheel : wheels_in(packages)) {
+  for (const Package& wheel : installed.wheels_in(packages)) {
     // Extensions that are built with a framework often leave it out of their requirements.
     auto kind = ranges::find_if(framework_kinds(), [&wheel](const FrameworkKind& row) {
       return row.builds_extensions && has(row.distributions, wheel.name);
@@ -202,7 +204,7 @@ void open_what_comes_first(loader::LinkMap& map, const std::string& path) {
     if ((!is_framework && (!is_imported || wanted.empty())) ||
         (owner && owner->package.name == wheel.name))
       continue;
-    Strings libraries = libraries_of(wheel);
+    Strings libraries = installed.libraries_of(wheel);
     std::erase_if(libraries, [&](const std::string& one) { return !has(wanted, base_name(one)); });
     if (is_framework && (is_imported || !libraries.empty()))
       for (const std::string& pattern : kind->binaries)

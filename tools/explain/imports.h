@@ -2,6 +2,7 @@
 #pragma once
 
 #include "explain/load_error.h"
+#include "inventory/packages.h"
 
 namespace cudashim {
 
@@ -20,6 +21,6 @@ int cuda_library_for(const std::string& function, const loader::LinkMap& map);
 
 // A package imports what it builds on before it opens its own extension. Opens those libraries in
 // `map`, for the extension at `path`.
-void open_what_comes_first(loader::LinkMap& map, const std::string& path);
+void open_what_comes_first(loader::LinkMap& map, const std::string& path, Packages& installed);
 
 } // namespace cudashim

@@ -2,6 +2,7 @@
 // has the file. Otherwise the order is conda, then a cluster's modules, then an image or the
 // system's package manager, and last a folder of the user's own.
 #include "base/files.h"
+#include "catalog/gpu_builds.h"
 #include "catalog/packages.h"
 #include "explain/installer.h"
 #include "inventory/machine.h"
@@ -34,6 +35,12 @@ Requirement as_requirement(std::string text) {
 }
 
 } // namespace
+
+std::string last_release_for_gpu(const Family& family) {
+  constexpr int volta = 70;
+  std::string last = newest_for_gpu(family, volta);
+  return !last.empty() && has_gpu_before_turing() ? last : "";
+}
 
 // The CUDA major of the environment's frameworks, if they agree. Otherwise 0.
 int Installer::cuda_of_environment() const {
@@ -97,6 +104,9 @@ Fixes Installer::library(const loader::Missing& missing, const Span& toolkits) c
   Strings names = has_package_for_soname(*family) && releases.known()
                       ? conda_requirements(*family, releases, cuda)
                       : Strings{};
+  if (std::string last = last_release_for_gpu(*family);
+      !names.empty() && releases.overlaps(parse_span(last)) && !last.empty())
+    names[0] = cat(family->conda_package, '=', last);
   if (!conda_prefix_.empty() && !names.empty()) {
     std::string harmed = harmed_in_conda(names);
     return {harmed.empty()

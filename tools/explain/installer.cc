@@ -118,7 +118,7 @@ action::Install conda_install(const std::string& prefix, const Strings& requirem
 
 Fix reinstall(const Package& package, Inventory& inventory) {
   std::string prefix =
-      package.is_conda() ? package.root : dir_name(dir_name(dir_name(package.root)));
+      package.is_conda() ? package.root : prefix_of_packages(package.root);
   if (std::string manifest = pixi_manifest(prefix); !manifest.empty())
     return {action::Run{
         {"pixi", "reinstall", "--manifest-path", manifest, "-e", base_name(prefix), package.name}}};

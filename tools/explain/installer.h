@@ -63,6 +63,9 @@ private:
   bool takes_wheels_;
 };
 
+// The last release of `family` that serves this machine's GPUs, or "" if the newest does.
+std::string last_release_for_gpu(const Family& family);
+
 action::Install conda_install(const std::string& prefix, const Strings& requirements,
                               const Environment& environment);
 // A plain install would do nothing, since the package counts as installed.

@@ -4,16 +4,15 @@
 // first: a requirement that does not allow the base, a library that the base no longer has, and a
 // function that it no longer has.
 #include "base/files.h"
+#include "explain/imports.h"
 #include "explain/installer.h"
 #include "explain/packages.h"
 #include "explain/refusals.h"
-#include "explain/imports.h"
 
 #include <set>
 
 namespace cudashim {
 namespace {
-
 
 // A package that is installed with `pip install -e` keeps its files in its source folder.
 std::optional<Package> package_with(const std::string& path, Inventory& inventory) {

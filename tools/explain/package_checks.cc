@@ -89,7 +89,11 @@ bool check_twins(const Package& package, Inventory& inventory, Findings& finding
 // A CPU build beside a GPU may be meant, if another framework is there to use the GPU.
 void check_cpu_build(const Package& package, Inventory& inventory, Findings& findings) {
   const FrameworkKind* kind = framework_of(package);
-  if (!kind || !has_gpu() || !kind->follows.empty())
+  // conda's package has its wheel's record too, unless that has been removed.
+  bool is_bare_conda = package.is_conda() && is_cpu_build(package) && ranges::any_of(framework_kinds(), [&](const FrameworkKind& it) {
+    return (package.name == it.package || package.name == lower(it.title)) && !installed_as(it.package, false, inventory.own_packages());
+  });
+  if ((kind ? !kind->follows.empty() : !is_bare_conda) || !has_gpu())
     return;
   auto lacks_cuda = [](const Package& one) {
     const FrameworkKind& its = *framework_of(one);
@@ -97,7 +101,7 @@ void check_cpu_build(const Package& package, Inventory& inventory, Findings& fin
              return !expand_pattern(one.root, pattern).empty();
            });
   };
-  if (!lacks_cuda(package))
+  if (kind && !lacks_cuda(package))
     return;
   Finding finding =
       about(package, phrase("{} cannot use the GPU", package.title()),
@@ -178,7 +182,7 @@ Fixes way_to_cuda_build(const Package& package, Inventory& inventory) {
 Findings check_packages(Inventory& inventory) {
   Findings findings;
   for (const Package& package : inventory.all_own_packages()) {
-    if (inventory.packages().files_of(package).empty() && !framework_of(package))
+    if (inventory.packages().files_of(package).empty() && !framework_of(package) && !package.is_conda())
       continue;
     check_bases(package, inventory, findings);
     if (!check_twins(package, inventory, findings))

@@ -15,6 +15,35 @@ bool supplies(const elf::File& file, const LoadError& lack) {
          (lack.version.empty() || found->version.empty() || found->version == lack.version);
 }
 
+// A part of a family such as cuDNN comes from another install than the parts that are loaded
+// already. Returns the part of that name which belongs with those, or "".
+std::string displaced_part(const RefusedLoad& it) {
+  int requester = it.error.symbol.empty() ? loader::nobody
+                                          : it.map.find_file(absolute_path(it.error.requester));
+  const Family* family =
+      requester == loader::nobody ? nullptr : family_of(it.map.file(requester).soname);
+  for (const std::string& name : family ? it.map.file(requester).needed : Strings{}) {
+    int object = it.map.find(name);
+    if (object == loader::nobody || object > requester || family_of(name) != family)
+      continue;
+    std::string own = cat(dir_name(it.map.file(object).path), '/', it.map.file(requester).soname);
+    if (elf::read(own).ok() && !same_file(own, it.error.requester))
+      return own;
+  }
+  return "";
+}
+
+std::optional<Cause> part_of_other_install(const RefusedLoad& it) {
+  std::string own = displaced_part(it);
+  if (own.empty())
+    return std::nullopt;
+  return Cause(
+      CauseId::mixed_install,
+      {"{}, but the parts of {} that are loaded already belong with {better}; they must match",
+       found_first(it.error.requester, it.map), family_of(own)->title, own},
+      {way_to(own, it.error.requester, it.map)});
+}
+
 std::optional<Cause> shadowed(const RefusedLoad& it) {
   std::optional<Shadow> shadow = find_shadow(it);
   if (!shadow)
@@ -57,8 +86,8 @@ std::optional<Cause> of_other_package(const RefusedLoad& it) {
 
 // The first that applies is the cause.
 constexpr std::optional<Cause> (*refusal_causes[])(const RefusedLoad&) = {
-    old_system_library, shadowed,         of_other_package,
-    other_string_abi,   undefined_symbol, cannot_be_set_up};
+    old_system_library, part_of_other_install, shadowed,        of_other_package,
+    other_string_abi,   undefined_symbol,      cannot_be_set_up};
 
 } // namespace
 
@@ -73,7 +102,7 @@ std::optional<Shadow> find_shadow(const RefusedLoad& it) {
   const auto& [lack, map, inventory] = it;
   int requester =
       lack.requester.empty() ? loader::nobody : map.find_file(absolute_path(lack.requester));
-  if (requester == loader::nobody || is_system_version(lack.version))
+  if (requester == loader::nobody || is_system_version(lack.version) || !displaced_part(it).empty())
     return std::nullopt;
   for (const std::string& name : map.file(requester).needed) {
     int object = map.find(name);
@@ -83,7 +112,7 @@ std::optional<Shadow> find_shadow(const RefusedLoad& it) {
     Shadow shadow{name, object, requester, lack.symbol.empty() ? lack.version : lack.symbol};
     shadow.unfit.push_back(map.file(object).path);
     for (const Library& copy : inventory.versions_of(name)) {
-      if (copy.soname != name || !copy.excluded.empty() || same_file(copy.path(), shadow.unfit[0]))
+      if (!has_name(copy, name) || !copy.excluded.empty() || same_file(copy.path(), shadow.unfit[0]))
         continue;
       if (!supplies(copy.file, lack))
         shadow.unfit.push_back(copy.path());

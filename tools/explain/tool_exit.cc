@@ -12,7 +12,7 @@ namespace cudashim {
 namespace {
 
 // Something that a compilation asks for, and the releases that have it.
-struct Demand {
+struct ToolDemand {
   std::string what;
   Span releases;
   int capability = 0;
@@ -43,7 +43,7 @@ Span releases_compiling(int capability, char suffix) {
   return releases;
 }
 
-void add_architectures(const std::string& text, std::vector<Demand>& demands) {
+void add_architectures(const std::string& text, std::vector<ToolDemand>& demands) {
   for (std::string_view prefix : {"sm_", "compute_"}) {
     for (size_t at = 0; (at = text.find(prefix, at)) != std::string::npos;) {
       at += prefix.size();
@@ -59,7 +59,7 @@ void add_architectures(const std::string& text, std::vector<Demand>& demands) {
 }
 
 // False if no argument is a PTX file that can be read.
-bool add_ptx_demands(const FailedStep& step, std::vector<Demand>& demands) {
+bool add_ptx_demands(const FailedStep& step, std::vector<ToolDemand>& demands) {
   bool found = false;
   for (const std::string& argument : step.arguments) {
     std::string head = is_file(step.file(argument)) ? text_in(step.file(argument), 4096) : "";
@@ -77,8 +77,8 @@ bool add_ptx_demands(const FailedStep& step, std::vector<Demand>& demands) {
   return found;
 }
 
-std::vector<Demand> demands_in_options(const Strings& arguments) {
-  std::vector<Demand> demands;
+std::vector<ToolDemand> demands_in_options(const Strings& arguments) {
+  std::vector<ToolDemand> demands;
   for (const std::string& value :
        option_values(arguments, {"-arch", "--gpu-architecture", "--gpu-name", "-gencode",
                                  "--generate-code", "-code", "--gpu-code"}))
@@ -90,7 +90,7 @@ std::vector<Demand> demands_in_options(const Strings& arguments) {
 }
 
 // PyTorch and CMake take a build's architectures from these lists: "7.0;8.6+PTX", "70-real;86".
-std::optional<Fix> without_dropped(const std::vector<Demand>& demands, const Span& own,
+std::optional<Fix> without_dropped(const std::vector<ToolDemand>& demands, const Span& own,
                                    const Environment& environment) {
   for (const char* variable : {"TORCH_CUDA_ARCH_LIST", "CUDAARCHS"}) {
     std::string list = value_of(environment, variable);
@@ -99,7 +99,7 @@ std::optional<Fix> without_dropped(const std::vector<Demand>& demands, const Spa
     std::erase(entries, "");
     size_t dropped = std::erase_if(entries, [&](std::string entry) {
       std::erase(entry, '.');
-      return ranges::any_of(demands, [&](const Demand& demand) {
+      return ranges::any_of(demands, [&](const ToolDemand& demand) {
         return demand.releases.last < own.first &&
                demand.capability == strtol(entry.c_str(), nullptr, 10);
       });
@@ -164,13 +164,13 @@ Fix use_instead(const std::string& path, const std::string& better,
 std::optional<Finding> explain_release(const FailedStep& step, Inventory& inventory) {
   // Triton has a second ptxas, called ptxas-blackwell.
   std::string name = base_name(step.path), tool = name.substr(0, name.find('-'));
-  std::vector<Demand> demands = demands_in_options(step.arguments);
+  std::vector<ToolDemand> demands = demands_in_options(step.arguments);
   // PTX is written by programs, so a ptxas whose input is not known is suspected all the same.
   bool is_guess = tool == "ptxas" && !add_ptx_demands(step, demands);
   Span own = release_of_tool(step.path);
   auto unmet = [&] {
     return ranges::find_if(demands,
-                           [&own](const Demand& it) { return !it.releases.overlaps(own); });
+                           [&own](const ToolDemand& it) { return !it.releases.overlaps(own); });
   };
   if (!is_guess && own.known() && unmet() == demands.end())
     return std::nullopt;
@@ -182,8 +182,9 @@ std::optional<Finding> explain_release(const FailedStep& step, Inventory& invent
     return std::nullopt;
   std::erase_if(copies, [&](const Program& copy) {
     return !copy.toolkits.known() || (is_guess && copy.toolkits.first <= own.last) ||
-           ranges::any_of(
-               demands, [&copy](const Demand& it) { return !it.releases.overlaps(copy.toolkits); });
+           ranges::any_of(demands, [&copy](const ToolDemand& it) {
+             return !it.releases.overlaps(copy.toolkits);
+           });
   });
   if (is_guess && copies.empty())
     return std::nullopt;

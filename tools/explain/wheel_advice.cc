@@ -169,6 +169,8 @@ std::optional<Fix> Installer::wheel_for(const loader::Missing& missing, const Fa
       if (it.name == wheel->name && !it.versions.empty() && it.overlaps(*wheel) &&
           (wheel->versions.empty() || it.versions.starts_with("==")))
         wheel->versions = it.versions;
+  if (std::string last = last_release_for_gpu(family); !last.empty() && wheel->allows(last))
+    wheel->versions += cat(",<=", last, ".99");
   return wheels({*wheel}, family, cuda, search);
 }
 

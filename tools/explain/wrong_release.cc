@@ -62,7 +62,7 @@ std::optional<Cause> overwritten(const std::string& path, Inventory& inventory) 
     Cause cause{
         CauseId::overwritten_files,
         {"{overwriter} and {overwritten} have the same files, and {file} is now the first one's",
-         winner.title(), loser.title(), path},
+         winner.title(), loser.title(), lost.path},
         {reinstall(loser, inventory)}};
     if (!for_loser.empty())
       cause.why.add({"{} needs the second", for_loser[0].by.title()});

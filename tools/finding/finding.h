@@ -87,6 +87,7 @@ struct Asker {
   Relation relation = Relation::none;
   Strings chain; // From the requester up to the program.
   std::string package, package_version;
+  bool is_through_python = false; // The requester is then no file of that package.
 };
 
 // The decision on one target.

@@ -13,6 +13,8 @@ std::string who_asked(const Asker& asker, bool whole) {
     names.push_back(base_name(path));
   std::string files =
       whole || asker.package.empty() ? join(names, " <- ") : base_name(asker.requester);
+  if (asker.is_through_python && !whole)
+    return cat(asker.package, ' ', asker.package_version);
   return asker.package.empty() ? files
                                : phrase("{} {} ({})", asker.package, asker.package_version, files);
 }

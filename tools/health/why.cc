@@ -164,7 +164,7 @@ Output why(const std::string& typed, const std::string& python, bool alone) {
                      : loader::Load{examiner.started(opener), name, LinkMap::program, {}, name};
 
   if (!opener.empty() && !alone)
-    open_what_comes_first(load.before, name);
+    open_what_comes_first(load.before, name, *examiner.context.packages);
 
   // The tree shows all that can be found. The findings are about the load as it would really go.
   loader::Load patient = load;

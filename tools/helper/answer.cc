@@ -1,7 +1,7 @@
 // Turns a question of the shim into a call of the helper. docs/architecture.md lists the fields.
 #include "base/files.h"
-#include "helper/gpu_code.h"
 #include "helper/builds.h"
+#include "helper/gpu_code.h"
 #include "helper/helper.h"
 #include "shim/shared/build_steps.h"
 #include "shim/shared/protocol.h"
@@ -122,7 +122,6 @@ void report_loaded(Helper& helper, const Question& question) {
                     .target = path}});
 }
 
-
 // The real file, unless only the name that it was started by tells its kind.
 std::string step_path(const Question& question) {
   std::string program = question.get("program");
@@ -163,10 +162,13 @@ void answer_question(Helper& helper, const Question& question) {
   }
   if (kind == "loaded")
     queue_gpu_check(helper, question);
-  if (kind == "summary")
+  if (kind == "summary") {
     report_gpu_code(helper, question);
-  if (kind == "summary")
+    if (question.number("status") == 0)
+      helper.report(
+          diagnose(context, subject::FinishedJob{loaded_objects(question, context)}).findings);
     sum_up(helper, question.get("program"), {parse_number(question.get("status"))});
+  }
   helper.finish();
 }
 

@@ -60,7 +60,8 @@ std::optional<Finding> kept_finding(const std::string& path) {
 // A finding that says when it matters is not sure to be the cause. It is left out if one is sure.
 Findings failed_steps(const Helper& helper) {
   std::string folder = failed_steps_folder(helper);
-  Findings findings, told = helper.run.problems();
+  Findings findings;
+  std::vector<RunState::Seen> told = helper.run.problems();
   for (const std::string& name : folder.empty() ? Strings{} : list_folder(folder))
     if (std::optional<Finding> finding =
             contains(name, ".") ? std::nullopt : kept_finding(cat(folder, '/', name)))
@@ -68,8 +69,8 @@ Findings failed_steps(const Helper& helper) {
   if (ranges::count(findings, "", &Finding::matters) > 0)
     std::erase_if(findings, [](const Finding& it) { return !it.matters.empty(); });
   std::erase_if(findings, [&told](const Finding& it) {
-    return ranges::any_of(told, [&it](const Finding& other) {
-      return base_name(other.name) == it.name && other.cause.id == it.cause.id;
+    return ranges::any_of(told, [&it](const RunState::Seen& other) {
+      return base_name(other.finding.name) == it.name && other.finding.cause.id == it.cause.id;
     });
   });
   return findings;
@@ -79,7 +80,7 @@ Findings failed_steps(const Helper& helper) {
 
 void note_failed_step(Helper& helper, subject::FailedTool step) {
   std::string folder = failed_steps_folder(helper);
-  step.has_build_tool = has(helper.run.started(), "ninja");
+  step.started = helper.run.started();
   // A job may go on without ptxas, on the driver's compiler or on the CPU.
   bool waits = !folder.empty() && (step.tells_itself || base_name(step.step.path) == "nvcc");
   // Unless it is a script, nvcc has told itself, and only it knows its variables.

@@ -71,11 +71,15 @@ std::optional<GpuCheck> read_check(const std::string& path) {
   return check;
 }
 
+Environment gpu_variables_in(Environment environment) {
+  std::erase_if(environment,
+                [](const auto& entry) { return ranges::count(gpu_variables, entry.first) == 0; });
+  return environment;
+}
+
 GpuCheck check_of(const Helper& helper, const Question& question) {
-  GpuCheck check{question.get("program"), helper.context.started_as};
-  for (const char* name : gpu_variables)
-    if (helper.context.environment.contains(name))
-      check.variables[name] = value_of(helper.context.environment, name);
+  GpuCheck check{question.get("program"), helper.context.started_as,
+                 gpu_variables_in(helper.context.environment)};
   for (const std::string& path : question.all("loaded"))
     if (contains(path, "/"))
       check.files.push_back(absolute_path(path));
@@ -112,6 +116,13 @@ void report_once(Helper& helper, const Findings& findings, bool has_failed) {
           mkdir(cat(folder, "/told-", digest(finding.headline)).c_str(), 0700) == 0 ||
           errno != EEXIST)
         helper.report({finding});
+}
+
+void report_after_failure(Helper& helper, GpuCheck& check) {
+  mkdir(gpu_folder(helper.context.environment).c_str(), 0700);
+  Context context = helper.context;
+  context.settings.smoke_timeout = std::min(context.settings.smoke_timeout, wait_after_failure);
+  report_once(helper, run_check(check, context, helper.cache), true);
 }
 
 // For a job that is not known to have failed.
@@ -204,10 +215,7 @@ void report_gpu_code(Helper& helper, const Question& question) {
   bool has_failed = question.number("status") != 0, is_judged = has_failed;
   GpuCheck own = check_of(helper, question);
   if (has_failed) {
-    mkdir(folder.c_str(), 0700);
-    Context context = helper.context;
-    context.settings.smoke_timeout = std::min(context.settings.smoke_timeout, wait_after_failure);
-    report_once(helper, run_check(own, context, helper.cache), true);
+    report_after_failure(helper, own);
   } else if (auto earlier = read_check(cat(folder, "/misfit-", helper.pid));
              earlier && earlier->variables == own.variables) {
     own.limits = earlier->limits;
@@ -226,6 +234,14 @@ void report_gpu_code(Helper& helper, const Question& question) {
     else
       report_without_waiting(helper, check);
   });
+}
+
+void report_gpu_code(Helper& helper, const Trail& trail) {
+  if (is_folder(cat(gpu_folder(helper.context.environment), "/ended-", trail.pid)))
+    return;
+  GpuCheck check{trail.program, trail.started_as,
+                 gpu_variables_in(trail.context_in(helper.context).environment), trail.loaded};
+  report_after_failure(helper, check);
 }
 
 void report_checked_gpu_code(Helper& helper) {

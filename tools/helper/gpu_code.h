@@ -17,6 +17,8 @@ void serve_gpu_checks(const Environment& environment, int wakes);
 
 // At the end of the job's own process. Only a failed one waits for the driver.
 void report_gpu_code(Helper& helper, const Question& question);
+// For another process of a failed job, or one that has crashed.
+void report_gpu_code(Helper& helper, const Trail& trail);
 // What the checker has found, and nobody has reported yet.
 void report_checked_gpu_code(Helper& helper);
 

@@ -136,8 +136,11 @@ std::vector<RunState::Seen> RunState::problems() const {
   // A program that was missed in one place may have been started from another.
   std::erase_if(problems, [&started](const Seen& it) {
     const Finding& finding = it.finding;
-    constexpr CauseId of_started[] = {CauseId::old_tool, CauseId::other_version, CauseId::host_compiler, CauseId::unknown};
-    return finding.event == Event::launch_failed && ranges::count(of_started, finding.cause.id) == 0 && has(started, base_name(finding.name));
+    constexpr CauseId of_started[] = {CauseId::old_tool, CauseId::other_version,
+                                      CauseId::host_compiler, CauseId::unknown};
+    return finding.event == Event::launch_failed &&
+           ranges::count(of_started, finding.cause.id) == 0 &&
+           has(started, base_name(finding.name));
   });
   for (Seen& it : problems) {
     const Asker& asker = it.finding.asker;

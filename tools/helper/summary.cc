@@ -1,8 +1,8 @@
 // The end of `cudashim run`: what still matters, and which CUDA files the job used.
 #include "base/files.h"
 #include "explain/explain.h"
-#include "helper/verdict.h"
 #include "helper/builds.h"
+#include "helper/verdict.h"
 
 #include <cstring>
 #include <set>
@@ -11,7 +11,6 @@ namespace cudashim {
 namespace {
 
 constexpr size_t most_lines = 8;
-
 
 // One for each root. Failures of separate loads have one root too, if one command cures them all.
 Findings fold_problems(Findings problems) {

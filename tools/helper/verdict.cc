@@ -5,6 +5,7 @@
 #include "helper/verdict.h"
 
 #include "base/files.h"
+#include "helper/gpu_code.h"
 #include "shim/shared/trail.h"
 
 #include <set>
@@ -92,18 +93,30 @@ void follow_trails(Helper& helper, const std::vector<Trail>& trails, Ending job,
   }
 }
 
+// A shell or a launcher fails only because its worker has. The worker has the most libraries.
+const Trail* worker_among(const std::vector<Trail>& trails) {
+  auto worker = ranges::max_element(trails, {}, [](const Trail& it) { return it.loaded.size(); });
+  return worker == trails.end() ? nullptr : &*worker;
+}
+
 // What the files alone tell of a job that has failed.
 Findings suspects_of(Helper& helper, const std::vector<Trail>& trails, const Strings& used) {
   std::set<std::string> files(used.begin(), used.end());
   for (const Trail& trail : trails)
     files.insert(trail.loaded.begin(), trail.loaded.end());
-  // A shell or a launcher fails only because its worker has. The worker has the most libraries.
-  auto worker = ranges::max_element(trails, {}, [](const Trail& it) { return it.loaded.size(); });
-  Context context = worker == trails.end() ? helper.context : worker->context_in(helper.context);
-  loader::LinkMap map =
-      worker == trails.end() ? context.map_of("/bin/sh") : worker->map_in(context);
+  const Trail* worker = worker_among(trails);
+  Context context = worker ? worker->context_in(helper.context) : helper.context;
+  context.cache = &helper.cache;
+  loader::LinkMap map = worker ? worker->map_in(context) : context.map_of("/bin/sh");
   return diagnose(context, subject::FailedJob{std::move(map), used, {files.begin(), files.end()}})
       .findings;
+}
+
+// A suspect adds nothing to a failure that was seen, and that is mended in the same way.
+bool has_same_cure(const Finding& seen, const Finding& suspect) {
+  const Fixes &first = seen.cause.fixes, &second = suspect.cause.fixes;
+  return !first.empty() && !second.empty() && first[0].command() == second[0].command() &&
+         first[0].description() == second[0].description();
 }
 
 // Without such a file, a job that goes on may be on the CPU.
@@ -181,9 +194,13 @@ JobVerdict weigh_job(Helper& helper, Ending ending, std::vector<Trail> trails,
     trail.ending = trail.pid == helper.pid ? ending : trail.ending;
     failed_processes.insert(trail.pid);
   }
+  if (const Trail* worker = ending.failed() ? worker_among(trails) : nullptr)
+    report_gpu_code(helper, *worker);
   Evidence evidence{helper.run.problems(), helper.run.probes()};
   follow_trails(helper, trails, ending, evidence);
   for (const Finding& finding : ending.failed() ? suspects_of(helper, trails, used) : Findings{}) {
+    if (ranges::any_of(evidence.problems, [&](const Seen& it) { return has_same_cure(it.finding, finding); }))
+      continue;
     helper.report({finding});
     if (helper.answer.findings.back().is_problem())
       evidence.problems.push_back({finding});

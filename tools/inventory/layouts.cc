@@ -45,6 +45,10 @@ std::string packages_folder_of(const std::string& path) {
   return "";
 }
 
+std::string prefix_of_packages(const std::string& folder) {
+  return dir_name(dir_name(dir_name(folder)));
+}
+
 Strings packages_folders_below(const std::string& prefix) {
   Strings folders, seen;
   for (const std::string& python : expand_all(prefix, {"lib/python*", "lib64/python*"})) {
@@ -59,7 +63,7 @@ Strings packages_folders_below(const std::string& prefix) {
 
 std::string python_owning(const std::string& file) {
   std::string packages = packages_folder_of(file);
-  std::string prefix = dir_name(dir_name(dir_name(packages)));
+  std::string prefix = prefix_of_packages(packages);
   for (const std::string& name : {base_name(dir_name(packages)), std::string("python")})
     if (std::string path = cat(prefix, "/bin/", name); !packages.empty() && is_executable(path))
       return path;

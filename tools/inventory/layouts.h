@@ -24,6 +24,8 @@ std::vector<Install> installs_at(const std::string& root);
 
 // The site-packages folder that a path lies in, or "".
 std::string packages_folder_of(const std::string& path);
+// The environment of a site-packages folder.
+std::string prefix_of_packages(const std::string& folder);
 // That of `pip install --user`.
 inline bool is_users_packages_folder(const std::string& folder) {
   return contains(folder, "/.local/lib/python");

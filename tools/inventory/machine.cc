@@ -44,6 +44,15 @@ Strings gpu_models() {
 
 // Goes by the driver's folder. The kernel's name would also match a container on WSL2, which has
 // its driver in another place.
+bool has_gpu_before_turing() {
+  constexpr long first_turing = 0x1e00;
+  return ranges::any_of(list_folder("/proc/driver/nvidia/gpus"), [](const std::string& address) {
+    long id =
+        strtol(text_in(cat("/sys/bus/pci/devices/", address, "/device"), 16).c_str(), nullptr, 16);
+    return id > 0 && id < first_turing;
+  });
+}
+
 bool in_wsl() {
   return is_folder(wsl_driver_folder);
 }

@@ -24,7 +24,7 @@ const PackageList& Inventory::own_packages() {
   own_packages_.emplace();
   for (const std::string& folder : folders) {
     append(*own_packages_, packages().wheels_in(folder));
-    prefixes.push_back(dir_name(dir_name(dir_name(folder))));
+    prefixes.push_back(prefix_of_packages(folder));
   }
   // The first is the path that it was started by, so a virtual environment's base does not count.
   if (!surroundings_.programs.empty())

@@ -4,6 +4,7 @@
 #include "catalog/families.h"
 #include "catalog/frameworks.h"
 #include "inventory/packages.h"
+#include "inventory/layouts.h"
 
 namespace cudashim {
 namespace {
@@ -107,6 +108,10 @@ Origin origin_of(const Package& wheel) {
   std::string installer = lower(trim(text_in(wheel.record + "/INSTALLER", small))), url, vcs,
               commit;
   origin.installer = installer.substr(0, installer.find(' '));
+  // An egg-info names no installer, and conda's own package need not have the same name.
+  if (installer.empty() && !wheel.record.ends_with(".dist-info") &&
+      !expand_pattern(prefix_of_packages(wheel.root), cat("conda-meta/*", wheel.name, '-', public_version(wheel.version), "-*.json")).empty())
+    origin.installer = "conda";
   std::string json = text_in(wheel.record + "/direct_url.json", small);
   bool is_folder_url = false;
   read_json(json, [&](std::string_view name, JsonType, std::string_view value) {
