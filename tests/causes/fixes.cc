@@ -163,7 +163,7 @@ TEST_CASE("a conda package that has lost a file is installed again by force") {
       int main(void) { return execlp("ptxas", "ptxas", NULL); })");
   std::string install = cat("conda install -p ", stage / "venv", " -c conda-forge ");
   CHECK(stage.observed({job}).one("launch-failed")["fixes.0.command"] ==
-        install + "cuda-nvcc-tools");
+        install + "cuda-nvcc-tools 'cuda-version=12'");
   stage.write("venv/conda-meta/cuda-nvcc-tools-12.9.86-h2_0.json", R"({"files": ["bin/ptxas"]})");
   CHECK(stage.observed({job}).one("launch-failed")["fixes.0.command"] ==
         cat(install, "--force-reinstall ", shell_quote("cuda-nvcc-tools=12.9.86=h2_0")));

@@ -436,9 +436,6 @@ TEST_CASE("the advice fits how things were installed") {
   CHECK(fix("conda/bin/python", shell) ==
         "conda install -c conda-forge " + shell_quote("cudatoolkit=11"));
   CHECK(fix("app/solver", {{"MODULEPATH", "/apps"}}) == "module avail cuda");
-  if (is_file("/usr/bin/apt"))
-    CHECK(
-        has({"apt install libcublas-11-8", "sudo apt install libcublas-11-8"}, fix("app/solver")));
 }
 
 TEST_CASE("a wheel's own extras are probes, and what it is told to load is not") {

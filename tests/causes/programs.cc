@@ -103,9 +103,7 @@ TEST_CASE("XLA will not find libdevice in conda's lib, or ptxas") {
   stage.environment["XLA_FLAGS"] = flags;
   CHECK(stage.under_run(job).all("suspect").empty());
   record = expect(stage.under_run(job, {{"PATH", stage / "bin"}}), "suspect", "not-installed",
-                  {{"name", "ptxas"},
-                   {"fixes.0.command", cat("conda install -p ", shell_quote(stage / "my env"),
-                                           " -c conda-forge cuda-nvcc-tools")}});
+                  {{"name", "ptxas"}, {"fixes.0.command", "pip install nvidia-cuda-nvcc-cu11"}});
   CHECK_GOLDEN("XLA without ptxas", record["headline"]);
 }
 

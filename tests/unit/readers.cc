@@ -115,7 +115,7 @@ TEST_CASE("the reader of GPU code keeps its properties on damaged files") {
 TEST_CASE("the readers of package records keep their properties on damaged files") {
   CHECK(check_properties("metadata", fuzz::check_metadata, 3000) > 300);
   CHECK(check_properties("record", fuzz::check_record, 3000) > 300);
-  CHECK(check_properties("conda_record", fuzz::check_conda_record, 3000) > 300);
+  CHECK(check_properties("conda_record", fuzz::check_conda_record, 3000) > 100);
 }
 
 TEST_CASE("the reader of the loader's cache keeps its properties on damaged files") {

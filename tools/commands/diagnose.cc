@@ -51,7 +51,7 @@ int parse_gpu_option(const std::string& text) {
 // Returns a whole version. A branch stands for any of its versions.
 std::string parse_driver_option(const std::string& text) {
   std::string version = contains(text, ".") ? text : text + ".0";
-  if (branch_of(version) == 0)
+  if (branch_of(version) == 0 || branch_of(version) > 999)
     throw BadRequest(
         phrase("--driver takes a driver's version such as 535 or 535.104.05, not \"{}\"", text));
   if (!cuda_of_branch(branch_of(version)).known())

@@ -75,9 +75,9 @@ struct Launch {
 struct FailedTool {
   loader::LinkMap map;
   FailedStep step;
-  bool tells_itself = false;   // Otherwise its parent does, and `map` is the parent's.
-  Strings loaded;              // The libraries of a Python.
-  Strings started; // The names of the programs that the job has started.
+  bool tells_itself = false; // Otherwise its parent does, and `map` is the parent's.
+  Strings loaded;            // The libraries of a Python.
+  Strings started;           // The names of the programs that the job has started.
 };
 // Whether XLA or Triton will find its tools. `packages` is the folder that has it, or "".
 struct Compiler {
@@ -107,6 +107,7 @@ struct FailedJob {
   loader::LinkMap map; // Of the failed process with the most libraries.
   Strings used;        // The CUDA libraries and tools of all its processes.
   Strings files;       // Those, and every library of the processes that failed.
+  bool has_problem;    // One has been seen already.
 };
 // One that has ended well, and perhaps on the CPU.
 struct FinishedJob {

@@ -45,7 +45,13 @@ Diagnosis examine(const Context& context, const subject::FailedJob& it) {
   append(result.findings, check_packages_of(it.files, true, *result.inventory));
   if (it.map.find(driver_soname) == loader::nobody)
     return result;
-  for (Finding& finding : check_gpu_access(it.map, *result.inventory)) {
+  Findings blocks = it.has_problem ? Findings{} : check_gpu_access(it.map, *result.inventory);
+  // Sandboxes hide the kernel module and the devices, so on those the driver has the last word.
+  std::erase_if(blocks, [&](const Finding& one) {
+    return one.name == "nvidia.ko" &&
+           (context.settings.verify == Verify::off || context.limits(it.map).capability != 0);
+  });
+  for (Finding& finding : blocks) {
     // What people often do on purpose is worth a look once the job has failed.
     finding.level = std::min(finding.level, Level::warn);
     result.findings.push_back(finding);

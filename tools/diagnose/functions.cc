@@ -44,8 +44,11 @@ void add_releases(Cause& cause, const std::string& function, const Library& libr
                    phrase("use {} from {}", stem_of(library.soname), name(having.back()))};
   } else if (!having.empty() && library.releases.first < having.front()) {
     cause.why.add({"the library is too old, and {first_release} has it", name(having.front())});
-    cause.fixes = {
-        phrase("use {} from {} or later", stem_of(library.soname), name(having.front()))};
+    // An upgrade within the major helps only if that major has the function.
+    if (cause.fixes.empty() || cause.fixes[0].actions.empty() ||
+        having.front().major != library.releases.first.major)
+      cause.fixes = {
+          phrase("use {} from {} or later", stem_of(library.soname), name(having.front()))};
   }
 }
 
@@ -101,6 +104,7 @@ Diagnosis examine(const Context& context, const subject::FailedLookup& it) {
                   ? Message("{} lacks {symbol}", origin, function)
                   : Message("{} lacks {symbol} of version {}", origin, function, it.error.version),
               {phrase("install the release of {} that the program was built for", stem_of(path))}};
+  Strings chain = it.map.chain(std::max(it.map.find_file(it.caller), loader::LinkMap::program));
   if (std::string better =
           it.error.version.empty() ? copy_with(function, path, *result.inventory) : "";
       !better.empty())
@@ -108,8 +112,9 @@ Diagnosis examine(const Context& context, const subject::FailedLookup& it) {
              {"{} is in use, but it lacks {symbol}; {better} has it", origin, function, better},
              {way_to(better, path, it.map)}};
   else if (it.error.version.empty())
+    cause = from_wrong_release(path, function, chain, *result.inventory).value_or(cause);
+  if (cause.id == CauseId::undefined_symbol && it.error.version.empty())
     say_why_absent(cause, function, path, it.map, *result.inventory);
-  Strings chain = it.map.chain(std::max(it.map.find_file(it.caller), loader::LinkMap::program));
   Finding finding = suspect(function, phrase("{} was not found in {}", function, base_name(path)),
                             cause, {Relation::needed, chain});
   finding.matters = "it is the last function that was missed before the job failed; some programs "

@@ -88,7 +88,8 @@ std::pair<std::string, Span> extension_builder(const Strings& loaded) {
     for (const std::string& path : kind.builds_extensions ? loaded : Strings{})
       for (const std::string& binary : kind.binaries)
         if (path.ends_with('/' + binary)) {
-          std::string facts = text_in(path.substr(0, path.size() - binary.size()) + kind.facts, 1 << 16);
+          std::string facts =
+              text_in(path.substr(0, path.size() - binary.size()) + kind.facts, 1 << 16);
           return {kind.title, parse_span(number_after(facts, kind.cuda_key))};
         }
   return {};
@@ -105,8 +106,9 @@ std::optional<Finding> explain_extension(const FailedStep& step, const Strings& 
       ranges::any_of(split(build_script_words, ' '),
                      [&arguments](const std::string& word) { return contains(arguments, word); });
   std::string text = is_script && is_file(script) ? text_in(script, 1 << 20) : "";
-  bool wants_cuda =
-      contains(text, "CUDAExtension") || contains(text, "CUDA_HOME") || contains(text, "nvcc") || (!text.empty() && has(started, "nvcc"));
+  bool wants_cuda = contains(text, "CUDAExtension") || contains(text, "CUDA_HOME") ||
+                    contains(text, "nvcc") ||
+                    (!text.empty() && !contains(text, "CppExtension") && has(started, "nvcc"));
   Strings files;
   for (const std::string& path : loaded)
     files.push_back(real_path(path));

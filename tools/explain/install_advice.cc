@@ -163,18 +163,18 @@ Fixes Installer::tool(const Tool& tool, WayToUse use, const std::string& conda_p
   for (const Library& runtime : inventory_.versions_of("libcudart.so"))
     cuda = cuda || !runtime.excluded.empty() ? cuda : runtime.toolkits.first.major;
   cuda = cuda ? cuda : usual_cuda;
-  if (std::string wheel = wheel_requirement(tool, cuda); takes_wheels_ && !wheel.empty()) {
+  Strings names =
+      conda_requirements(conda_package.empty() ? tool.conda_package : conda_package, cuda);
+  bool conda_has_it = !conda_prefix_.empty() && !names.empty() && harmed_in_conda(names).empty();
+  std::string wheel = wheel_requirement(tool, cuda);
+  if (conda_has_it && (!takes_wheels_ || wheel.empty()))
+    return {{conda_install(conda_prefix_, names, inventory_.environment())}};
+  if (!wheel.empty() && (takes_wheels_ || !requester_packages_.empty())) {
     Fix fix(pip({wheel}));
     std::string site = site_packages();
     return {use && !site.empty()
                 ? fix.then(use(cat(site, '/', wheel_folder(tool, cuda), '/', tool.name)))
                 : fix};
-  }
-  if (!conda_prefix_.empty()) {
-    Strings names =
-        conda_requirements(conda_package.empty() ? tool.conda_package : conda_package, cuda);
-    if (!names.empty() && harmed_in_conda(names).empty())
-      return {{conda_install(conda_prefix_, names, inventory_.environment())}};
   }
   if (inventory_.environment().contains("MODULEPATH"))
     return {{action::Run{{"module", "load", "cuda"}}}};

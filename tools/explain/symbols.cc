@@ -115,8 +115,8 @@ std::optional<Cause> undefined_symbol(const RefusedLoad& it) {
       object != loader::nobody)
     provider = it.map.file(object).path;
   if (std::optional<Cause> cause =
-          provider.empty() ? for_other_build(lack.requester, lack.symbol, it.map, it.inventory)
-                           : std::nullopt)
+          !family_of(provider) ? for_other_build(lack.requester, lack.symbol, it.map, it.inventory)
+                               : std::nullopt)
     return cause;
   int requester = it.map.find_file(absolute_path(lack.requester));
   if (std::optional<Cause> cause = from_wrong_release(

@@ -119,7 +119,9 @@ std::optional<Cause> from_wrong_release(const std::string& provider, const std::
   Fixes fixes = installer.newer_library(provider, release_in_symbol(symbol));
   if (fixes.empty())
     return std::nullopt;
-  return Cause(CauseId::undefined_symbol, lack.add("it is probably too old"), fixes);
+  if (fixes[0].text.empty())
+    fixes[0].text = "a later release probably has it";
+  return Cause(CauseId::undefined_symbol, lack, fixes);
 }
 
 } // namespace cudashim

@@ -26,8 +26,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The job is waiting to end, and a stuck driver may be why it has failed.
-constexpr std::chrono::seconds wait_after_failure = 3s;
 // For the files that a job loaded last, and only if the checker has found a problem in the others.
 constexpr std::chrono::milliseconds wait_after_misfit = 250ms;
 constexpr const char* gpu_variables[] = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",

@@ -8,6 +8,9 @@ namespace cudashim {
 // The message that tells the collector that there are files to check. No record looks like it.
 inline constexpr std::string_view gpu_check_wanted{"\0", 1};
 
+// The job is waiting to end, and a stuck driver may be why it has failed.
+inline constexpr std::chrono::seconds wait_after_failure{3};
+
 // Leaves the files of a process that has the driver to the checker, and does not wait.
 void queue_gpu_check(const Helper& helper, const Question& question);
 
