@@ -104,6 +104,17 @@ TEST_CASE("list shows each install's libraries and tools, and what is of no use"
               "cause") == "damaged-file");
 }
 
+TEST_CASE("what doctor remembers of an install does not outlast a change to it") {
+  Venv box;
+  box.library("cuda/lib64/libcudart.so.9.2", "int x;");
+  box.environment["CUDASHIM_SEARCH"] = box / "cuda";
+  for (int round = 0; round < 2; ++round)
+    CHECK_FIELDS(box.doctor(), {{"installs.0.root", box / "cuda"}, {"installs.0.cuda", "9.2"}});
+  box.write("cuda/lib64/libcudart.so.9.2", "");
+  for (int round = 0; round < 2; ++round)
+    CHECK(about(box.doctor(), "libcudart.so.9.2", "cause") == "damaged-file");
+}
+
 TEST_CASE("colour and progress go to a terminal only") {
   Sandbox box;
   SKIP_UNLESS(access("/dev/ptmx", W_OK) == 0, "no terminals here");
@@ -156,7 +167,7 @@ TEST_CASE("doctor reads each framework's CUDA from where it states it") {
             "('cudnn_version', '8'), ('is_cuda_build', True)]");
   box.write(box.package("jaxlib/version.py"), "");
   box.distribution("jax_cuda12_plugin-0.4.30",
-                   "Requires-Dist: nvidia-cudnn-cu12<10.0,>=9.1; extra\n");
+                   "Requires-Dist: nvidia-cudnn-cu12<10.0,>=9.1; extra == 'with-cuda'\n");
   box.binary("jax_plugins/xla_cuda12/xla_cuda_plugin.so");
   box.binary("onnxruntime/capi/libonnxruntime_providers_cuda.so",
              {box.binary("nvidia/cublas/lib/libcublasLt.so.97")});
@@ -184,6 +195,9 @@ TEST_CASE("doctor reads each framework's CUDA from where it states it") {
     CHECK_CONTAINS(json["frameworks.1.missing"] + json["frameworks.1.uses"], soname);
   CHECK_CONTAINS(json["frameworks.2.missing"] + json["frameworks.2.uses"], "libcudnn.so.9");
   CHECK_CONTAINS(about(json, "libcublasLt.so.97", "fixes"), "preload_dlls");
+  CHECK(about(json, "libcublasLt.so.97", "level") == "info");
+  box.distribution("onnxruntime_gpu-1.20.1"); // It has no such function.
+  CHECK(about(box.doctor(), "libcublasLt.so.97", "level") == "warn");
   CHECK(about(json, "ptxas", "cause") == "not-installed");
   CHECK(about(json, "libdevice.10.bc", "cause") == "not-installed");
 
@@ -225,6 +239,66 @@ TEST_CASE("doctor looks at the python on PATH, the active environment's, or the 
   Record json = box.doctor({}, {"--python", box / "base/bin/python3.9"});
   CHECK(json["frameworks.0.name"] == "PyTorch");
   CHECK(json["frameworks.1.name"].empty());
+}
+
+TEST_CASE("doctor finds a project's environment, unless another is active") {
+  Venv box;
+  Environment outside{{"PATH", box / "system/bin"}};
+  std::string system = box.copy("/bin/sh", "system/bin/python3");
+  auto environment_at = [&box](const std::string& folder, const std::string& mark) {
+    box.write(cat(folder, '/', mark), "home = /nowhere/bin\n");
+    return box.link(box / "base/bin/python3.9", folder + "/bin/python");
+  };
+  CHECK(box.doctor(outside)["python"] == system);
+  std::string pixi = environment_at(".pixi/envs/default", "conda-meta/history");
+  CHECK(box.doctor(outside)["python"] == pixi);
+  std::string own = environment_at(".venv", "pyvenv.cfg");
+  CHECK(box.doctor(outside)["python"] == own);
+  CHECK(box.doctor()["python"] == box / "venv/bin/python");
+
+  std::string conda = environment_at("conda", "conda-meta/history");
+  CHECK(box.doctor({{"PATH", dir_name(conda)}})["python"] == conda);
+  box.write("conda/condabin/conda", ""); // Now it is the base environment.
+  CHECK(box.doctor({{"PATH", dir_name(conda)}})["python"] == own);
+
+  auto from_subfolder = [&] {
+    return parse_document(
+        box.run({"/bin/sh", "-c", "cd conda; \"$0\" doctor --json", built("bin/cudashim")}, outside)
+            .out)["python"];
+  };
+  CHECK(from_subfolder() == system);
+  box.write("pyproject.toml", "");
+  CHECK(from_subfolder() == own);
+  outside["UV_PROJECT_ENVIRONMENT"] = "elsewhere";
+  std::string named = environment_at("elsewhere", "pyvenv.cfg");
+  CHECK(from_subfolder() == named);
+}
+
+TEST_CASE("bitsandbytes before 0.50 takes only the exact build, or the one that is named") {
+  Venv box;
+  box.write(box.package("torch/version.py"), "cuda = '12.6'\n");
+  std::string binary = box.binary("torch/lib/libtorch_cuda.so");
+  box.write(box.package("bitsandbytes/cextension.py"), "");
+  for (const char* build : {"118", "124", "128"})
+    box.copy(binary, box.package(cat("bitsandbytes/libbitsandbytes_cuda", build, ".so")));
+  bool is_old = GENERATE(true, false);
+  box.distribution(is_old ? "bitsandbytes-0.49.2" : "bitsandbytes-0.50.0");
+  auto after_fix = [&box](const Record& json, const Environment& extra) {
+    std::string fix = about(json, "bitsandbytes", "fixes.0.command");
+    return parse_document(
+        box.run({"/bin/sh", "-c", fix + "; \"$0\" doctor --json", built("bin/cudashim")}, extra)
+            .out);
+  };
+
+  Record json = box.doctor();
+  CHECK(about(json, "bitsandbytes", "cause") == (is_old ? "other-version" : ""));
+  CHECK_FIELDS(is_old ? after_fix(json, {}) : json,
+               {{"frameworks.1.cuda", "12.4"}, {"frameworks.1.satisfied", "true"}});
+  CHECK(box.doctor({{"BNB_CUDA_VERSION", "128"}})["frameworks.1.cuda"] == "12.8");
+  json = box.doctor({{"BNB_CUDA_VERSION", "12.4"}});
+  CHECK(about(json, "bitsandbytes", "cause") == "bad-variable");
+  CHECK_FIELDS(after_fix(json, {{"BNB_CUDA_VERSION", "12.4"}}),
+               {{"frameworks.1.cuda", "12.4"}, {"frameworks.1.satisfied", "true"}});
 }
 
 TEST_CASE("doctor names a stub or a damaged file in the driver's place") {

@@ -56,7 +56,7 @@ struct Torch : Stage {
       consumer(packages + "torch/lib/libtorch_cuda.so", "libcudart.so.11.0", {"cudaFree"});
 };
 
-TEST_CASE("doctor, why and a run give one cause and the same fixes, and only a run writes files") {
+TEST_CASE("doctor, why and a run give one cause and the same fixes, and why writes no file") {
   Torch stage;
   auto [cause, copy] =
       GENERATE(table<std::string, std::string>({{"not-installed", ""},
@@ -64,9 +64,9 @@ TEST_CASE("doctor, why and a run give one cause and the same fixes, and only a r
                                                 {"other-version", "cuda/libcudart.so.12"}}));
   if (!copy.empty())
     stage.install(copy, returning(0, {"cudaFree"}));
-  Record doctor = parse_document(stage.cudashim({"doctor", "--json"}).out);
   Record why = parse_document(stage.cudashim({"why", "--json", stage.binary}).out);
   CHECK(!is_folder(stage / "cache"));
+  Record doctor = parse_document(stage.cudashim({"doctor", "--json"}).out);
   CHECK(!is_folder(stage / "home"));
 
   Record logged = expect(stage.under_run({stage.interpreter, stage.binary}), "load-failed", cause,

@@ -146,6 +146,69 @@ TEST_CASE("a healthy framework's summary has only the files that it used", "[fra
   CHECK(run.all("suspect").empty());
 }
 
+// It has the real driver, and FFmpeg for torchcodec.
+struct Healthy : Sandbox {
+  explicit Healthy(const std::string& prefix) : python(real(prefix) + "/bin/python") {
+    hide_loader_cache();
+    environment.erase("CUDASHIM_SEARCH_DEFAULTS");
+    environment["PYTHONPYCACHEPREFIX"] = real("") + "pycache";
+    environment["LD_LIBRARY_PATH"] = real("driver/cuda-compat");
+    if (prefix == "frameworks-vllm")
+      environment["LD_LIBRARY_PATH"] += ':' + real("ffmpeg/lib");
+    if (prefix == "frameworks-cuda12") // As CTranslate2's manual says.
+      environment["LD_LIBRARY_PATH"] +=
+          ':' + expand_pattern(real(prefix), "lib/python*/site-packages/nvidia/cublas/lib").at(0);
+    time_limit = std::chrono::minutes(10);
+  }
+  std::string python;
+};
+
+TEST_CASE("doctor sees each healthy package that uses CUDA, and no problem", "[frameworks]") {
+  auto [prefix, names] = GENERATE(table<std::string, Strings>(
+      {{"frameworks", {"torch", "jax-cuda13-pjrt", "onnxruntime-gpu", "cupy-cuda13x"}},
+       {"frameworks-cuda12", {"tensorflow", "ctranslate2"}},
+       {"frameworks-vllm", {"torch", "torchvision", "torchaudio", "torchcodec", "vllm"}}}));
+  Healthy box(prefix);
+  Run run = box.cudashim({"doctor", "--json", "--python", box.python, "--gpu", "8.6"});
+  Record json = parse_document(run.out);
+  // The driver has no GPU behind it here, and ONNX Runtime has a note on preload_dlls().
+  for (int at = 0; !json[cat("findings.", at)].empty(); ++at) {
+    Record finding;
+    for (const char* field : {"cause", "level", "message", "package.name"})
+      finding.fields[field] = json[cat("findings.", at, '.', field)];
+    INFO(prefix << ": " << finding["message"]);
+    CHECK((finding["cause"] == "no-driver" ||
+           (finding["level"] == "info" && finding["package.name"] == "onnxruntime-gpu")));
+  }
+  Strings fitting;
+  for (int at = 0; !json[cat("packages.", at)].empty(); ++at)
+    if (json[cat("packages.", at, ".gpus.sm_86")] == "cubin")
+      fitting.push_back(json[cat("packages.", at, ".name")]);
+  for (const std::string& name : names)
+    CHECK(has(fitting, name));
+  CHECK(box.cudashim({"doctor", "--json", "--python", box.python, "--gpu", "8.6"}).out == run.out);
+}
+
+TEST_CASE("the import of a healthy package raises no problem", "[frameworks]") {
+  auto [prefix, module] =
+      GENERATE(table<std::string, std::string>({{"frameworks", "torch"},
+                                                {"frameworks", "jax"},
+                                                {"frameworks", "onnxruntime"},
+                                                {"frameworks", "cupy"},
+                                                {"frameworks-cuda12", "tensorflow"},
+                                                {"frameworks-vllm", "torchvision"},
+                                                {"frameworks-vllm", "torchaudio"},
+                                                {"frameworks-vllm", "torchcodec"},
+                                                {"frameworks-vllm", "vllm"}}));
+  Healthy box(prefix);
+  Run run = box.cudashim({"run", "--", box.python, "-c", "import " + module});
+  INFO(module << '\n' << run.log << run.err);
+  CHECK(run.status == 0);
+  for (const Record& record : run.records)
+    if (record["event"] != "summary")
+      CHECK(record["cause"] == "no-driver");
+}
+
 TEST_CASE("NVIDIA's real stub, driver and ptxas are known by their contents", "[frameworks]") {
   Sandbox box;
   std::string stub = expand_pattern(real("stub"), "targets/*/lib/stubs/libcuda.so").at(0);

@@ -125,6 +125,8 @@ std::optional<std::string> read_file(const std::string& path, size_t limit) {
 
 std::optional<std::string> read_all(int fd, size_t limit) {
   std::string content;
+  if (struct stat status; fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+    content.reserve(std::min(static_cast<size_t>(status.st_size), limit));
   char block[16384];
   while (content.size() < limit) {
     ssize_t got = read(fd, block, std::min(sizeof block, limit - content.size()));

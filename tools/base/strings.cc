@@ -1,6 +1,7 @@
 #include "base/strings.h"
 
 #include <charconv>
+#include <cstring>
 
 namespace cudashim {
 
@@ -45,8 +46,10 @@ std::string lower(std::string_view text) {
   return result;
 }
 
+// memmem is several times as fast as find on a library's bytes.
 bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
+  return part.empty() ||
+         (!text.empty() && memmem(text.data(), text.size(), part.data(), part.size()));
 }
 
 bool matches(std::string_view glob, std::string_view text) {

@@ -25,7 +25,7 @@ const std::vector<FrameworkKind>& framework_kinds() {
       {.title = "ONNX Runtime", .package = "onnxruntime", .mark = "onnxruntime/capi",
        .distributions = {"onnxruntime_gpu", "onnxruntime"}, .binaries = {"onnxruntime/capi/libonnxruntime_providers_cuda.so"},
        .facts = "onnxruntime/capi/build_and_package_info.py", .cuda_key = "cuda_version", .opens = {"libcudnn"},
-       .remedy = "call onnxruntime.preload_dlls() first", .plug_in = "libonnxruntime_providers_",
+       .remedy = "call onnxruntime.preload_dlls() first", .remedy_from = "1.21", .plug_in = "libonnxruntime_providers_",
        .matters = "ONNX Runtime goes on without this provider, so the job may now be on the CPU"},
       {.title = "CTranslate2", .package = "ctranslate2", .mark = "ctranslate2/version.py", .distributions = {"ctranslate2"},
        .binaries = {"ctranslate2.libs/libctranslate2*.so*"}, .opens = {"libcublas"}},
@@ -34,7 +34,8 @@ const std::vector<FrameworkKind>& framework_kinds() {
        .opens = {"libnvrtc", "libcufft", "libcurand", "libcusolver", "libcusparse"}, .loads_wheels_from = 14,
        .add_ons = {"libcutensor", "libcutensorMg", "libnccl", "libcusparseLt", "libcudnn"}, .early_add_on = "cutensor"},
       {.title = "bitsandbytes", .package = "bitsandbytes", .mark = "bitsandbytes/cextension.py", .distributions = {"bitsandbytes"},
-       .binaries = {"bitsandbytes/libbitsandbytes_cuda*.so"}, .loads_wheels_from = 0, .follows = "PyTorch"},
+       .binaries = {"bitsandbytes/libbitsandbytes_cuda*.so"}, .loads_wheels_from = 0, .follows = "PyTorch",
+       .nearest_from = "0.50", .build_variable = "BNB_CUDA_VERSION"},
       {.title = "Triton", .package = "triton", .compiler = GpuCompiler::triton,
        .compiler_libraries = {"libtriton.so"}, .compiler_folder = "triton"},
   };

@@ -20,7 +20,10 @@ struct FrameworkKind {
   std::string linked; // In builds that are linked to CUDA and open nothing, the topmost binary.
   int loads_wheels_from = Release::any; // From this major it finds NVIDIA's wheels by itself.
   std::string remedy;                   // Before that, how users can make it find them.
+  std::string remedy_from;              // The first version that has the remedy.
   std::string follows;            // The title of the framework whose CUDA picks one of `binaries`.
+  std::string nearest_from;       // Before this version, only the build for exactly that CUDA does.
+  std::string build_variable;     // Names the build to take instead, as "124" does for CUDA 12.4.
   bool builds_extensions = false; // With the nvcc of CUDA_HOME or PATH, of its own major only.
   Strings add_ons;          // Stems that it tries at every import, and asks for when it needs them.
   std::string early_add_on; // The family that it tries before any library of its own is loaded.

@@ -18,7 +18,11 @@ const OptionSpec python_option{
 template <Output (*Examine)(const Arguments&)>
 int print_output(const Arguments& arguments) {
   try {
+    if (arguments.has("--json") && arguments.has("--markdown"))
+      throw BadRequest("choose one of --json and --markdown");
     Output output = Examine(arguments);
+    if (arguments.has("--markdown"))
+      output.text = output.markdown("doctor", current_environment());
     if (write_all(STDOUT_FILENO,
                   arguments.has("--json") ? output.json.text(2) + '\n' : output.text))
       return output.has_finding ? exit_finding : 0;
@@ -94,6 +98,7 @@ const CommandSpec doctor_spec(
     "doctor", "Check the driver, the installs, the frameworks and the variables",
     "cudashim doctor --python .venv", print_output<doctor_command>,
     {json_option,
+     {"--markdown", "", "Print Markdown, with home and user masked"},
      python_option,
      {"--gpu", "X.Y", "Judge for a GPU of this compute capability, such as one that is not here"},
      {"--driver", "N",

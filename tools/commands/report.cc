@@ -3,22 +3,10 @@
 
 #include "base/files.h"
 #include "commands/commands.h"
-
-#include <unistd.h>
+#include "finding/markdown.h"
 
 namespace cudashim {
 namespace {
-
-// getpwuid would need the system's shared NSS modules.
-std::string user_name(const Environment& environment) {
-  for (const char* name : {"USER", "LOGNAME"})
-    if (std::string user = value_of(environment, name); !user.empty())
-      return user;
-  for (const std::string& line : split(text_in("/etc/passwd", 16 << 20), '\n'))
-    if (Strings fields = split(line, ':'); fields.size() > 2 && fields[2] == cat(getuid()))
-      return fields[0];
-  return base_name(value_of(environment, "HOME"));
-}
 
 int finish(const report::Report& folded, bool has_finding) {
   if (fflush(stdout) != 0 || ferror(stdout))

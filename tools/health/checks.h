@@ -46,36 +46,57 @@ struct InstallContents {
   std::string releases() const;
 };
 
+struct InstallSummary {
+  const Install* install;
+  size_t files;
+  std::string releases;
+  std::vector<InstalledFile> damaged;
+};
+
 // In order of preference. Installs that hold nothing of CUDA's are left out.
-std::vector<InstallContents> find_installed(Inventory& inventory);
-JsonObject describe_install(const InstallContents& contents);
+std::vector<InstallSummary> summarise_installs(Inventory& inventory, const Context& context);
+JsonObject describe_install(const Install& install, const std::string& releases);
 
 // The frameworks that an interpreter has, and what they were built for. Nothing is imported.
 struct Framework {
   const FrameworkKind* kind;
   std::string title, version;
   std::string packages; // The folder that it is installed in.
+  Package package;      // Without a version if it has no records.
   bool for_cuda = false;
   Span toolkits;
-  Span lacks_build_for;      // The CUDA of the framework that it follows, if it has no such build.
-  Strings binaries;          // Those that call CUDA.
-  Strings opens;             // The sonames that the last of them opens by itself.
-  bool loads_wheels = false; // It finds NVIDIA's wheels without the loader's help.
+  std::optional<Cause> lacks_build; // Why it finds no build for the framework that it follows.
+  Strings binaries;                 // Those that call CUDA.
+  Strings opens;                    // The sonames that the last of them opens by itself.
+  bool loads_wheels = false;        // It finds NVIDIA's wheels without the loader's help.
   bool has_xla = false;
 };
 
-std::vector<Framework> find_frameworks(const Strings& packages);
+std::vector<Framework> find_frameworks(const Examiner& examiner, Inventory& inventory);
 
 // Whether a framework would get the CUDA libraries and tools that it needs.
 struct Needs {
   Strings used;    // The CUDA libraries that it would load, by path.
   Strings missing; // By name. The driver is in neither list.
   Findings findings;
+  std::optional<loader::LinkMap> map; // The process once it has them.
 };
 Needs check_needs(const Framework& framework, const Examiner& examiner, Inventory& inventory);
 
 // What would stop a source build here, as notes.
 Findings check_source_builds(const Examiner& examiner, const std::vector<Framework>& frameworks);
+// loads.cc
+// One of CUDA's, other than the driver.
+bool is_cuda_library(const std::string& name);
+// The library of that name in one of NVIDIA's wheels, or "".
+std::string wheel_copy(const std::string& soname, const Strings& packages);
+// The file that Python code has loaded for a name that the loader misses, or "".
+using Preloader = std::function<std::string(const std::string& name)>;
+loader::Loaded make_with_help(const loader::Load& load, const Preloader& preloaded);
+// The parts of a bundled cuDNN that are not to be had.
+Findings absent_parts(const Examiner& examiner, const std::string& binary, loader::LinkMap map);
+Findings diagnose_load(const Examiner& examiner, const loader::Load& load,
+                       const loader::Loaded& loaded);
 
 // A link map as a tree: each library under the one that brought it in.
 struct Branch {

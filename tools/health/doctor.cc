@@ -1,11 +1,10 @@
-// `cudashim doctor`: one section each for the driver, the installs, the frameworks and the
+// `cudashim doctor`: one section each for the driver, the installs, the packages and the
 // variables. A section has a row for each thing that it has checked. The findings follow at the
 // end.
-#include "health/checks.h"
 
 #include "base/files.h"
 #include "explain/explain.h"
-#include "explain/installer.h"
+#include "health/users.h"
 
 namespace cudashim {
 namespace {
@@ -30,19 +29,18 @@ public:
   void installs() {
     begin("Installs");
     std::vector<JsonObject> rows;
-    for (const InstallContents& contents : find_installed(inventory_)) {
+    for (const InstallSummary& contents : summarise_installs(inventory_, examiner_.context)) {
       Findings found;
-      for (const InstalledFile& item : contents.items)
-        if (item.damaged)
-          found.push_back(
-              suspect(item.name, item.name + " is damaged",
-                      Cause(CauseId::damaged_file, {"{file}: {problem}", item.path, item.unusable},
-                            {reinstall_advice, {action::Remove{item.path}}})));
-      std::string releases = contents.releases();
+      for (const InstalledFile& item : contents.damaged)
+        found.push_back(
+            suspect(item.name, item.name + " is damaged",
+                    Cause(CauseId::damaged_file, {"{file}: {problem}", item.path, item.unusable},
+                          {reinstall_advice, {action::Remove{item.path}}})));
+      const std::string& releases = contents.releases;
       row(found.empty(), contents.install->kind,
-          cat(contents.install->root, ": ", counted(contents.items.size(), "file"),
+          cat(contents.install->root, ": ", counted(contents.files, "file"),
               releases.empty() ? "" : ", ", releases));
-      rows.push_back(describe_install(contents));
+      rows.push_back(describe_install(*contents.install, releases));
       append(findings_, found);
     }
     if (rows.empty())
@@ -52,15 +50,17 @@ public:
 
   void frameworks() {
     const Python& python = examiner_.python;
-    begin(python.path.empty() ? "Frameworks" : "Frameworks of " + python.path);
+    std::string home = python.path.empty() ? python.bare_prefix : python.path;
+    begin(home.empty() ? "Frameworks" : "Frameworks of " + home);
     std::vector<JsonObject> rows;
-    std::vector<Framework> installed = find_frameworks(python.packages);
+    installed_ = inventory_.all_own_packages();
+    if (ranges::none_of(installed_,
+                        [&python](const Package& it) { return it.root == python.bare_prefix; }))
+      append(installed_, inventory_.packages().conda_packages_in(python.bare_prefix));
+    std::vector<Framework> installed = find_frameworks(examiner_, inventory_);
     for (const Framework& framework : installed)
       rows.push_back(check(framework));
     append(findings_, check_source_builds(examiner_, installed));
-    if (rows.empty())
-      row(std::nullopt, python.path.empty() ? "no python" : "none found",
-          "name another interpreter with --python");
     for (const FrameworkKind& kind : framework_kinds()) {
       auto packages = ranges::find_if(python.packages, [&](const std::string& folder) {
         return is_folder(cat(folder, '/', kind.package));
@@ -75,9 +75,49 @@ public:
     for (const Finding& finding : check_packages(inventory_)) {
       row(finding.is_problem() ? std::optional(false) : std::nullopt,
           cat(finding.asker.package, ' ', finding.asker.package_version), "see below");
+      if (finding.cause.id == CauseId::other_package)
+        mismatched_.emplace(finding.asker.package, finding);
       findings_.push_back(finding);
     }
     output_.json.add("python", python.path).add("frameworks", rows);
+  }
+
+  // The rows go on below the frameworks.
+  void packages() {
+    examiner_.progress.step("Looking for packages that use CUDA");
+    std::vector<CudaUser> users = find_cuda_users(installed_, examiner_.context);
+    Limits limits = users.empty() ? Limits{} : examiner_.ask_for_gpu(map_);
+    Strings sound;
+    size_t libraries = 0;
+    for (CudaUser& user : users) {
+      examiner_.progress.step("Checking " + user.package.name);
+      check_user(user, frameworks_, installed_, examiner_, limits);
+      if (user.is_cuda_itself)
+        ++libraries;
+      else if (auto mismatch = mismatched_.find(user.package.name); mismatch != mismatched_.end())
+        user.needs.findings = {mismatch->second}; // Another build would not have its other faults.
+      else if (user.framework.empty() && show(user))
+        sound.push_back(user.package.name);
+    }
+    if (!sound.empty())
+      row(true, counted(sound.size(), frameworks_.empty() ? "package" : "more package"),
+          "no problem seen in " + join_some(sound, 3));
+    if (users.size() == libraries && frameworks_.empty())
+      row(std::nullopt,
+          examiner_.python.path.empty() && installed_.empty() ? "no python" : "none found",
+          "name another interpreter with --python");
+    for (const std::string& sentence : inventory_.packages().problems()) {
+      findings_.push_back(suspect("records", "a package's record is damaged",
+                                  Cause(CauseId::damaged_file, sentence, {reinstall_advice})));
+      findings_.back().level = Level::info;
+    }
+
+    Grid grid = make_grid(users, examiner_.context, limits);
+    if (!grid.text.empty()) {
+      begin("GPU code, by compute capability");
+      output_.text += grid.text;
+    }
+    output_.json.add("packages", grid.packages).object("grid", grid.columns);
   }
 
   void variables() {
@@ -113,23 +153,25 @@ public:
   }
 
 private:
-  Fix upgrade(const Framework& framework) {
-    action::Install install =
-        Installer({framework.packages + "/"}, inventory_).pip({framework.title});
-    install.upgrade = true;
-    return {install, "a newer release may have one"};
+  // Returns whether the package is sound. Only one that is not gets a row.
+  bool show(const CudaUser& user) {
+    const Needs& needs = user.needs;
+    add_new(findings_, needs.findings);
+    bool satisfied = ranges::none_of(needs.findings, &Finding::is_problem);
+    if (!satisfied)
+      row(false, user.package.title(),
+          phrase("{}; {}",
+                 user.cuda.known() ? "built for CUDA " + to_string(user.cuda) : "uses CUDA",
+                 needs.missing.empty() ? "see below" : "misses " + join_some(needs.missing, 3)));
+    return satisfied;
   }
 
   JsonObject check(const Framework& framework) {
     examiner_.progress.step("Checking " + framework.title);
     Needs needs = framework.for_cuda ? check_needs(framework, examiner_, inventory_) : Needs{};
-    if (framework.lacks_build_for.known())
-      needs.findings.push_back(
-          suspect(framework.title, framework.title + " cannot use the GPU",
-                  Cause(CauseId::other_version,
-                        {"{} is built for CUDA {built_for}, and it has no build for that major",
-                         framework.kind->follows, framework.lacks_build_for},
-                        {upgrade(framework)})));
+    if (framework.lacks_build)
+      needs.findings.push_back(suspect(framework.title, framework.title + " cannot use the GPU",
+                                       *framework.lacks_build));
     bool satisfied = ranges::none_of(needs.findings, &Finding::is_problem);
     std::string cuda = to_string(framework.toolkits);
     std::string label = cat(framework.title, ' ', framework.version);
@@ -140,10 +182,12 @@ private:
     else
       row(satisfied, label,
           phrase("built for CUDA{}{}; {}", cuda.empty() ? "" : " ", cuda,
-                 !needs.missing.empty() ? "misses " + join_some(needs.missing, 3)
-                 : satisfied            ? "its libraries are found"
-                                        : "see below"));
+                 satisfied && !needs.missing.empty() ? "the job must load NVIDIA's wheels first"
+                 : !needs.missing.empty()            ? "misses " + join_some(needs.missing, 3)
+                 : satisfied                         ? "its libraries are found"
+                                                     : "see below"));
     add_new(findings_, needs.findings); // Two frameworks may miss the same thing.
+    frameworks_.push_back({framework, needs});
     return JsonObject({{"name", framework.title},
                        {"version", framework.version},
                        {"packages", framework.packages}})
@@ -171,6 +215,9 @@ private:
   Examiner& examiner_;
   LinkMap map_;
   Inventory inventory_;
+  PackageList installed_;
+  std::vector<CheckedFramework> frameworks_;
+  std::map<std::string, Finding> mismatched_; // By the name of the package.
   Findings findings_;
   Output output_;
 };
@@ -182,6 +229,7 @@ Output doctor(Examiner& examiner) {
   visit.driver();
   visit.installs();
   visit.frameworks();
+  visit.packages();
   visit.variables();
   return visit.finish();
 }

@@ -1,10 +1,11 @@
-// Finds each framework of the catalog, and reads its CUDA from files: a Python file of the build,
-// the names of its binary and distribution, its requirements, and last the binary itself.
+// Finds each framework of the catalog. Its CUDA is what the name of its binary and its package's
+// records say, and failing those what the binary needs.
 #include "health/checks.h"
 
 #include "base/files.h"
 #include "catalog/families.h"
 #include "elf/file.h"
+#include "explain/installer.h"
 
 namespace cudashim {
 namespace {
@@ -17,11 +18,11 @@ std::string text_of(const Strings& paths) {
 // For a family with releases of its own. The major is in the build's facts, or in a requirement
 // such as "nvidia-cudnn-cu12<10.0,>=9.3".
 std::string required_soname(const Family& family, std::string_view facts,
-                            std::string_view metadata) {
+                            const std::vector<Requirement>& requirements) {
   std::string version = number_after(facts, family.id + "_version");
-  if (size_t at = metadata.find(cat("\nRequires-Dist: ", family.wheel, "-cu"));
-      version.empty() && at != std::string_view::npos)
-    version = number_after(metadata.substr(at, metadata.find_first_of(";\n", at + 1) - at), "=");
+  for (const Requirement& it : requirements)
+    if (version.empty() && it.name.starts_with(family.wheel + "-cu"))
+      version = number_after(it.versions, "=");
   return version.empty() ? "" : cat(family.stems[0], ".so.", split(version, '.')[0]);
 }
 
@@ -32,8 +33,8 @@ Span release_in_name(const std::string& path) {
   return parse_span(has_minor ? digits.insert(digits.size() - 1, ".") : digits);
 }
 
-// A framework that follows another takes its build for the nearest CUDA of the same major.
-Strings build_for(const Strings& builds, const Span& leader) {
+// The build for the nearest CUDA of the same major.
+Strings nearest_build(const Strings& builds, const Span& leader) {
   auto distance = [&leader](const std::string& path) {
     Release release = release_in_name(path).first;
     int behind = leader.first.minor - release.minor;
@@ -42,6 +43,59 @@ Strings build_for(const Strings& builds, const Span& leader) {
   auto best = ranges::min_element(
       builds, [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
   return best == builds.end() || distance(*best) == 1000 ? Strings{} : Strings{*best};
+}
+
+// Leaves the one build that it would load beside a framework for `wanted`, or says why it has none.
+void choose_build(Framework& it, const Span& wanted, Inventory& inventory) {
+  const FrameworkKind& kind = *it.kind;
+  const std::string& variable = kind.build_variable;
+  Strings builds = std::exchange(it.binaries, {}), nearest = nearest_build(builds, wanted);
+  if (!wanted.known())
+    return;
+  auto number_of = [](const std::string& path) { return number_after(base_name(path), "cuda"); };
+  bool takes_nearest = it.version.empty() || !is_older(it.version, kind.nearest_from);
+  bool fits = !nearest.empty() && (takes_nearest || release_in_name(nearest[0]).overlaps(wanted));
+  action::Install upgrade = Installer({it.packages + "/"}, inventory).pip({it.title});
+  upgrade.upgrade = true;
+  Fixes fixes{{upgrade, "a newer release may have one"}};
+  if (!nearest.empty())
+    fixes.insert(fixes.begin(),
+                 fits ? unset_variable(variable) : set_variable(variable, number_of(nearest[0])));
+
+  // The releases that take only the exact build also take an empty value for none.
+  std::string named = value_of(inventory.environment(), variable);
+  if (!named.empty() || (takes_nearest && inventory.environment().contains(variable))) {
+    if (auto build = ranges::find(builds, named, number_of);
+        build != builds.end() && !named.empty())
+      it.binaries = {*build};
+    else
+      it.lacks_build = {CauseId::bad_variable,
+                        {"{variable}={value} names a build that {} {} does not have", variable,
+                         named, it.title, it.version},
+                        fixes};
+  } else if (fits) {
+    it.binaries = nearest;
+  } else if (nearest.empty()) {
+    it.lacks_build = {CauseId::other_version,
+                      {"{} is built for CUDA {built_for}, and it has no build for that major",
+                       kind.follows, wanted},
+                      fixes};
+  } else {
+    it.lacks_build = {CauseId::other_version,
+                      {"{} is built for CUDA {built_for}; {} {} has no build for exactly that, and "
+                       "takes no other by itself",
+                       kind.follows, wanted, it.title, it.version},
+                      fixes};
+  }
+}
+
+// One that is installed without records, as by a copy of its folder, still has its own files.
+Package package_of(const FrameworkKind& kind, const std::string& folder, Packages& packages) {
+  for (const std::string& pattern : kind.distributions)
+    for (const Package& wheel : packages.wheels_in(folder))
+      if (matches(wheel_name(pattern), wheel.name))
+        return wheel;
+  return {kind.package, "", folder, cat(folder, '/', kind.package)};
 }
 
 Span toolkits_used_by(const std::string& binary, const Strings& opens) {
@@ -54,37 +108,23 @@ Span toolkits_used_by(const std::string& binary, const Strings& opens) {
   return toolkits;
 }
 
-Framework describe(const FrameworkKind& kind, const std::string& packages,
-                   const Framework* leader) {
-  Framework found{&kind, kind.title, "", packages};
-  std::string distribution;
-  for (const std::string& name : kind.distributions)
-    for (const std::string& folder : expand_pattern(packages, name + "-*-info"))
-      distribution = distribution.empty() ? folder : distribution;
-  if (Strings parts = split(base_name(distribution), '-'); parts.size() > 1)
-    found.version = parts[1].substr(0, std::min(parts[1].rfind(".dist"), parts[1].rfind(".egg")));
+Framework describe(const FrameworkKind& kind, const std::string& packages, const Framework* leader,
+                   Inventory& inventory) {
+  Package package = package_of(kind, packages, inventory.packages());
+  Framework found{&kind, kind.title, package.version, packages, package};
   for (const std::string& pattern : kind.binaries)
     if (Strings paths = expand_pattern(packages, pattern); found.binaries.empty())
       found.binaries = paths;
 
-  if (!kind.follows.empty() && !found.binaries.empty()) {
-    Span wanted = leader ? leader->toolkits : Span{};
-    found.binaries = build_for(found.binaries, wanted);
-    found.lacks_build_for = found.binaries.empty() ? wanted : Span{};
-  }
-  std::string facts = kind.facts.empty() ? "" : text_of(expand_pattern(packages, kind.facts));
-  if (found.binaries.empty() || contains(facts, "'is_cuda_build', False") ||
-      contains(facts, "is_cuda_build = False"))
+  if (!kind.follows.empty() && !found.binaries.empty())
+    choose_build(found, leader ? leader->toolkits : Span{}, inventory);
+  if (found.binaries.empty() || is_cpu_build(package))
     return found;
   found.binaries.resize(1);
 
-  // The most exact source comes first, and one that contradicts it is ignored.
-  std::string metadata = text_of({distribution + "/METADATA"});
-  for (const Span& evidence :
-       {parse_span(number_after(facts, kind.cuda_key)), release_in_name(found.binaries[0]),
-        release_in_name(contains(base_name(distribution), "cuda") ? distribution : ""),
-        parse_span(number_after(metadata, "\nRequires-Dist: nvidia-cuda-runtime-cu"))})
-    found.toolkits = found.toolkits.narrowed(evidence);
+  std::string facts = kind.facts.empty() ? "" : text_of(expand_pattern(packages, kind.facts));
+  found.toolkits =
+      release_in_name(found.binaries[0]).narrowed(cuda_of(package, inventory.packages()));
   if (!found.toolkits.known())
     found.toolkits = toolkits_used_by(found.binaries[0], kind.opens);
   found.for_cuda = found.toolkits.known() || contains(base_name(found.binaries[0]), "cuda") ||
@@ -92,9 +132,10 @@ Framework describe(const FrameworkKind& kind, const std::string& packages,
 
   for (const std::string& stem : kind.opens) {
     const Family& family = *family_of(stem);
-    found.opens.push_back(family.versioning == Versioning::own
-                              ? required_soname(family, facts, metadata)
-                              : soname_in(stem, found.toolkits));
+    found.opens.push_back(
+        family.versioning == Versioning::own
+            ? required_soname(family, facts, inventory.packages().requirements_of(package))
+            : soname_in(stem, found.toolkits));
   }
   std::erase(found.opens, "");
   if (!kind.linked.empty() && toolkits_used_by(found.binaries[0], {}).known()) {
@@ -111,7 +152,8 @@ Framework describe(const FrameworkKind& kind, const std::string& packages,
 
 } // namespace
 
-std::vector<Framework> find_frameworks(const Strings& packages) {
+std::vector<Framework> find_frameworks(const Examiner& examiner, Inventory& inventory) {
+  const Strings& packages = examiner.python.packages;
   std::vector<Framework> found;
   for (const FrameworkKind& kind : framework_kinds()) {
     auto leader = ranges::find(found, kind.follows, &Framework::title);
@@ -119,7 +161,8 @@ std::vector<Framework> find_frameworks(const Strings& packages) {
       return !kind.mark.empty() && !expand_pattern(path, kind.mark).empty();
     });
     if (folder != packages.end())
-      found.push_back(describe(kind, *folder, leader == found.end() ? nullptr : &*leader));
+      found.push_back(
+          describe(kind, *folder, leader == found.end() ? nullptr : &*leader, inventory));
   }
   return found;
 }

@@ -1,15 +1,19 @@
 #include "health/health.h"
 
+#include "finding/markdown.h"
 #include "finding/print.h"
 
 namespace cudashim {
 
 Examiner::Examiner(const std::string& named_python)
     : context(current_environment()), python(find_python(named_python, context.environment)) {
-  if (python.path.empty() && !named_python.empty())
+  if (python.path.empty() && python.bare_prefix.empty() && !named_python.empty())
     throw BadRequest(named_python + " is neither a Python interpreter nor an environment with one");
   context.settings.rules = {};
-  context.started_as = python.path;
+  // A program's path is what leads the search to its environment.
+  context.started_as = python.path.empty() && !python.bare_prefix.empty()
+                           ? python.bare_prefix + "/bin/program"
+                           : python.path;
   context.while_waiting = [this] { progress.tick(); };
 }
 
@@ -34,6 +38,21 @@ void Output::show(const Findings& findings) {
             ' ', as_text(describe(finding), true));
   json.add("findings", to_json(findings));
   has_finding = ranges::any_of(findings, &Finding::is_problem);
+}
+
+std::string Output::markdown(const std::string& command, const Environment& environment) const {
+  // The user's own control characters have been made printable, so each escape is a colour.
+  std::string plain;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\033')
+      at = std::min(text.find('m', at), text.size());
+    else
+      plain += text[at];
+  }
+  Mask mask(value_of(environment, "HOME"), user_name(environment));
+  mask.learn(plain);
+  return cat("## cudashim " CUDASHIM_VERSION " ", command, '\n', fenced(mask.apply(plain)),
+             Mask::legend);
 }
 
 } // namespace cudashim

@@ -37,6 +37,8 @@ struct Examiner {
 struct Output {
   // Adds them to the text and to the JSON.
   void show(const Findings& findings);
+  // The text for a bug report, with the home folder and the user masked.
+  std::string markdown(const std::string& command, const Environment& environment) const;
 
   std::string text;
   JsonObject json = JsonObject().add("schema", record_schema);

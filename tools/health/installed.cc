@@ -32,8 +32,16 @@ InstalledFile item_for(const Library& library) {
           library.file.state == elf::State::damaged};
 }
 
-InstalledFile item_for(const Program& program) {
-  Span stated = release_of_tool(program.path);
+InstalledFile item_for(const Program& program, const Context& context) {
+  using namespace std::chrono_literals;
+  // The release is some 25 MB into the file.
+  auto read = [&program] {
+    return Cache::Result{to_string(release_of_tool(program.path)), 24h * 30};
+  };
+  Span stated = parse_span(
+      context.cache ? context.cache->result("release of a tool " + file_identity(program.path), 10s,
+                                            context.while_waiting, read)
+                    : read().text);
   return {"tool",
           base_name(program.path),
           program.path,
@@ -77,7 +85,43 @@ JsonObject json_of(const InstallContents& contents) {
                                 {"version", item.version},
                                 {"cuda", to_string(item.toolkits)},
                                 {"unusable", item.unusable}}));
-  return describe_install(contents).add("items", items);
+  return describe_install(*contents.install, contents.releases()).add("items", items);
+}
+
+std::vector<InstallContents> find_installed(Inventory& inventory, const Context& context) {
+  std::map<const Install*, std::vector<InstalledFile>> items;
+  for (const std::string& stem : cuda_stems(inventory))
+    for (const Library& library : inventory.versions_of(stem))
+      items[library.install].push_back(item_for(library));
+  for (const Tool& tool : tools())
+    for (const Program& program : inventory.copies_of(tool.name))
+      items[program.install].push_back(item_for(program, context));
+  std::vector<InstallContents> all;
+  for (const Install& install : inventory.installs()) {
+    for (const std::string& path : install.libdevices)
+      items[&install].push_back({"libdevice", base_name(path), path});
+    if (!items[&install].empty())
+      all.push_back({&install, std::move(items[&install])});
+  }
+  return all;
+}
+
+// Changes whenever what find_installed says of them may.
+std::string stamps_of_installs(Inventory& inventory) {
+  inventory.versions_of(driver_soname); // As in cuda_stems.
+  std::string stamps;
+  for (const Install& install : inventory.installs()) {
+    stamps += cat(install.kind, stamp_of(install.root), stamp_of(install.root + "/conda-meta"),
+                  join(install.libdevices, " "));
+    for (const std::string& folder : install.library_folders)
+      for (const std::string& name : inventory.listing(folder))
+        if (contains(name, ".so") && family_of(name))
+          stamps += stamp_of(cat(folder, '/', name));
+  }
+  for (const Tool& tool : tools())
+    for (const Program& program : inventory.copies_of(tool.name))
+      stamps += stamp_of(program.path);
+  return stamps;
 }
 
 } // namespace
@@ -95,28 +139,43 @@ std::string InstallContents::releases() const {
   return names.empty() ? "" : "CUDA " + join(names, ", ");
 }
 
-std::vector<InstallContents> find_installed(Inventory& inventory) {
-  std::map<const Install*, std::vector<InstalledFile>> items;
-  for (const std::string& stem : cuda_stems(inventory))
-    for (const Library& library : inventory.versions_of(stem))
-      items[library.install].push_back(item_for(library));
-  for (const Tool& tool : tools())
-    for (const Program& program : inventory.copies_of(tool.name))
-      items[program.install].push_back(item_for(program));
-  std::vector<InstallContents> all;
-  for (const Install& install : inventory.installs()) {
-    for (const std::string& path : install.libdevices)
-      items[&install].push_back({"libdevice", base_name(path), path});
-    if (!items[&install].empty())
-      all.push_back({&install, std::move(items[&install])});
-  }
-  return all;
+// To read every library of every install takes a quarter of doctor's time. So while none is
+// damaged, the cache has a line for each install: its place in the list, its number of files and
+// its releases.
+std::vector<InstallSummary> summarise_installs(Inventory& inventory, const Context& context) {
+  using namespace std::chrono_literals;
+  const std::vector<Install>& installs = inventory.installs();
+  std::vector<InstallSummary> summaries;
+  auto read = [&] {
+    std::string text;
+    for (InstallContents& it : find_installed(inventory, context)) {
+      summaries.push_back({it.install, it.items.size(), it.releases()});
+      ranges::copy_if(it.items, std::back_inserter(summaries.back().damaged),
+                      &InstalledFile::damaged);
+      text += cat(it.install - installs.data(), '\t', it.items.size(), '\t',
+                  summaries.back().releases, '\n');
+    }
+    bool is_sound = inventory.complaint().empty() &&
+                    ranges::all_of(summaries, [](const auto& it) { return it.damaged.empty(); });
+    return Cache::Result{is_sound ? text : "", 24h};
+  };
+  std::string stored =
+      context.cache ? context.cache->result("installs " + digest(stamps_of_installs(inventory)),
+                                            10s, context.while_waiting, read)
+                    : "";
+  for (const std::string& line : summaries.empty() ? split(stored, '\n') : Strings{})
+    if (Strings fields = split(line, '\t'); fields.size() == 3)
+      if (size_t at = parse_number(fields[0]).value_or(-1); at < installs.size())
+        summaries.push_back(
+            {&installs[at], static_cast<size_t>(parse_number(fields[1]).value_or(0)), fields[2]});
+  if (summaries.empty())
+    read();
+  return summaries;
 }
 
-JsonObject describe_install(const InstallContents& contents) {
-  std::string releases = contents.releases();
-  return JsonObject({{"root", contents.install->root},
-                     {"kind", contents.install->kind},
+JsonObject describe_install(const Install& install, const std::string& releases) {
+  return JsonObject({{"root", install.root},
+                     {"kind", install.kind},
                      {"cuda", releases.substr(releases.find(' ') + 1)}});
 }
 
@@ -132,7 +191,7 @@ Output list(Examiner& examiner, const Strings& words) {
 
   Strings blocks;
   std::vector<JsonObject> installs;
-  for (InstallContents& contents : find_installed(inventory)) {
+  for (InstallContents& contents : find_installed(inventory, examiner.context)) {
     std::erase_if(contents.items, is_unwanted);
     if (contents.items.empty())
       continue;

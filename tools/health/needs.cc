@@ -14,69 +14,25 @@ namespace {
 using loader::LinkMap;
 using loader::Missing;
 
-// What else a binary misses, its package's Python code may well have loaded first.
-bool is_cuda_library(const std::string& name) {
-  const Family* family = family_of(name);
-  return family && family->versioning != Versioning::driver;
-}
-
-std::string wheel_copy(const std::string& soname, const Strings& packages) {
-  for (const std::string& folder : packages)
-    for (const std::string& path : expand_pattern(folder, "nvidia/*/lib/" + soname))
-      if (elf::read(path).ok())
-        return path;
-  return "";
-}
-
 // What is wrong with opening `name` in `map`. A framework that knows NVIDIA's wheels opens the
 // copies in them by itself.
 void open_as(const Framework& framework, const Examiner& examiner, LinkMap& map,
              const std::string& name, int caller, Needs& needs) {
   loader::Load load{map, name, caller, {}, name};
-  LinkMap::Steering wheels;
-  loader::Loaded loaded = load.make();
-  for (size_t known = SIZE_MAX;
-       framework.loads_wheels && std::exchange(known, wheels.size()) != wheels.size();) {
-    for (const Missing& missing : loaded.missing)
-      if (std::string copy = wheel_copy(missing.name, examiner.python.packages); !copy.empty())
-        wheels[missing.name] = {copy};
-    loaded = load.make(wheels);
-  }
+  loader::Loaded loaded = make_with_help(load, [&](const std::string& soname) {
+    return framework.loads_wheels ? wheel_copy(soname, examiner.python.packages) : "";
+  });
+  // What else a binary misses, its package's Python code may well have loaded first.
   std::erase_if(loaded.missing, [&](const Missing& one) {
     return has(needs.missing, one.name) ||
            (!is_cuda_library(one.name) && !has(framework.binaries, one.name));
   });
   for (const Missing& missing : loaded.missing)
     needs.missing.push_back(missing.name);
-  add_new(needs.findings,
-          examiner.findings(
-              subject::Load{load, loaded, foresee_errors(loaded.map, std::ssize(map.objects()))}));
+  add_new(needs.findings, diagnose_load(examiner, load, loaded));
   map = std::move(loaded.map);
 }
 
-// A package may bundle only the main library of cuDNN, which opens its parts at its first call.
-// Another package may have loaded them by then, so only a part that is installed nowhere counts.
-Findings absent_parts(const Examiner& examiner, const std::string& binary, LinkMap map) {
-  // The run path that leads to the bundled libraries may be that of the package's extension.
-  for (const std::string& name : elf::read(binary).needed)
-    if (std::string path = cat(dir_name(binary), '/', name);
-        map.find(name) == loader::nobody && is_file(path))
-      map.open(path, LinkMap::program);
-  for (int object = 0; object < std::ssize(map.objects()); ++object) {
-    const elf::File& file = map.file(object);
-    std::string soname = soname_as_shipped(file.soname);
-    if (soname == file.soname || !family_of(soname)->is(trait::opens_parts))
-      continue;
-    for (const std::string& word : elf::words_in_constants(file.path, {stem_of(soname) + '_'})) {
-      std::string part = cat(stem_of(word), ".so.", suffix_of(soname));
-      Findings found = examiner.findings(foresee({map, part, object, {}, part}));
-      if (!found.empty() && (found[0].cause.id == CauseId::other_version ||
-                             found[0].cause.id == CauseId::not_installed))
-        return {found[0]};
-    }
-  }
-  return {};
-}
 
 } // namespace
 
@@ -94,9 +50,16 @@ Needs check_needs(const Framework& framework, const Examiner& examiner, Inventor
     open_as(framework, examiner, map, copy.empty() ? name : copy, opener, needs);
   }
   append(needs.findings, absent_parts(examiner, framework.binaries.back(), map));
-  for (Finding& finding : needs.findings)
-    if (!framework.kind->remedy.empty() && !wheel_copy(finding.name, packages).empty())
-      finding.cause.fixes.emplace_back(framework.kind->remedy);
+  // Whether the job's own code applies the remedy cannot be known.
+  for (Finding& finding : needs.findings) {
+    if (framework.kind->remedy.empty() || !finding.is_failure() ||
+        wheel_copy(finding.name, packages).empty() ||
+        (!framework.version.empty() && is_older(framework.version, framework.kind->remedy_from)))
+      continue;
+    finding.cause.fixes.emplace_back(framework.kind->remedy);
+    finding.level = Level::info;
+    finding.matters = phrase("only if the job does not {}", framework.kind->remedy);
+  }
   // `doctor` has a section of its own for the driver.
   for (const Finding& finding : examiner.findings(subject::Loaded{map}))
     if (finding.name != driver_soname &&
@@ -112,6 +75,7 @@ Needs check_needs(const Framework& framework, const Examiner& examiner, Inventor
   for (const loader::Object& object : map.objects())
     if (is_cuda_library(object.file.soname.empty() ? object.file.path : object.file.soname))
       needs.used.push_back(object.file.path);
+  needs.map = std::move(map);
   return needs;
 }
 

@@ -4,6 +4,8 @@
 #include "inventory/devices.h"
 #include "inventory/machine.h"
 
+#include <filesystem>
+
 namespace cudashim {
 
 std::string why_library_is_excluded(const elf::File& file, const Family* family) {
@@ -33,7 +35,10 @@ std::string why_place_is_excluded(const std::string& path, const Install* instal
     return "";
   if (install->relative || (!install->searched && same_file(dir_name(path), ".")))
     return "it is found only through the current folder";
-  for (const std::string& folder : {real_path(dir_name(path)), dir_name(real_path(path))})
+  Strings folders{real_path(dir_name(path))};
+  if (std::error_code ignored; std::filesystem::is_symlink(path, ignored))
+    add_unique(folders, dir_name(real_path(path)));
+  for (const std::string& folder : folders)
     if (std::string open = open_folder_above(folder); !open.empty())
       return open == folder ? "anyone can write to its folder"
                             : phrase("anyone can write to {}", open);

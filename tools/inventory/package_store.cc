@@ -18,15 +18,14 @@ void add_row(std::string& text, Strings fields) {
     text += field.substr(0, field.find('\0')) + '\0';
 }
 
-// Less sure than file_identity, but it opens nothing.
+} // namespace
+
 std::string stamp_of(const std::string& path) {
   struct stat it;
   return stat(path.c_str(), &it) != 0 ? path
                                       : cat(path, ' ', it.st_ino, ' ', it.st_size, ' ',
                                             it.st_ctim.tv_sec, '.', it.st_ctim.tv_nsec, '\n');
 }
-
-} // namespace
 
 std::string Packages::encode(const PackageList& packages) {
   std::string text;

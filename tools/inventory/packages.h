@@ -87,6 +87,9 @@ private:
 // How the name of the package that has this file may begin. The first is from its folder.
 Strings likely_owners(const std::string& path);
 
+// Changes when the file does. Less sure than file_identity, but it opens nothing.
+std::string stamp_of(const std::string& path);
+
 // package_builds.cc
 // The CUDA that a package is built for, as far as its records and its framework's own file tell.
 Span cuda_of(const Package& package, Packages& packages);

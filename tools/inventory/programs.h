@@ -18,10 +18,11 @@ std::string binary_behind(const std::string& path);
 struct Python {
   std::string path; // As it is started, which for a virtual environment is a link. "" if none.
   Strings packages; // In the order of sys.path.
+  std::string bare_prefix; // A conda environment that is meant, and has no interpreter. May be "".
 };
 
 // `named` is an interpreter's path or name, or an environment's folder. Without it, this is the
-// python on PATH, else the active environment's.
+// active environment's, else the current project's, else the python on PATH.
 Python find_python(const std::string& named, const Environment& environment);
 
 // The interpreter of the environment that a running job takes its packages from, or "".

@@ -41,6 +41,33 @@ std::string first_interpreter(const std::string& folders, const Strings& names,
   return "";
 }
 
+// The environment that uv or pixi has made for the current folder, or for the project around it.
+std::string project_environment(const Environment& environment) {
+  std::string here = real_path("."), root = here;
+  while (root.size() > 1 && !is_file(root + "/pyproject.toml") && !is_file(root + "/pixi.toml"))
+    root = dir_name(root);
+  std::string named = value_of(environment, "UV_PROJECT_ENVIRONMENT");
+  for (const std::string& folder : {here, root.size() > 1 ? root : here})
+    for (const std::string& name : Strings{named.empty() ? ".venv" : named, ".pixi/envs/default"})
+      if (std::string prefix = absolute_path(name, folder);
+          is_file(prefix + "/pyvenv.cfg") || is_folder(prefix + "/conda-meta"))
+        return prefix;
+  return "";
+}
+
+// conda's base environment is active in every shell, so it does not show what the user means.
+bool is_made_by_user(const std::string& prefix) {
+  return is_file(prefix + "/pyvenv.cfg") ||
+         (is_folder(prefix + "/conda-meta") && !is_folder(prefix + "/condabin"));
+}
+
+// "" unless `prefix` is a conda environment without an interpreter.
+std::string bare_conda(const std::string& prefix) {
+  return !prefix.empty() && is_folder(prefix + "/conda-meta") && !is_file(prefix + "/bin/python")
+             ? real_path(prefix)
+             : "";
+}
+
 std::string choose(const std::string& named, const Environment& environment) {
   const Strings names{"python", "python3"};
   std::string folders = value_of(environment, "PATH");
@@ -121,7 +148,16 @@ std::string python_of_job(const std::string& requester, const Strings& programs)
 
 Python find_python(const std::string& named, const Environment& environment) {
   std::string path = choose(named, environment);
-  return {path, path.empty() ? Strings{} : packages_of(path, environment)};
+  std::string bare = bare_conda(named.empty() ? value_of(environment, "CONDA_PREFIX") : named);
+  if (named.empty() && value_of(environment, "VIRTUAL_ENV").empty() && bare.empty() &&
+      (path.empty() || !is_made_by_user(dir_name(dir_name(path))))) {
+    if (std::string project = project_environment(environment); !project.empty()) {
+      std::string own = choose(project, environment);
+      path = own.empty() ? path : own;
+      bare = bare_conda(project);
+    }
+  }
+  return {path, path.empty() ? Strings{} : packages_of(path, environment), bare};
 }
 
 } // namespace cudashim
