@@ -157,6 +157,9 @@ TEST_CASE("a library or a function that the base no longer has shows an extensio
   CHECK_FIELDS(for_cuda_11("_ZN3c103oldEv"),
                {{"cause", "other-package"}, {"details.symbol", "c10::old()"}});
   CHECK_FIELDS(for_cuda_11("_ZN3c103nowEv"), {{"cause", "not-installed"}});
+  env.install("cuda/libcudart.so.11.0", returning(0, {"cudaFree"}));
+  CHECK_FIELDS(for_cuda_11("_ZN3c103oldEv"), {{"cause", "other-package"}});
+  CHECK_FIELDS(for_cuda_11("_ZN3c103nowEv"), {{"cause", "not-on-path"}});
 }
 
 TEST_CASE("a package in the user's folder hides the environment's own") {

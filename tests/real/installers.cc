@@ -14,7 +14,8 @@ struct Project : PythonSite {
     for (const auto& [name, value] : current_environment())
       if (contains(lower(name), "proxy") || contains(name, "CERT") || contains(name, "CA_BUNDLE"))
         environment[name] = value;
-    environment["PATH"] = cat(real("installers/bin"), ':', real("conda-tools/bin"), ":/usr/bin:/bin");
+    environment["PATH"] = cat(real("installers/bin"), ':', real("conda-tools/bin"), ':',
+                              dir_name(find_program("micromamba")), ":/usr/bin:/bin");
     environment["MAMBA_ALWAYS_YES"] = "true";
     skip_if_installed("libcublas.so.11");
     std::string blas = part("nvidia/cublas/lib/libcublas.so.11", returning(11, {"cublasInit"}));
@@ -27,13 +28,16 @@ struct Project : PythonSite {
   }
   // Poetry takes no flat folder.
   std::string simple_index() const {
-    shell("cd index; for file in *.whl; do name=$(echo ${file%%-*} | tr _ -); mkdir -p ../simple/$name;"
-          "cp $file ../simple/$name; echo \"<a href='$file'>$file</a>\" >>../simple/$name/index.html; done");
+    shell("cd index; for file in *.whl; do name=$(echo ${file%%-*} | tr _ -); mkdir -p "
+          "../simple/$name;"
+          "cp $file ../simple/$name; echo \"<a href='$file'>$file</a>\" "
+          ">>../simple/$name/index.html; done");
     return *this / "simple";
   }
 };
 
-const std::string project_table = "[project]\nname = 'job'\nversion = '1'\nrequires-python = '>=3.9'\n";
+const std::string project_table =
+    "[project]\nname = 'job'\nversion = '1'\nrequires-python = '>=3.9'\n";
 
 TEST_CASE("uv add cures the job, and a sync keeps that", "[installers]") {
   Project env;
@@ -44,42 +48,63 @@ TEST_CASE("uv add cures the job, and a sync keeps that", "[installers]") {
     env.extension("addon", calling(function), {base, beside("base")});
     env.publish("addon", cat(release, ".0"), {cat("base==", release, ".0")});
   }
-  env.write("my job/pyproject.toml", cat(project_table, "dependencies = ['engine', 'addon', 'base']\n[tool.uv]\nno-index = true\nfind-links = ['", env / "index", "']\n"));
+  env.write(
+      "my job/pyproject.toml",
+      cat(project_table,
+          "dependencies = ['engine', 'addon', 'base']\n[tool.uv]\nno-index = true\nfind-links = ['",
+          env / "index", "']\n"));
   env.shell("cd 'my job'; uv lock -P addon==1.0; uv sync; uv pip install --no-deps base==2.0");
   env.use(env / "my job/.venv");
   CHECK(env.cured(env.failure("base, addon"), "base, addon") == "2\n2\n");
   CHECK(env.cured(env.failure("engine"), "engine") == "11\n");
-  CHECK(env.shell("cd 'my job'; uv sync; uv run python -c 'import engine, base, addon'") == "11\n2\n2\n");
+  CHECK(env.shell("cd 'my job'; uv sync; uv run python -c 'import engine, base, addon'") ==
+        "11\n2\n2\n");
 }
 
 TEST_CASE("poetry add cures the job, and a sync keeps that", "[installers]") {
   Project env;
   // Poetry reads an index only through HTTP.
-  env.shell(cat("cd ", env.simple_index(), "; timeout 300 python3 -u -m http.server -b 127.0.0.1 0 >../served 2>&1 & echo $! >../server;"
-                "until grep -q port ../served 2>/dev/null; do sleep 0.1; done"));
+  env.shell(cat(
+      "cd ", env.simple_index(),
+      "; timeout 300 python3 -u -m http.server -b 127.0.0.1 0 >../served 2>&1 & echo $! >../server;"
+      "until grep -q port ../served 2>/dev/null; do sleep 0.1; done"));
   std::string port(trim(env.shell("grep -o 'port [0-9]*' served | cut -c6-")));
   env.environment["NO_PROXY"] = env.environment["no_proxy"] = "127.0.0.1";
   env.environment["POETRY_VIRTUALENVS_IN_PROJECT"] = "true";
   env.environment["POETRY_KEYRING_ENABLED"] = "false";
-  env.write("job/pyproject.toml", cat(project_table, "dependencies = ['engine']\n[tool.poetry]\npackage-mode = false\n"
-                                      "[[tool.poetry.source]]\nname = 'local'\nurl = 'http://127.0.0.1:", port, "'\n"));
+  env.write("job/pyproject.toml",
+            cat(project_table,
+                "dependencies = ['engine']\n[tool.poetry]\npackage-mode = false\n"
+                "[[tool.poetry.source]]\nname = 'local'\nurl = 'http://127.0.0.1:",
+                port, "'\n"));
   env.shell("poetry install -C job");
   env.use(env / "job/.venv");
   CHECK(env.cured(env.failure("engine"), "engine") == "11\n");
-  CHECK(env.shell("poetry sync -C job >&2; job/.venv/bin/python -c 'import engine'; kill $(cat server)") == "11\n");
+  CHECK(
+      env.shell(
+          "poetry sync -C job >&2; job/.venv/bin/python -c 'import engine'; kill $(cat server)") ==
+      "11\n");
 }
 
-TEST_CASE("pixi and conda install the real runtime, beside the environment if it has another", "[installers]") {
+TEST_CASE("pixi and conda install the real runtime, beside the environment if it has another",
+          "[installers]") {
   Project env;
-  std::string tool = GENERATE("pixi", "conda", "conda with CUDA 13"), prefix = tool == "pixi" ? "job/.pixi/envs/default" : "env";
+  std::string tool = GENERATE("pixi", "conda", "conda with CUDA 13"),
+              prefix = tool == "pixi" ? "job/.pixi/envs/default" : "env";
   CAPTURE(tool);
+  SKIP_UNLESS(tool == "pixi" || !find_program("micromamba").empty(), "no micromamba");
   env.shell(tool == "pixi" ? "pixi init -c conda-forge job; pixi add --manifest-path job libzlib"
-                           : cat("micromamba create -p ./env -c conda-forge ", tool == "conda" ? "libzlib" : "cuda-cudart cuda-version=13"));
+                           : cat("micromamba create -p ./env -c conda-forge ",
+                                 tool == "conda" ? "libzlib" : "cuda-cudart cuda-version=13"));
   std::string before = env.shell(cat("ls ", prefix, "/conda-meta/*cudart* || true"));
   std::string job = env.program(prefix + "/bin/job", source("tests/fixtures/opener.c"));
-  Strings steps{job, env.library(prefix + "/lib/libuser.so",
-      "int cudaRuntimeGetVersion(int*); int answer(void) { int v = 0; cudaRuntimeGetVersion(&v); return v / 1000; }",
-      {env.absent("libcudart.so.12", {"cudaRuntimeGetVersion"}), runpath("$ORIGIN")}), "+answer"};
+  Strings steps{
+      job,
+      env.library(prefix + "/lib/libuser.so",
+                  "int cudaRuntimeGetVersion(int*); int answer(void) { int v = 0; "
+                  "cudaRuntimeGetVersion(&v); return v / 1000; }",
+                  {env.absent("libcudart.so.12", {"cudaRuntimeGetVersion"}), runpath("$ORIGIN")}),
+      "+answer"};
   Record record = env.observed(steps).one("load-failed");
   CHECK(env.shell(cat("{ ", record["fixes.0.command"], "; } >&2\n", join(steps, " "))) == "12\n");
   CHECK(env.shell(cat("ls ", prefix, "/conda-meta/*cudart* || true")).starts_with(before));

@@ -206,6 +206,12 @@ Diagnosis examine(const Context& context, const subject::Launch& it) {
   return result;
 }
 
+Diagnosis examine(const Context& context, const subject::AllPackages& it) {
+  Diagnosis result = begin(context, it.map);
+  result.findings = check_packages(*result.inventory);
+  return result;
+}
+
 // The nearest file in the chain that a package owns. The program itself only runs the packages.
 void name_package(Finding& finding, Packages& packages) {
   Asker& asker = finding.asker;
@@ -216,8 +222,10 @@ void name_package(Finding& finding, Packages& packages) {
     }
   }
   // Python opens an extension on behalf of its package.
-  if (auto owner = asker.package.empty() && finding.event == Event::load_failed && !packages_folder_of(finding.name).empty()
-                       ? packages.owner_of(finding.name) : std::nullopt) {
+  if (auto owner = asker.package.empty() && finding.event == Event::load_failed &&
+                           !packages_folder_of(finding.name).empty()
+                       ? packages.owner_of(finding.name)
+                       : std::nullopt) {
     asker.package = owner->package.name;
     asker.package_version = owner->package.version;
     asker.is_through_python = true;

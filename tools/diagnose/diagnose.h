@@ -109,17 +109,21 @@ struct FailedJob {
   Strings files;       // Those, and every library of the processes that failed.
   bool has_problem;    // One has been seen already.
 };
-// One that has ended well, and perhaps on the CPU.
+// Whether the packages of that program's environment go together.
+struct AllPackages {
+  loader::LinkMap map;
+};
+// A job that has ended well, and perhaps on the CPU.
 struct FinishedJob {
   loader::LinkMap map;
 };
 
 } // namespace subject
 
-using Subject =
-    std::variant<subject::Load, subject::FailedOpen, subject::Loaded, subject::GpuCode,
-                 subject::Launch, subject::FailedTool, subject::FailedLookup, subject::Died,
-                 subject::FailedJob, subject::FinishedJob, subject::Compiler, subject::Toolchain>;
+using Subject = std::variant<subject::Load, subject::FailedOpen, subject::Loaded, subject::GpuCode,
+                             subject::Launch, subject::FailedTool, subject::FailedLookup,
+                             subject::Died, subject::FailedJob, subject::FinishedJob,
+                             subject::AllPackages, subject::Compiler, subject::Toolchain>;
 
 // For a load that has not been tried.
 subject::Load foresee(const loader::Load& load);

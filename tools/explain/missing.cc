@@ -49,13 +49,15 @@ bool is_named_after_sibling(const Case& it) {
 // A package that was built for another release of a framework is often for another CUDA too.
 std::optional<Cause> other_package(const Case& it) {
   bool is_cuda = it.family && it.family->versioning != Versioning::driver;
-  if (!it.missing.is_needed || it.same_soname() || (it.family && !is_cuda))
-    return std::nullopt;
-  std::optional<Cause> cause = for_other_package(it.chain.front(), it.map, it.inventory);
-  if (is_cuda)
-    return cause ? cause : for_lost_function(it.chain.front(), it.map, it.inventory);
   // Outside CUDA, it explains only the other package's own libraries.
-  return is_named_after_sibling(it) ? cause : std::nullopt;
+  if (!it.missing.is_needed || (!is_cuda && (it.same_soname() || !is_named_after_sibling(it))))
+    return std::nullopt;
+  std::optional<Cause> declared = for_other_package(it.chain.front(), it.map, it.inventory);
+  if (!is_cuda || (declared && !it.same_soname()))
+    return declared;
+  // If the library can be had, only a missing function proves that it would not be enough.
+  std::optional<Cause> proved = for_lost_function(it.chain.front(), it.map, it.inventory);
+  return proved && declared ? declared : proved;
 }
 
 // The first that applies is the cause.

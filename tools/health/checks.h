@@ -81,7 +81,7 @@ struct Needs {
   Findings findings;
   std::optional<loader::LinkMap> map; // The process once it has them.
 };
-Needs check_needs(const Framework& framework, const Examiner& examiner, Inventory& inventory);
+Needs check_needs(const Framework& framework, const Examiner& examiner);
 
 // What would stop a source build here, as notes.
 Findings check_source_builds(const Examiner& examiner, const std::vector<Framework>& frameworks);

@@ -67,14 +67,14 @@ public:
       });
       if (kind.compiler != GpuCompiler::triton || packages == python.packages.end())
         continue;
-      Findings found = check_compiler(kind, *packages, inventory_);
+      Findings found = examiner_.findings(subject::Compiler{map_, &kind, *packages});
       row(found.empty(), kind.title,
           found.empty() ? "has ptxas and a C compiler" : "cannot compile");
       append(findings_, found);
     }
-    for (const Finding& finding : check_packages(inventory_)) {
-      row(finding.is_problem() ? std::optional(false) : std::nullopt,
-          cat(finding.asker.package, ' ', finding.asker.package_version), "see below");
+    for (const Finding& finding : examiner_.findings(subject::AllPackages{map_})) {
+      if (finding.is_problem())
+        row(false, cat(finding.asker.package, ' ', finding.asker.package_version), "see below");
       if (finding.cause.id == CauseId::other_package)
         mismatched_.emplace(finding.asker.package, finding);
       findings_.push_back(finding);
@@ -168,7 +168,7 @@ private:
 
   JsonObject check(const Framework& framework) {
     examiner_.progress.step("Checking " + framework.title);
-    Needs needs = framework.for_cuda ? check_needs(framework, examiner_, inventory_) : Needs{};
+    Needs needs = framework.for_cuda ? check_needs(framework, examiner_) : Needs{};
     if (framework.lacks_build)
       needs.findings.push_back(suspect(framework.title, framework.title + " cannot use the GPU",
                                        *framework.lacks_build));

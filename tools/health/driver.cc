@@ -24,7 +24,8 @@ Part examine_driver(const Examiner& examiner, const LinkMap& started) {
   Span newest = file ? cuda_of_driver(*file) : Span{};
   std::string cuda = to_string(newest);
   std::string kernel = kernel_driver_version();
-  part.row(found.empty(), driver_soname,
+  part.row(examiner.for_another_machine && !file ? std::nullopt : std::optional(found.empty()),
+           driver_soname,
            !file ? "missing"
                  : cat(file->path, version.empty() ? "" : ", version " + version,
                        cuda.empty()                  ? ""

@@ -66,7 +66,8 @@ GpuFit best_fit(const std::vector<elf::GpuCodes>& files, int capability, const L
 }
 
 Grid make_grid(const std::vector<CudaUser>& users, const Context& context, const Limits& limits) {
-  std::set<int> here{limits.capability};
+  std::vector<int> visible = limits.gpus();
+  std::set<int> here(visible.begin(), visible.end());
   here.erase(0);
   std::set<int> gpus = here;
   gpus.insert(std::begin(common_gpus), std::end(common_gpus));

@@ -33,10 +33,9 @@ void open_as(const Framework& framework, const Examiner& examiner, LinkMap& map,
   map = std::move(loaded.map);
 }
 
-
 } // namespace
 
-Needs check_needs(const Framework& framework, const Examiner& examiner, Inventory& inventory) {
+Needs check_needs(const Framework& framework, const Examiner& examiner) {
   const Strings& packages = examiner.python.packages;
   LinkMap map = examiner.started(examiner.python.path);
   Needs needs;
@@ -71,7 +70,8 @@ Needs check_needs(const Framework& framework, const Examiner& examiner, Inventor
   with_gpu.limits = examiner.ask_for_gpu;
   append(needs.findings, diagnose(with_gpu, subject::GpuCode{map, files_and_parts(map)}).findings);
   if (framework.has_xla)
-    add_new(needs.findings, check_compiler(*framework.kind, framework.packages, inventory));
+    add_new(needs.findings,
+            examiner.findings(subject::Compiler{map, framework.kind, framework.packages}));
   for (const loader::Object& object : map.objects())
     if (is_cuda_library(object.file.soname.empty() ? object.file.path : object.file.soname))
       needs.used.push_back(object.file.path);

@@ -41,7 +41,7 @@ void check_kernels(CudaUser& user, const CheckedFramework* leader, const Package
   for (const std::string& path : limits.capability ? user.code_files : Strings{})
     codes.push_back(gpu_code_of(examiner.context, path));
   Strings files = user.code_files;
-  if (!best_fit(codes, limits.capability, limits).fails())
+  if (ranges::none_of(limits.gpus(), [&](int gpu) { return best_fit(codes, gpu, limits).fails(); }))
     std::erase_if(files, [&user](const auto& it) { return !is_main_part(it, user.package); });
   // NVIDIA's libraries that the framework has loaded were judged with it.
   for (const std::string& path : user.needs.used)

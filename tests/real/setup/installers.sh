@@ -1,3 +1,3 @@
-# uv, Poetry, pixi and micromamba, to run the commands that are printed for their environments.
+# uv, Poetry and pixi, to run the commands that are printed for their environments.
 wheels installers uv poetry
-conda_prefix conda-tools pixi micromamba
+conda_prefix conda-tools pixi
