@@ -202,7 +202,7 @@ TEST_CASE("the grid has each package's code for each GPU") {
   site.wheel("thin");
 
   Record json = site.doctor("9.0");
-  CHECK(told(json).empty());
+  CHECK(told(json) == Strings{"info libtorch_cuda.so "}); // It has only PTX for this GPU.
   CHECK_FIELDS(json, {{"grid.this_gpu", "sm_90"},
                       {"packages.0.architectures", "sm_80\nsm_90"},
                       {"packages.0.gpus.sm_86", "cubin"},

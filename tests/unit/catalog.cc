@@ -29,7 +29,7 @@ TEST_CASE("catalog: each framework names known families, and follows an earlier 
   for (const FrameworkKind& kind : framework_kinds()) {
     INFO(kind.title);
     CHECK(has(earlier, kind.follows));
-    CHECK((kind.early_add_on.empty() || family_named(kind.early_add_on)));
+    CHECK(ranges::all_of(kind.early_add_ons, family_named));
     for (const std::string& stem : kind.opens)
       CHECK(family_of(stem));
     earlier.push_back(kind.title);

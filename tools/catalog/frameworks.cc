@@ -32,7 +32,7 @@ const std::vector<FrameworkKind>& framework_kinds() {
       {.title = "CuPy", .package = "cupy", .mark = "cupy/__init__.py", .distributions = {"cupy_cuda*", "cupy"},
        .binaries = {"cupy_backends/cuda/libs/cublas.*.so"},
        .opens = {"libnvrtc", "libcufft", "libcurand", "libcusolver", "libcusparse"}, .loads_wheels_from = 14,
-       .add_ons = {"libcutensor", "libcutensorMg", "libnccl", "libcusparseLt", "libcudnn"}, .early_add_on = "cutensor"},
+       .add_ons = {"libcutensor", "libcutensorMg", "libnccl", "libcusparseLt", "libcudnn"}, .early_add_ons = {"cutensor", "nccl"}},
       {.title = "bitsandbytes", .package = "bitsandbytes", .mark = "bitsandbytes/cextension.py", .distributions = {"bitsandbytes"},
        .binaries = {"bitsandbytes/libbitsandbytes_cuda*.so"}, .loads_wheels_from = 0, .follows = "PyTorch",
        .nearest_from = "0.50", .build_variable = "BNB_CUDA_VERSION"},

@@ -25,8 +25,8 @@ struct FrameworkKind {
   std::string nearest_from;       // Before this version, only the build for exactly that CUDA does.
   std::string build_variable;     // Names the build to take instead, as "124" does for CUDA 12.4.
   bool builds_extensions = false; // With the nvcc of CUDA_HOME or PATH, of its own major only.
-  Strings add_ons;          // Stems that it tries at every import, and asks for when it needs them.
-  std::string early_add_on; // The family that it tries before any library of its own is loaded.
+  Strings add_ons;       // Stems that it tries at every import, and asks for when it needs them.
+  Strings early_add_ons; // The families that it tries before any library of its own is loaded.
   std::string plug_in, matters; // Part of a library's name, and what a job loses without it.
   GpuCompiler compiler = GpuCompiler::none;
   Strings compiler_libraries;  // The starts of the names of the files that hold the compiler.

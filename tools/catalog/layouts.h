@@ -44,7 +44,9 @@ inline constexpr const char* driver_folders[] = {
 };
 inline constexpr std::pair<const char*, const char*> other_environments[] = {
     {"MAMBA_ROOT_PREFIX", "envs/*"}, {"CONDA_ENVS_PATH", "*"}, {"HOME", ".conda/envs/*"},
-    {"SPACK_ROOT", "opt/spack/*/cud*-*"}, {"SPACK_ROOT", "opt/spack/*/*/cud*-*"}};
+    {"SPACK_ROOT", "opt/spack/*/cud*-*"}, {"SPACK_ROOT", "opt/spack/*/*/cud*-*"},
+    {"HOME", "TensorRT-*"}, {"HOME", "Downloads/TensorRT-*"}, {"HOME", "cuda"}, {"HOME", "cuda-*"}, {"HOME", "cudnn*"},
+    {"HOME", "Downloads/cudnn*"}};
 // clang-format on
 
 } // namespace cudashim

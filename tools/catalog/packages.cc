@@ -142,10 +142,11 @@ std::string system_package(const Family& family, const Span& releases, int cuda,
 
 const CudaBuild* cuda_build_of(const std::string& framework) {
   // CUDA 12 runs on more drivers and GPUs than 13 does.
-  static constexpr CudaBuild table[] = {{"torch", "torch", true},
-                                        {"tensorflow", "tensorflow[and-cuda]", true},
-                                        {"jaxlib", "jax-cuda12-plugin[with-cuda]", false},
-                                        {"onnxruntime", "onnxruntime-gpu", true}};
+  static constexpr CudaBuild table[] = {
+      {"torch", "torch", true},
+      {"tensorflow", "tensorflow[and-cuda]", true, "2.14"},
+      {"jaxlib", "jax-cuda12-plugin[with-cuda]", false, "0.4.30", "jax"},
+      {"onnxruntime", "onnxruntime-gpu", true}};
   const CudaBuild* row = ranges::find(table, framework, &CudaBuild::framework);
   return row == std::end(table) ? nullptr : row;
 }

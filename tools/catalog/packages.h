@@ -38,8 +38,30 @@ bool repository_has(const std::string& distribution, const Span& toolkits);
 struct CudaBuild {
   const char *framework, *requirement; // The first is a `package` of frameworks.cc.
   bool replaces;                       // Otherwise it adds to what is there.
+  const char* since = "0";
+  const char* front = ""; // The package that users import, if that is another.
 };
 const CudaBuild* cuda_build_of(const std::string& framework);
+
+// The builds on PyPI of packages that have one for each CUDA, and the libraries that they need.
+struct PackageBuild {
+  const char *package, *requirement, *needs; // The first is a glob.
+};
+// clang-format off
+inline constexpr PackageBuild package_builds[] = {
+    {"cupy-cuda*", "cupy-cuda13x", "libnvrtc.so.13"},
+    {"cupy-cuda*", "cupy-cuda12x", "libnvrtc.so.12"},
+    {"cupy-cuda*", "cupy-cuda11x", "libnvrtc.so.11.2"},
+    {"onnxruntime-gpu", "onnxruntime-gpu>=1.32", "libcublas.so.13 libcudnn.so.9"},
+    {"onnxruntime-gpu", "onnxruntime-gpu>=1.19,<1.24", "libcublas.so.12 libcudnn.so.9"},
+    {"onnxruntime-gpu", "onnxruntime-gpu>=1.15,<1.18.1", "libcublas.so.11 libcudnn.so.8"},
+    {"ctranslate2", "ctranslate2>=4.5", "libcublas.so.12 libcudnn.so.9"},
+    {"ctranslate2", "ctranslate2==4.4.0", "libcublas.so.12 libcudnn.so.8"},
+    {"ctranslate2", "ctranslate2==3.24.0", "libcublas.so.11 libcudnn.so.8"},
+    {"tensorflow", "tensorflow>=2.18", "libcublas.so.12 libcudnn.so.9"},
+    {"tensorflow", "tensorflow>=2.15,<2.18", "libcublas.so.12 libcudnn.so.8"},
+    {"tensorflow", "tensorflow>=2.5,<2.15", "libcublas.so.11 libcudnn.so.8"}};
+// clang-format on
 
 // A package has dropped functions without changing its soname.
 struct DroppedFunctions {

@@ -216,7 +216,8 @@ Diagnosis examine(const Context& context, const subject::AllPackages& it) {
 void name_package(Finding& finding, Packages& packages) {
   Asker& asker = finding.asker;
   for (size_t at = 0; at + 1 < asker.chain.size() && asker.package.empty(); ++at) {
-    if (std::optional<OwnedFile> owner = packages.owner_of(asker.chain[at])) {
+    if (std::optional<OwnedFile> owner = packages.owner_of(asker.chain[at]);
+        owner && owner->package.name != "python") {
       asker.package = owner->package.name;
       asker.package_version = owner->package.version;
     }

@@ -107,7 +107,7 @@ struct FailedJob {
   loader::LinkMap map; // Of the failed process with the most libraries.
   Strings used;        // The CUDA libraries and tools of all its processes.
   Strings files;       // Those, and every library of the processes that failed.
-  bool has_problem;    // One has been seen already.
+  Findings seen;       // Its problems so far.
 };
 // Whether the packages of that program's environment go together.
 struct AllPackages {

@@ -36,32 +36,72 @@ std::optional<Finding> two_runtimes(const subject::FailedJob& job) {
   return finding;
 }
 
+// Python code that builds a path from CUDA_HOME falls back to a bare name if that leads nowhere.
+void check_variables(const subject::FailedJob& job, const Environment& environment,
+                     Findings& findings) {
+  for (const std::string& name :
+       job.used.empty() && job.seen.empty() ? Strings{} : folder_variables()) {
+    std::optional<Finding> finding = check_folder_variable(name, environment);
+    if (!finding)
+      continue;
+    const Fix& fix = finding->cause.fixes[0];
+    const auto* meant =
+        fix.actions.empty() ? nullptr : std::get_if<action::SetVariable>(fix.actions.data());
+    finding->explains_failure = meant && ranges::any_of(job.seen, [meant](const Finding& it) {
+                                  return it.asker.relation == Relation::opened &&
+                                         base_name(it.asker.requester).starts_with("_ctypes.") &&
+                                         contains(it.cause.why.text, meant->value + '/');
+                                });
+    finding->matters = finding->explains_failure ? "" : "only if the program reads that variable";
+    if (finding->explains_failure || job.seen.empty())
+      findings.push_back(*finding);
+  }
+}
+
+void check_driver_use(const Context& context, const subject::FailedJob& job, Inventory& inventory,
+                      Findings& findings) {
+  for (Finding& finding : job.seen.empty() ? check_gpu_access(job.map, inventory) : Findings{}) {
+    // Sandboxes hide the kernel module and the devices, so on those the driver has the last word.
+    if (finding.name == "nvidia.ko" &&
+        (context.settings.verify == Verify::off || context.limits(job.map).capability != 0))
+      continue;
+    // What people often do on purpose is worth a look once the job has failed.
+    finding.level = std::min(finding.level, Level::warn);
+    findings.push_back(finding);
+  }
+  std::optional<Release> driver = newest_cuda(job.map);
+  for (const loader::Object& object : job.map.objects())
+    if (driver && !family_of(object.file.path) &&
+        (object.file.is_program || has(object.file.needed, driver_soname)))
+      if (std::optional<Finding> finding = check_ptx_text(object.file.path, *driver))
+        findings.push_back(*finding);
+}
+
+// Python's `which` starts nothing, so a program that it misses leaves no trace.
+void check_unstarted_programs(const subject::FailedJob& job, Inventory& inventory,
+                              Findings& findings) {
+  for (const std::string& path : job.files)
+    if (const FrameworkKind* kind = framework_compiling_in(path);
+        kind && kind->compiler == GpuCompiler::triton && has_gpu())
+      add_new(findings, check_compiler(*kind, packages_folder_of(path), inventory));
+  if (findings.empty() &&
+      base_name(job.map.file(loader::LinkMap::program).path).starts_with("python"))
+    if (std::optional<Finding> finding = check_nvidia_smi(inventory))
+      findings.push_back(*finding);
+}
+
 } // namespace
 
 Diagnosis examine(const Context& context, const subject::FailedJob& it) {
   Diagnosis result = begin(context, it.map);
+  Findings& findings = result.findings = check_packages_of(it.files, true, *result.inventory);
   if (std::optional<Finding> finding = two_runtimes(it))
-    result.findings.push_back(*finding);
-  append(result.findings, check_packages_of(it.files, true, *result.inventory));
-  if (it.map.find(driver_soname) == loader::nobody)
-    return result;
-  Findings blocks = it.has_problem ? Findings{} : check_gpu_access(it.map, *result.inventory);
-  // Sandboxes hide the kernel module and the devices, so on those the driver has the last word.
-  std::erase_if(blocks, [&](const Finding& one) {
-    return one.name == "nvidia.ko" &&
-           (context.settings.verify == Verify::off || context.limits(it.map).capability != 0);
-  });
-  for (Finding& finding : blocks) {
-    // What people often do on purpose is worth a look once the job has failed.
-    finding.level = std::min(finding.level, Level::warn);
-    result.findings.push_back(finding);
-  }
-  std::optional<Release> driver = newest_cuda(it.map);
-  for (const loader::Object& object : it.map.objects())
-    if (driver && !family_of(object.file.path) &&
-        (object.file.is_program || has(object.file.needed, driver_soname)))
-      if (std::optional<Finding> finding = check_ptx_text(object.file.path, *driver))
-        result.findings.push_back(*finding);
+    findings.push_back(*finding);
+  check_variables(it, context.environment, findings);
+  if (it.map.find(driver_soname) != loader::nobody)
+    check_driver_use(context, it, *result.inventory, findings);
+  if (it.seen.empty())
+    check_unstarted_programs(it, *result.inventory, findings);
   return result;
 }
 

@@ -61,8 +61,10 @@ Cause nvcc_for_cmake(const std::string& entry, const std::string& cache, const S
   fix = cache.empty() ? fix : fix.then({action::Remove{cache}});
   fix.text = cache.empty() ? "then run cmake again, in an empty build folder"
                            : "then run cmake again, with all its options";
-  return {
-      CauseId::not_on_path, {"CMake has not found {entry}; nvcc is at {file}", entry, nvcc}, {fix}};
+  return {CauseId::not_on_path,
+          {"CMake has not found {entry}; nvcc is at {file}{}", entry, nvcc,
+           find_on_path("nvcc", inventory.environment()).empty() ? ", which is not on PATH" : ""},
+          {fix}};
 }
 
 } // namespace
@@ -70,8 +72,8 @@ Cause nvcc_for_cmake(const std::string& entry, const std::string& cache, const S
 std::optional<Cause> bad_cudacxx(Inventory& inventory) {
   const Environment& environment = inventory.environment();
   std::string value = value_of(environment, "CUDACXX");
-  // Options may follow the program.
-  if (value.empty() || !find_on_path(value, environment).empty() ||
+  // Options may follow the program. CMake itself sets it to NOTFOUND after a vain search.
+  if (value.empty() || value.ends_with("-NOTFOUND") || !find_on_path(value, environment).empty() ||
       !find_on_path(value.substr(0, value.find(' ')), environment).empty())
     return std::nullopt;
   std::vector<Program> copies = usable_copies("nvcc", inventory);

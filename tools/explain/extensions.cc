@@ -47,9 +47,9 @@ Fixes get_toolkit(const std::string& root, const Span& built_for, Inventory& inv
                                cat("cuda-version=", built_for.first.major)},
                               inventory.environment()))
                 .then(set_variable("CUDA_HOME", prefix))};
-  return {built_for.known() ? phrase("install a CUDA {} toolkit, and set CUDA_HOME to it",
-                                     to_string(built_for.whole_majors()))
-                            : "install the CUDA Toolkit, and set CUDA_HOME to it"};
+  return {built_for.known()
+              ? phrase("install a CUDA {} toolkit, and set CUDA_HOME to it", to_string(built_for))
+              : "install the CUDA Toolkit, and set CUDA_HOME to it"};
 }
 
 std::optional<Cause> toolkit_without_nvcc(const Span& built_for, Inventory& inventory) {
@@ -71,13 +71,14 @@ std::optional<Cause> toolkit_without_nvcc(const Span& built_for, Inventory& inve
 
 std::optional<Cause> toolkit_of_other_major(const std::string& framework, const Span& built_for,
                                             Inventory& inventory) {
-  std::string nvcc = chosen_toolkit(inventory).nvcc;
+  auto [variable, nvcc] = chosen_toolkit(inventory);
   Span release = built_for.known() ? release_of_tool(nvcc) : Span{};
   if (!release.known() || built_for.whole_majors().overlaps(release))
     return std::nullopt;
   return Cause(CauseId::other_version,
-               {"{file} is CUDA {release}, but {} is built for {built_for}", nvcc, release,
-                framework, built_for},
+               {"{file}{} is CUDA {release}, but {} is built for {built_for}", nvcc,
+                variable.empty() ? "" : Message(" (from {variable})", variable), release, framework,
+                built_for},
                get_toolkit(toolkit_for(built_for, inventory), built_for, inventory));
 }
 

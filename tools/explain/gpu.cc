@@ -27,14 +27,15 @@ size_t count_architectures(const GpuFile& file) {
   return architectures.size();
 }
 
-// Such as vLLM's kernels for Hopper: its package serves the GPU with a file that is built for more.
+// Such as vLLM's kernels for Hopper: its package serves the GPU with a file that is built for as
+// many architectures, or more.
 bool is_specialised(const GpuMisfit& it, const std::vector<GpuFile>& files,
                     const GpuMachine& machine) {
   if (it.file->family)
     return is_for_some_gpus(it.file->path);
   return ranges::any_of(files, [&](const GpuFile& other) {
     return other.package && !other.family && other.title() == it.file->title() &&
-           count_architectures(other) > count_architectures(*it.file) &&
+           count_architectures(other) >= count_architectures(*it.file) &&
            fit_of(other.code, it.gpu, machine.driver).kind <= GpuFit::Kind::ptx;
   });
 }

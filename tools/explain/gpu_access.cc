@@ -8,6 +8,7 @@
 #include "explain/containers.h"
 #include "explain/explain.h"
 #include "inventory/machine.h"
+#include "inventory/programs.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -211,6 +212,22 @@ std::optional<Finding> check_visible_devices(const Environment& environment) {
                             {CauseId::bad_variable, why.add(fault), {fix}});
   finding.level = is_mistake ? Level::warn : Level::info;
   return finding;
+}
+
+std::optional<Finding> check_nvidia_smi(Inventory& inventory) {
+  constexpr char name[] = "nvidia-smi";
+  for (const char* folder : driver_folders) {
+    for (const std::string& path : {cat(folder, '/', name), cat(dir_name(folder), "/bin/", name)}) {
+      if (!is_executable(path) || !find_on_path(name, inventory.environment()).empty())
+        continue;
+      Finding finding = suspect(
+          name, "nvidia-smi is not on PATH",
+          {CauseId::not_on_path, {"it is at {file}", path}, {put_first("PATH", dir_name(path))}});
+      finding.matters = "only if the program looks for it to find the GPUs, as many do";
+      return finding;
+    }
+  }
+  return std::nullopt;
 }
 
 Findings check_gpu_access(const loader::LinkMap& map, Inventory& inventory) {

@@ -42,7 +42,7 @@ std::string last_release_for_gpu(const Family& family) {
   return !last.empty() && has_gpu_before_turing() ? last : "";
 }
 
-// The CUDA major of the environment's frameworks, if they agree. Otherwise 0.
+// The CUDA major of the environment's frameworks, or else of its libraries. 0 if they do not tell.
 int Installer::cuda_of_environment() const {
   int cuda = 0;
   for (const Package& package : inventory_.own_packages()) {
@@ -51,6 +51,9 @@ int Installer::cuda_of_environment() const {
       return 0;
     cuda = std::max(cuda, major);
   }
+  for (const char* stem : {"libcudart.so", "libcublas.so"})
+    for (const Library& library : inventory_.versions_of(stem))
+      cuda = cuda || !library.excluded.empty() ? cuda : library.toolkits.first.major;
   return cuda;
 }
 
@@ -138,7 +141,21 @@ Fixes Installer::library(const loader::Missing& missing, const Span& toolkits) c
 Fixes Installer::newer_library(const std::string& path, const std::string& least) const {
   const Family* family = family_of(path);
   std::optional<OwnedFile> owner = inventory_.packages().owner_of(path);
-  if (!family || family->versioning == Versioning::driver || !owner)
+  if (!family || family->versioning == Versioning::driver)
+    return {};
+  // The system's copy stands in for one that the job's own environment should have.
+  if (int cuda = toolkits_of(path).first.major; !owner && !least.empty() && cuda) {
+    std::string versions = cat(">=", least, ",<", cuda + 1);
+    const loader::Search nowhere;
+    if (std::optional<Requirement> wheel =
+            parse_requirement(wheel_requirement(*family, base_name(path), cuda));
+        wheel && takes_wheels_)
+      return {wheels({{wheel->name, versions}}, *family, cuda, &nowhere)};
+    if (!conda_prefix_.empty())
+      return {{conda_install(conda_prefix_, {family->conda_package + versions},
+                             inventory_.environment())}};
+  }
+  if (!owner)
     return {};
   const Package& package = owner->package;
   std::string major = split(package.version + '.', '.')[0];
@@ -160,8 +177,6 @@ Fixes Installer::tool(const Tool& tool, WayToUse use, const std::string& conda_p
     if (conda_package.empty() && !is_file(file.path))
       return {reinstall(file.package, inventory_)};
   int cuda = cuda_of_environment();
-  for (const Library& runtime : inventory_.versions_of("libcudart.so"))
-    cuda = cuda || !runtime.excluded.empty() ? cuda : runtime.toolkits.first.major;
   cuda = cuda ? cuda : usual_cuda;
   Strings names =
       conda_requirements(conda_package.empty() ? tool.conda_package : conda_package, cuda);

@@ -102,6 +102,41 @@ action::Install Installer::pip(const Strings& requirements) const {
   return project.empty() ? plain_pip(requirements) : in_project("poetry", project);
 }
 
+Fix Installer::uninstall(const Package& wheel) const {
+  action::Install removal = plain_pip({wheel.name});
+  removal.verb = action::Install::Verb::uninstall;
+  std::erase(removal.options, "--user");
+  return {removal};
+}
+
+Fix Installer::replace(const Package& wheel, const std::string& requirement) const {
+  action::Install again = plain_pip({requirement});
+  again.again = true;
+  Fix fix(pip({requirement}));
+  if (!std::get<action::Install>(fix.actions[0]).project.empty())
+    fix.text = phrase("then take {} out of the project", wheel.name);
+  return fix.then(uninstall(wheel)).then(Fix(again));
+}
+
+PackageList Installer::askers() const {
+  PackageList found;
+  for (const std::string& path : chain_)
+    if (auto owner =
+            packages_folder_of(path).empty() ? std::nullopt : inventory_.packages().owner_of(path);
+        owner && ranges::count(found, owner->package.name, &Package::name) == 0)
+      found.push_back(owner->package);
+  if (!found.empty())
+    return found;
+  // A framework may open its libraries through ctypes, before it has loaded any file of its own.
+  ranges::copy_if(inventory_.own_packages(), std::back_inserter(found), framework_of);
+  auto is_idle = [this](const Package& it) {
+    return !has_loaded(it, inventory_.surroundings().libraries);
+  };
+  if (!ranges::all_of(found, is_idle))
+    std::erase_if(found, is_idle);
+  return found;
+}
+
 action::Install conda_install(const std::string& prefix, const Strings& requirements,
                               const Environment& environment) {
   if (std::string manifest = pixi_manifest(prefix); !manifest.empty())
@@ -117,8 +152,7 @@ action::Install conda_install(const std::string& prefix, const Strings& requirem
 }
 
 Fix reinstall(const Package& package, Inventory& inventory) {
-  std::string prefix =
-      package.is_conda() ? package.root : prefix_of_packages(package.root);
+  std::string prefix = package.is_conda() ? package.root : prefix_of_packages(package.root);
   if (std::string manifest = pixi_manifest(prefix); !manifest.empty())
     return {action::Run{
         {"pixi", "reinstall", "--manifest-path", manifest, "-e", base_name(prefix), package.name}}};
@@ -136,7 +170,8 @@ Fix reinstall(const Package& package, Inventory& inventory) {
 
 std::optional<Fix> rebuild(const Package& wheel, Inventory& inventory) {
   Origin origin = origin_of(wheel);
-  if (wheel.is_conda() || !origin.is_built_here)
+  // An egg does not tell where its source is.
+  if (!wheel.record.ends_with(".dist-info") || !origin.is_built_here)
     return std::nullopt;
   action::Install install =
       Installer::of(wheel, inventory)

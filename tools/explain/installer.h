@@ -24,6 +24,11 @@ public:
   action::Install pip(const Strings& requirements) const;
   // The same, but no project records it.
   action::Install plain_pip(const Strings& requirements) const;
+  // The package that asks, or else the frameworks that the job has loaded.
+  PackageList askers() const;
+  Fix uninstall(const Package& wheel) const;
+  // For two wheels with the same files. Nothing is removed until the new one is here.
+  Fix replace(const Package& wheel, const std::string& requirement) const;
   // The conda environment that the job runs in, or "".
   const std::string& conda_prefix() const { return conda_prefix_; }
 
@@ -48,6 +53,7 @@ public:
 private:
   std::string site_packages() const;
   int cuda_of_environment() const;
+  std::vector<Requirement> other_wheels_needed(const Family& missed, int cuda) const;
   std::optional<Fix> wheel_for(const loader::Missing& missing, const Family& family,
                                int cuda) const;
   std::string harmed_by(const Requirement& wheel, int cuda) const;

@@ -99,7 +99,8 @@ void pass_over_others_extras(Case& it) {
   }
 }
 
-// A package that has asked for the library, and a driver that could not run it.
+// A package that has asked for the library, a driver that could not run it, and another build of
+// the package that would not need it.
 void add_what_bears_on_install(const Case& it, Cause& cause) {
   if (Demands unmet = it.installer().unmet_demands(*it.family); !unmet.empty()) {
     const Package* other =
@@ -113,6 +114,9 @@ void add_what_bears_on_install(const Case& it, Cause& cause) {
     cause.fixes[0].text +=
         cat(cause.fixes[0].text.empty() ? "" : "; ",
             phrase("that CUDA also needs driver {} or later", lowest_driver(it.toolkits.first)));
+  for (const Package& asker : it.installer().askers())
+    if (cuda_of(asker, it.inventory.packages()).overlaps(it.toolkits))
+      offer_other_build(cause, asker, it.missing.name, it.inventory);
 }
 
 } // namespace

@@ -18,10 +18,6 @@ Finding about(const Package& package, const std::string& headline, const Cause& 
   return finding;
 }
 
-bool has_gpu() {
-  return !kernel_driver_version().empty() || !expand_pattern("/dev", "dxg").empty();
-}
-
 void check_bases(const Package& package, Inventory& inventory, Findings& findings) {
   Packages& packages = inventory.packages();
   const PackageList& installed = inventory.own_packages();
@@ -90,16 +86,20 @@ bool check_twins(const Package& package, Inventory& inventory, Findings& finding
 void check_cpu_build(const Package& package, Inventory& inventory, Findings& findings) {
   const FrameworkKind* kind = framework_of(package);
   // conda's package has its wheel's record too, unless that has been removed.
-  bool is_bare_conda = package.is_conda() && is_cpu_build(package) && ranges::any_of(framework_kinds(), [&](const FrameworkKind& it) {
-    return (package.name == it.package || package.name == lower(it.title)) && !installed_as(it.package, false, inventory.own_packages());
-  });
-  if ((kind ? !kind->follows.empty() : !is_bare_conda) || !has_gpu())
+  bool is_bare_conda = package.is_conda() && is_cpu_build(package) &&
+                       ranges::any_of(framework_kinds(), [&](const FrameworkKind& it) {
+                         return (package.name == it.package || package.name == lower(it.title)) &&
+                                !installed_as(it.package, false, inventory.own_packages());
+                       });
+  if ((kind ? !cuda_build_of(kind->package) && !is_cpu_build(package) : !is_bare_conda) ||
+      !has_gpu())
     return;
-  auto lacks_cuda = [](const Package& one) {
-    const FrameworkKind& its = *framework_of(one);
-    return is_cpu_build(one) || ranges::none_of(its.binaries, [&one](const std::string& pattern) {
-             return !expand_pattern(one.root, pattern).empty();
-           });
+  auto lacks_cuda = [&inventory](const Package& one) {
+    return is_cpu_build(one) ||
+           (!is_for_gpu(one, inventory.packages()) &&
+            ranges::none_of(framework_of(one)->binaries, [&one](const std::string& pattern) {
+              return !expand_pattern(one.root, pattern).empty();
+            }));
   };
   if (kind && !lacks_cuda(package))
     return;
@@ -114,7 +114,7 @@ void check_cpu_build(const Package& package, Inventory& inventory, Findings& fin
         return framework_of(other) && framework_of(other) != kind && !lacks_cuda(other);
       }))
     finding.level = Level::info;
-  findings.push_back(finding);
+  add_new(findings, {finding});
 }
 
 // NumPy 2 refuses an extension that was compiled for NumPy 1. Such a one looks for NumPy's C
@@ -168,21 +168,35 @@ Fixes way_to_cuda_build(const Package& package, Inventory& inventory) {
   const CudaBuild* row = kind ? cuda_build_of(kind->package) : nullptr;
   if (!row)
     return {phrase("install a build of {} that is made for CUDA", package.name)};
-  action::Install install = installer.pip({cat(row->requirement, "==", version)});
-  if (!row->replaces)
+  // The package's own extra knows best which parts go with this release.
+  if (const Package* front = installed_as(row->front, false, inventory.own_packages());
+      front && !row->replaces)
+    for (const char* extra : {"cuda12", "cuda12-pip"})
+      if (ranges::count(inventory.packages().requirements_of(*front), extra,
+                        &Requirement::for_extra) > 0)
+        return {{installer.pip({cat(front->name, '[', extra, "]==", front->version)}),
+                 contains(extra, "-pip")
+                     ? "this old release also needs the index that its manual names"
+                     : ""}};
+  if (is_older(version, row->since))
+    return {phrase("install a build of {} that is made for CUDA", package.name)};
+  std::optional<Requirement> build = parse_requirement(row->requirement);
+  if (row->replaces && build && build->name != package.name)
+    return {installer.replace(package, cat(row->requirement, "==", version))};
+  // With two signs, the installed +cpu would count as that version.
+  action::Install install = installer.pip(
+      {cat(row->requirement, contains(package.version, "+") ? "===" : "==", version)});
+  if (!row->replaces || (contains(package.version, "+") && install.project.empty()))
     return {{install}};
-  action::Install removal = installer.plain_pip({package.name});
-  removal.verb = action::Install::Verb::uninstall;
-  std::erase(removal.options, "--user");
-  return {Fix(removal,
-              install.project.empty() ? "" : "also take the CPU build's index out of the project")
-              .then(Fix(install))};
+  return {phrase("install a build of {} that is made for CUDA, and not from an index of CPU builds",
+                 package.name)};
 }
 
 Findings check_packages(Inventory& inventory) {
   Findings findings;
   for (const Package& package : inventory.all_own_packages()) {
-    if (inventory.packages().files_of(package).empty() && !framework_of(package) && !package.is_conda())
+    if (inventory.packages().files_of(package).empty() && !framework_of(package) &&
+        !package.is_conda())
       continue;
     check_bases(package, inventory, findings);
     if (!check_twins(package, inventory, findings))
@@ -194,13 +208,11 @@ Findings check_packages(Inventory& inventory) {
 Findings check_packages_of(const Strings& files, bool failed, Inventory& inventory) {
   Findings findings;
   // A job that has not failed pays only for a look at the names of the packages.
-  for (const Package& package : failed ? PackageList{} : inventory.own_packages()) {
-    const FrameworkKind* kind = framework_of(package);
-    if (kind &&
-        ranges::any_of(files, [start = cat(package.root, '/', kind->package, '/')](
-                                  const std::string& path) { return path.starts_with(start); }))
-      check_twins(package, inventory, findings);
+  for (const Package& package : inventory.own_packages()) {
+    if (has_loaded(package, files) && !check_twins(package, inventory, findings))
+      check_cpu_build(package, inventory, findings);
   }
+  std::erase_if(findings, [failed](const Finding& it) { return !failed && !it.is_problem(); });
   Strings seen;
   for (const std::string& path : failed ? files : Strings{}) {
     std::optional<OwnedFile> owner =

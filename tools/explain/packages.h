@@ -31,6 +31,13 @@ bool is_linked_to(const elf::File& file, const Strings& libraries);
 // What to do about `package`, which is built without CUDA.
 Fixes way_to_cuda_build(const Package& package, Inventory& inventory);
 
+// other_build.cc
+// Adds to the fixes a build of `package` that needs what is installed, and not `missing`.
+void offer_other_build(Cause& cause, const Package& package, const std::string& missing,
+                       Inventory& inventory);
+// For a package's file that needs a newer glibc than the system has.
+Fixes for_older_system(const std::string& path, Inventory& inventory);
+
 // wrong_release.cc
 // The library at `provider` lacks `symbol`, and its package tells why. `chain` runs from the file
 // that needs the symbol to the program. `provider` may be "".

@@ -29,7 +29,7 @@ std::string why_add_on(const loader::Missing& missing, const loader::LinkMap& ma
   for (const FrameworkKind& row : framework_kinds()) {
     auto is_its_own = [&](const loader::Object& object) {
       if (const Family* family = family_of(missing.name);
-          through_ctypes && family && family->id == row.early_add_on) {
+          through_ctypes && family && has(row.early_add_ons, family->id)) {
         std::string packages = packages_folder_of(object.file.path);
         return !packages.empty() && is_folder(cat(packages, '/', row.package));
       }

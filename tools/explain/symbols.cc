@@ -62,8 +62,11 @@ std::optional<Cause> old_system_library(const RefusedLoad& it) {
                                : Message("it needs {symbol}, but {} has only up to {newest}",
                                          needed, origin, provided),
               {"rebuild it on this system", "use a newer system or container"}};
-  if (needed.starts_with("GLIBC_"))
+  if (needed.starts_with("GLIBC_")) {
+    if (Fixes fixes = for_older_system(it.error.requester, it.inventory); !fixes.empty())
+      cause.fixes = append(fixes, {cause.fixes.back()});
     return cause;
+  }
   if (std::string prefix = real_path(dir_name(it.path()) + "/..");
       is_folder(prefix + "/conda-meta"))
     cause.fixes = {

@@ -4,6 +4,7 @@
 // into a folder beside the environment.
 #include "base/files.h"
 #include "catalog/packages.h"
+#include "catalog/releases.h"
 #include "explain/installer.h"
 
 #include <unistd.h>
@@ -24,13 +25,14 @@ Strings texts_of(const std::vector<Requirement>& requirements) {
   return texts;
 }
 
-// The folders below `root` that the wheels' libraries will be in, that of `family` first.
+// The folders below `root` that the wheels' libraries will be in.
 Strings folders_of(const std::vector<Requirement>& wanted, const Family& family, int cuda,
                    const std::string& root) {
   Strings folders{cat(root, '/', wheel_folder(family, cuda))};
   for (const Requirement& it : wanted)
     if (const Family* other = family_of_wheel(it.name))
       add_unique(folders, cat(root, '/', wheel_folder(*other, cuda)));
+  ranges::sort(folders);
   return folders;
 }
 
@@ -39,15 +41,8 @@ Strings folders_of(const std::vector<Requirement>& wanted, const Family& family,
 Demands Installer::unmet_demands(const Family& family) const {
   const PackageList& installed = inventory_.own_packages();
   Packages& packages = inventory_.packages();
-  // The framework may have opened the library through ctypes, and is then not in the chain.
-  PackageList askers;
-  for (const std::string& path : chain_)
-    if (auto owner = packages_folder_of(path).empty() ? std::nullopt : packages.owner_of(path))
-      askers.push_back(owner->package);
-  if (askers.empty())
-    ranges::copy_if(installed, std::back_inserter(askers), framework_of);
   Demands unmet;
-  for (const Package& asker : askers) {
+  for (const Package& asker : askers()) {
     if (asker.is_conda() || origin_of(asker).installer == "conda")
       continue;
     for (const Demand& demand : demands_of(asker, installed, packages)) {
@@ -112,7 +107,10 @@ Fix Installer::wheels_beside(const std::vector<Requirement>& wanted, const Famil
                              const std::string& why) const {
   action::Install install = plain_pip(texts_of(wanted));
   install.options.clear();
-  install.target = side_folder(wanted[0].text());
+  install.target =
+      side_folder(wanted.size() == 1 ? wanted[0].text()
+                                     : cat(wanted[0].name, '-',
+                                           digest(join(install.requirements, " ")).substr(0, 6)));
   return Fix(install, why)
       .then(put_first("LD_LIBRARY_PATH",
                       join(folders_of(wanted, family, cuda, install.target), ":")));
@@ -147,6 +145,45 @@ Fix Installer::wheels(const std::vector<Requirement>& wanted, const Family& fami
              : fix;
 }
 
+// A package that misses one library of its CUDA will miss the others next. A library that only some
+// of its files are linked to may be for an add-on, but it does no harm.
+std::vector<Requirement> Installer::other_wheels_needed(const Family& missed, int cuda) const {
+  constexpr size_t most_files = 64;
+  Span toolkit = parse_span(cat(cuda));
+  Release last =
+      cuda_release({cuda, Release::any}).release; // Its wheels are the ones that pip takes.
+  Strings sonames;
+  for (const Package& package : askers()) {
+    const FrameworkKind* kind = framework_of(package);
+    if (!cuda_of(package, inventory_.packages()).overlaps(toolkit))
+      continue;
+    // That cuDNN is missing tells nothing of the toolkit.
+    for (const std::string& stem :
+         kind&& missed.versioning == Versioning::toolkit ? kind->opens : Strings{})
+      add_unique(sonames, soname_in(stem, {last, last}));
+    Strings files = inventory_.packages().libraries_of(package);
+    files.resize(std::min(files.size(), most_files));
+    for (const std::string& path : files)
+      for (const std::string& name : elf::read(path).needed)
+        if (const Family* family = family_of(name);
+            family && toolkits_of(name).overlaps(toolkit) &&
+            (family->versioning == Versioning::toolkit || family->is(trait::opens_blas)))
+          add_unique(sonames, name);
+  }
+  std::vector<Requirement> wanted;
+  for (const std::string& name : sonames) {
+    auto is_it = [&](const Library& it) {
+      return it.soname == name && it.excluded.empty() && it.toolkits.overlaps(toolkit);
+    };
+    const Family* family = family_of(name);
+    if (family && !suffix_of(name).empty() && ranges::none_of(inventory_.versions_of(name), is_it))
+      if (std::optional<Requirement> wheel =
+              parse_requirement(wheel_requirement(*family, name, cuda)))
+        wanted.push_back(*wheel);
+  }
+  return wanted;
+}
+
 // Best are the pins of the package that asks. Next come the versions in its extras, as in
 // tensorflow[and-cuda], and last any wheel that has the soname.
 std::optional<Fix> Installer::wheel_for(const loader::Missing& missing, const Family& family,
@@ -164,14 +201,23 @@ std::optional<Fix> Installer::wheel_for(const loader::Missing& missing, const Fa
     return wheels(wanted, family, cuda, search);
   if (!wheel || !takes_wheels_)
     return std::nullopt;
-  if (std::optional<OwnedFile> asker = inventory_.packages().owner_of(chain_.front()))
-    for (const Requirement& it : inventory_.packages().requirements_of(asker->package))
-      if (it.name == wheel->name && !it.versions.empty() && it.overlaps(*wheel) &&
-          (wheel->versions.empty() || it.versions.starts_with("==")))
-        wheel->versions = it.versions;
-  if (std::string last = last_release_for_gpu(family); !last.empty() && wheel->allows(last))
-    wheel->versions += cat(",<=", last, ".99");
-  return wheels({*wheel}, family, cuda, search);
+  wanted = {*wheel};
+  for (const Requirement& other : other_wheels_needed(family, cuda))
+    if (ranges::count(wanted, other.name, &Requirement::name) == 0)
+      wanted.push_back(other);
+  for (const Package& asker : askers())
+    for (const Requirement& it : inventory_.packages().requirements_of(asker))
+      if (auto same = ranges::find(wanted, it.name, &Requirement::name);
+          same != wanted.end() && !it.versions.empty() && it.overlaps(*same) &&
+          (same->versions.empty() || it.versions.starts_with("==")))
+        same->versions = it.versions;
+  for (Requirement& it : wanted)
+    if (std::string last = last_release_for_gpu(*family_of_wheel(it.name));
+        !last.empty() && it.allows(last))
+      it.versions += cat(",<=", last, ".99");
+  // Whichever library fails first, the command is the same, so that the failures count as one.
+  ranges::sort(wanted, {}, &Requirement::name);
+  return wheels(wanted, family, cuda, search);
 }
 
 } // namespace cudashim

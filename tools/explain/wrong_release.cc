@@ -8,10 +8,6 @@
 namespace cudashim {
 namespace {
 
-bool is_for_gpu(const Package& package, Packages& packages) {
-  return contains(package.name, "gpu") || cuda_of(package, packages).known();
-}
-
 // "12.4" for __nvJitLinkCreate_12_4, and otherwise "".
 std::string release_in_symbol(const std::string& symbol) {
   Strings parts = split(symbol, '_');
@@ -66,12 +62,11 @@ std::optional<Cause> overwritten(const std::string& path, Inventory& inventory) 
         {reinstall(loser, inventory)}};
     if (!for_loser.empty())
       cause.why.add({"{} needs the second", for_loser[0].by.title()});
-    action::Install removal = Installer::of(winner, inventory).plain_pip({winner.name});
-    removal.verb = action::Install::Verb::uninstall;
-    std::erase(removal.options, "--user");
-    // To uninstall one of them deletes the files of both.
+    // To uninstall one of them deletes the files of both, and the download may then fail. So that
+    // comes second, although it lasts longer.
     if (for_winner.empty())
-      cause.fixes[0] = Fix(removal).then(cause.fixes[0]);
+      cause.fixes.push_back(
+          Installer::of(winner, inventory).uninstall(winner).then(cause.fixes[0]));
     else if (both_for_gpu)
       cause.fixes[0].text = phrase("{} then gets this one too; it is safer in another environment",
                                    for_winner[0].by.name);

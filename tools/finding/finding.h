@@ -113,7 +113,8 @@ struct Finding {
   std::string note;     // What the search had to leave out.
   std::string harmless; // Why a probe is one.
   bool repaired = false;
-  bool is_repeat = false; // The process has logged it before, so the headline is enough.
+  bool explains_failure = false; // A suspect that lies behind a failure which was seen.
+  bool is_repeat = false;        // The process has logged it before, so the headline is enough.
   Strings tried, installed;
   std::string root; // The name of the first finding with the same root cause, if there are several.
   Strings also_missing; // The names of the others, where this one is shown for them all.

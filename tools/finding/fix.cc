@@ -146,7 +146,7 @@ Fix preload(const std::string& path) {
   Fix fix = contains(path, " ") ? put_first("LD_LIBRARY_PATH", dir_name(path))
                                       .then(put_first("LD_PRELOAD", base_name(path)))
                                 : put_first("LD_PRELOAD", path);
-  fix.text = "then start the program without LD_PRELOAD= before it";
+  fix.text = "an LD_PRELOAD= in front of your command would replace this";
   return fix;
 }
 

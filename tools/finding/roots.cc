@@ -16,8 +16,12 @@ bool have_one_root(const Finding& a, const Finding& b) {
   auto is_absent = [](const Finding& it) {
     return it.cause.id == other_version || it.cause.id == not_installed;
   };
+  auto command = [](const Finding& it) {
+    return it.cause.fixes.empty() ? "" : it.cause.fixes[0].command();
+  };
   bool is_one_command =
-      a.cause.why.details.contains("requirement") && b.cause.why.details.contains("requirement");
+      (!command(a).empty() && command(a) == command(b)) ||
+      (a.cause.why.details.contains("requirement") && b.cause.why.details.contains("requirement"));
   return a.event == Event::load_failed && b.event == a.event && a.level == b.level &&
          (cause == b.cause.id || (is_absent(a) && is_absent(b))) &&
          (cause == other_package || cause == cpu_build || cause == not_on_path ||
@@ -55,6 +59,8 @@ bool absorb(Action& action, const Action& more) {
 std::optional<Fix> both(Fix fix, const Fix& other) {
   if (fix.kind() != other.kind() || (fix.actions.empty() && fix.text != other.text))
     return std::nullopt;
+  if (fix.command() == other.command() && fix.kind() == "install")
+    return fix;
   // `auto` includes `exact`. A comment on one library's evidence does not hold for the others.
   if (fix.kind() == "rule")
     return Fix(std::get<action::UseRule>(fix.actions[0]).rules[0] == "auto" ? fix.actions[0]
@@ -73,6 +79,10 @@ Fixes both(const Fixes& first, const Fixes& second) {
     return fixes;
   for (const Fix& fix : first) {
     for (const Fix& other : second) {
+      // Further installs are other ways out, and two of those do not add up.
+      if (fix.kind() == "install" && (&fix != first.data() || &other != second.data()) &&
+          fix.command() != other.command())
+        continue;
       if (std::optional<Fix> joined = both(fix, other)) {
         fixes.push_back(*joined);
         break;

@@ -44,6 +44,10 @@ Part examine_driver(const Examiner& examiner, const LinkMap& started) {
   for (Finding& finding : found)
     if (examiner.for_another_machine && finding.cause.id == CauseId::no_driver)
       finding.level = Level::info;
+  if (std::optional<Finding> finding = check_nvidia_smi(inventory)) {
+    finding->level = Level::info;
+    found.push_back(*finding);
+  }
   for (const std::string& model : gpu_models())
     part.row(std::nullopt, "GPU", model);
   JsonObject json({{"path", file ? file->path : ""}, {"version", version}, {"cuda", cuda}});

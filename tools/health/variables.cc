@@ -50,7 +50,8 @@ std::optional<Slip> fault_in(const std::string& entry, const List& list, const s
     return std::nullopt;
   if (contains(entry, "$"))
     return Slip{"holds a variable that no shell expanded"};
-  if (is_path && !contains(lower(entry), "cuda"))
+  // NVIDIA's images name these for hosts that mount the driver there.
+  if ((is_path && !contains(lower(entry), "cuda")) || entry.starts_with("/usr/local/nvidia/"))
     return std::nullopt;
   return Slip{"does not exist", "", *list.inner ? Level::info : Level::warn};
 }

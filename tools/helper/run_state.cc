@@ -73,7 +73,10 @@ void RunState::note(const Finding& finding) {
   } else if (finding.event == Event::probe && finding.cause.id != CauseId::none) {
     keep(file_for("probe", finding.name));
   } else if (finding.level == Level::warn && finding.cause.id != CauseId::none) {
-    keep(file_for(finding.event, finding.name));
+    // A program that has missed a bare name often tries a path next. The first has the better fix.
+    std::string file = file_for(finding.event, finding.name);
+    if (finding.cause.id != CauseId::not_on_path || !contains(finding.name, "/") || !is_file(file))
+      keep(file);
   }
 }
 

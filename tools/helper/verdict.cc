@@ -101,10 +101,12 @@ const Trail* worker_among(const std::vector<Trail>& trails) {
 
 // What the files alone tell of a job that has failed.
 Findings suspects_of(Helper& helper, const std::vector<Trail>& trails, const Strings& used,
-                     bool has_problem) {
+                     const std::vector<Seen>& problems) {
   std::set<std::string> files(used.begin(), used.end());
   for (const Trail& trail : trails)
     files.insert(trail.loaded.begin(), trail.loaded.end());
+  Findings seen(problems.size());
+  ranges::transform(problems, seen.begin(), &Seen::finding);
   const Trail* worker = worker_among(trails);
   Context context = worker ? worker->context_in(helper.context) : helper.context;
   context.cache = &helper.cache;
@@ -112,9 +114,8 @@ Findings suspects_of(Helper& helper, const std::vector<Trail>& trails, const Str
   Gate gate(context.settings, context.environment, &helper.cache, context.while_waiting);
   context.limits = [&gate](const loader::LinkMap& map) { return gate.limits(map); };
   loader::LinkMap map = worker ? worker->map_in(context) : context.map_of("/bin/sh");
-  return diagnose(
-             context,
-             subject::FailedJob{std::move(map), used, {files.begin(), files.end()}, has_problem})
+  return diagnose(context,
+                  subject::FailedJob{std::move(map), used, {files.begin(), files.end()}, seen})
       .findings;
 }
 
@@ -204,15 +205,15 @@ JobVerdict weigh_job(Helper& helper, Ending ending, std::vector<Trail> trails,
     report_gpu_code(helper, *worker);
   Evidence evidence{helper.run.problems(), helper.run.probes()};
   follow_trails(helper, trails, ending, evidence);
-  for (const Finding& finding : ending.failed()
-                                    ? suspects_of(helper, trails, used, !evidence.problems.empty())
-                                    : Findings{}) {
+  for (const Finding& finding :
+       ending.failed() ? suspects_of(helper, trails, used, evidence.problems) : Findings{}) {
     if (ranges::any_of(evidence.problems,
                        [&](const Seen& it) { return has_same_cure(it.finding, finding); }))
       continue;
     helper.report({finding});
     if (helper.answer.findings.back().is_problem())
-      evidence.problems.push_back({finding});
+      evidence.problems.push_back(
+          {finding, 0, finding.explains_failure ? trail_time() : 0, finding.explains_failure});
   }
 
   JobVerdict verdict;

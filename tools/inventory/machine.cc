@@ -44,6 +44,10 @@ Strings gpu_models() {
 
 // Goes by the driver's folder. The kernel's name would also match a container on WSL2, which has
 // its driver in another place.
+bool has_gpu() {
+  return !kernel_driver_version().empty() || !expand_pattern("/dev", "dxg").empty();
+}
+
 bool has_gpu_before_turing() {
   constexpr long first_turing = 0x1e00;
   return ranges::any_of(list_folder("/proc/driver/nvidia/gpus"), [](const std::string& address) {

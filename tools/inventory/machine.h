@@ -13,6 +13,8 @@ inline constexpr char driver_soname[] = "libcuda.so.1";
 std::string kernel_driver_version();
 // "NVIDIA GeForce RTX 4090", for each GPU that the kernel module has.
 Strings gpu_models();
+// By the kernel module, or by WSL2's device.
+bool has_gpu();
 // One of them is a Volta or older, by its PCI id. The driver is not asked.
 bool has_gpu_before_turing();
 bool in_wsl();

@@ -3,8 +3,8 @@
 #include "base/json.h"
 #include "catalog/families.h"
 #include "catalog/frameworks.h"
-#include "inventory/packages.h"
 #include "inventory/layouts.h"
+#include "inventory/packages.h"
 
 namespace cudashim {
 namespace {
@@ -72,6 +72,14 @@ const FrameworkKind* framework_of(const Package& package) {
   return nullptr;
 }
 
+bool has_loaded(const Package& framework, const Strings& files) {
+  const FrameworkKind* kind = framework_of(framework);
+  return kind && ranges::any_of(files, [start = cat(framework.root, '/', kind->package)](
+                                           const std::string& path) {
+           return path.starts_with(start) && contains("/_.", path.substr(start.size(), 1));
+         });
+}
+
 // The most exact source comes first, and one that contradicts it is ignored.
 Span cuda_of(const Package& package, Packages& packages) {
   const FrameworkKind* kind = framework_of(package);
@@ -110,7 +118,9 @@ Origin origin_of(const Package& wheel) {
   origin.installer = installer.substr(0, installer.find(' '));
   // An egg-info names no installer, and conda's own package need not have the same name.
   if (installer.empty() && !wheel.record.ends_with(".dist-info") &&
-      !expand_pattern(prefix_of_packages(wheel.root), cat("conda-meta/*", wheel.name, '-', public_version(wheel.version), "-*.json")).empty())
+      !expand_pattern(prefix_of_packages(wheel.root), cat("conda-meta/*", wheel.name, '-',
+                                                          public_version(wheel.version), "-*.json"))
+           .empty())
     origin.installer = "conda";
   std::string json = text_in(wheel.record + "/direct_url.json", small);
   bool is_folder_url = false;
@@ -130,8 +140,10 @@ Origin origin_of(const Package& wheel) {
   // PyPI takes no wheel with this tag. One from elsewhere has its address recorded, or "+cu121".
   origin.is_built_here =
       origin.installer != "conda" &&
-      (!origin.source.empty() || (url.empty() && !contains(wheel.version, "+") &&
-                                  contains(text_in(wheel.record + "/WHEEL", small), "-linux_")));
+      (!origin.source.empty() ||
+       (!wheel.record.ends_with(".dist-info") && !wheel.root.starts_with("/usr/lib")) ||
+       (url.empty() && !contains(wheel.version, "+") &&
+        contains(text_in(wheel.record + "/WHEEL", small), "-linux_")));
   return origin;
 }
 

@@ -95,6 +95,12 @@ std::string stamp_of(const std::string& path);
 Span cuda_of(const Package& package, Packages& packages);
 // The row of the catalog that a wheel is a distribution of, or null.
 const FrameworkKind* framework_of(const Package& package);
+// One of `files` is in the folder of that framework.
+bool has_loaded(const Package& framework, const Strings& files);
+// Its name or its CUDA says so.
+inline bool is_for_gpu(const Package& package, Packages& packages) {
+  return contains(package.name, "gpu") || cuda_of(package, packages).known();
+}
 // It says of itself that it is built without CUDA.
 bool is_cpu_build(const Package& package);
 // The digits and dots at the first digit between `key` and the end of its line or tuple.
