@@ -10,6 +10,7 @@
 #include "shim/log/shared_state.h"
 #include "shim/log/trail.h"
 
+#include <csignal>
 #include <cstdlib>
 #include <sys/wait.h>
 
@@ -28,9 +29,6 @@ void ask_for_summary(int status, bool may_lock) {
 
 void after_exit(int status, void*) {
   status &= 255;
-  // A program may give up after a failed dlsym without asking why it failed.
-  if (auto* unread_error = status != 0 ? NEXT(dlerror) : nullptr)
-    trail_error(view(unread_error()), nullptr);
   end_own_trail(W_EXITCODE(status, 0));
   if (is_the_job() && logs(Level::warn))
     ask_for_summary(status, true);
@@ -42,16 +40,26 @@ bool has_one_thread() {
   return sys(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0 && status.st_nlink == 3;
 }
 
+// A signal handler may call _exit on a stack of a few kilobytes.
+bool is_on_signal_stack() {
+  stack_t stack{};
+  return sys(SYS_sigaltstack, 0, &stack) == 0 && (stack.ss_flags & SS_ONSTACK);
+}
+
 // _exit promises that nothing more of the program runs. So no signal handler may run while the
 // summary is made, and a process with other threads leaves the summary to the collector.
+__attribute__((noinline)) void before_quick_exit(int status) {
+  uint64_t all = ~uint64_t{0};
+  sys(SYS_rt_sigprocmask, SIG_BLOCK, &all, 0, sizeof all);
+  end_own_trail(W_EXITCODE(status, 0));
+  if (is_the_job() && has_one_thread() && !children_get_other_pids())
+    ask_for_summary(status, false);
+}
+
+// A forked child may be in a sandbox that allows hardly any system call. It has no trail.
 [[noreturn]] void exit_now(int status, void (*real)(int)) {
-  if (process.session && logs(Level::warn) && sys(SYS_getpid) == process.pid) {
-    uint64_t all = ~uint64_t{0};
-    sys(SYS_rt_sigprocmask, SIG_BLOCK, &all, 0, sizeof all);
-    end_own_trail(W_EXITCODE(status & 255, 0));
-    if (is_the_job() && has_one_thread() && !children_get_other_pids())
-      ask_for_summary(status & 255, false);
-  }
+  if (seems_to_have_trail() && sys(SYS_getpid) == process.pid && !is_on_signal_stack())
+    before_quick_exit(status & 255);
   if (real)
     real(status);
   for (;;)

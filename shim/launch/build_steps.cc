@@ -86,9 +86,11 @@ char** lasting_copy(char** argv) {
   return copy;
 }
 
+pid_t watched_process; // Its forks inherit the handler.
+
 void tell_of_failure(int status, void* arguments) {
   auto** argv = static_cast<char**>(arguments);
-  if ((status & 255) == 0)
+  if ((status & 255) == 0 || process.pid != watched_process)
     return;
   Call call;
   BuildStep step = build_step_of(base_name(argv[0]));
@@ -112,6 +114,7 @@ void watch_build_step(char** argv, bool is_job) {
   bool watched = step != BuildStep::none && (step != BuildStep::python || is_job);
   for (char** argument = argv + 1; step == BuildStep::python && !watched && *argument; ++argument)
     watched = mentions_any(*argument, build_script_words);
+  watched_process = process.pid;
   auto* register_handler = watched ? NEXT(on_exit) : nullptr;
   if (char** copy = register_handler ? lasting_copy(argv) : nullptr)
     register_handler(tell_of_failure, static_cast<void*>(copy));

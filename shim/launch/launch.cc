@@ -10,6 +10,7 @@
 #include "shim/launch/path.h"
 #include "shim/launch/shell.h"
 #include "shim/log/shared_state.h"
+#include "shim/log/trail.h"
 
 namespace cudashim::shim {
 namespace {
@@ -103,10 +104,14 @@ int run_launch(const Launch& given, const Launcher& launcher) {
   bool traced = logs(Level::trace) && (!may_be_step || why_not_runnable(given.file) == 0);
   if (traced)
     trace_launch(call, launcher.function, launch.file, launch.argv);
+  if (launcher.is_exec)
+    trail_exec(true);
   failed.error = start(launcher, launch, changed);
   // The program may have filled its lists to the kernel's limit, as xargs does.
   if (failed.error == E2BIG && changed)
     failed.error = start(launcher, given, false);
+  if (launcher.is_exec)
+    trail_exec(false);
   if (failed.error == 0 || failed.error == EFAULT)
     return failed.error;
 

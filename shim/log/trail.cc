@@ -14,9 +14,9 @@ namespace cudashim::shim {
 namespace {
 
 constexpr size_t piece_limit = 256 << 10;
-// A process that no hook sees ending leaves its trail behind. At this size of the folder, which is
-// some ten thousand names, no more are begun.
-constexpr long folder_limit = 256 << 10;
+// A process that no hook sees ending leaves its trail behind, and the collector removes it. Should
+// the collector be gone, no more are begun at this size of the folder: some 150,000 names.
+constexpr long folder_limit = 4 << 20;
 
 std::atomic<pid_t> owner; // A fork has no trail until it has something of its own to tell.
 std::atomic<size_t> written;
@@ -126,6 +126,10 @@ bool is_the_job() {
   return process.session && parse_number(setting(protocol::job_variable)) == sys(SYS_getpid);
 }
 
+bool seems_to_have_trail() {
+  return owner != 0 && owner == process.pid;
+}
+
 void trail_objects(Call& call, const link_map* first) {
   if (!keeps_trails())
     return;
@@ -167,9 +171,14 @@ void trail_error(View error, const void* caller) {
   Call call;
   Text piece = call.scratch.text(4 * path_limit);
   add_number(piece, "at", now_ms());
-  add_field(piece, "caller", caller ? path_holding(call.scratch, caller) : "");
+  add_field(piece, "caller", path_holding(call.scratch, caller));
   add_field(piece, "lookup", error);
   extend(call, piece);
+}
+
+void trail_exec(bool is_under_way) {
+  if (seems_to_have_trail() && has_trail() && (written += 32) < trail::size_limit)
+    add_end(TrailPath(trail::open_prefix, owner), "exec", is_under_way);
 }
 
 void end_own_trail(int status) {

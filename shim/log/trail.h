@@ -10,6 +10,9 @@ namespace cudashim::shim {
 // Whether this is the command's own process.
 bool is_the_job();
 
+// By its memory alone, with no system call. A child of vfork seems to have its parent's.
+bool seems_to_have_trail();
+
 // Adds `first` and the objects after it. Null stands for all, at the start of a program.
 void trail_objects(Call& call, const link_map* first);
 // A dlopen has failed with `error`, which the program may read next.
@@ -18,7 +21,9 @@ void trail_failed_redirect(Call& call, const char* name, const void* caller, Vie
 // `caller` has read `error` from dlerror(). It is added if it is a failed dlsym on a CUDA library.
 void trail_error(View error, const void* caller);
 
-// `status` is as wait gives it. These two are async-signal-safe.
+// These three are async-signal-safe. The first is called before an exec, and after one that failed.
+void trail_exec(bool is_under_way);
+// `status` is as wait gives it.
 void end_own_trail(int status);
 // If the loader may have ended the child, the helper is asked why.
 void end_childs_trail(pid_t child, int status);

@@ -8,6 +8,7 @@
 //   at                          When the following fields happened: CLOCK_MONOTONIC, in ms.
 //   caller, then lookup         dlerror's text for a function that a CUDA library lacks.
 //   caller, name, then refused  dlerror's text for a load that a redirect did not cure.
+//   exec                        1 before an exec, and 0 after one that failed.
 //   status, or reaped           How it ended, as wait gives that. Its parent writes `reaped`.
 #pragma once
 

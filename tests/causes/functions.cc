@@ -25,7 +25,7 @@ struct StaleCopy : Stage {
 };
 
 // Looks up each argument after the second in the library that the second names. The first is its
-// status, and ends in "q" if it does not ask for the error.
+// status.
 std::string looking_up(const Stage& stage) {
   return stage.program("engine", R"(#include <dlfcn.h>
       #include <stdlib.h>
@@ -37,7 +37,7 @@ std::string looking_up(const Stage& stage) {
           if (strchr(argv[at], '/'))
             dlopen(argv[at], RTLD_NOW);
           else if (!dlsym(library, argv[at]))
-            missed = strchr(argv[1], 'q') || dlerror();
+            missed = dlerror() != NULL;
         return missed ? atoi(argv[1]) : 0;
       })");
 }
@@ -114,7 +114,6 @@ TEST_CASE("a failed dlsym on the driver is a problem only if the job fails") {
   std::string job = looking_up(stage);
   for (const Strings& command :
        {Strings{job, "101", "libcuda.so.1", "cuProbed", "cuInit", "cuCtxCreate_v4"},
-        Strings{job, "1q", "libcuda.so.1", "cuCtxCreate_v4"},
         Strings{"/bin/sh", "-c", job + " 1 libcuda.so.1 cuCtxCreate_v4; exit $?"}}) {
     Run run = stage.under_run(command);
     expect(run, "suspect", "old-driver",
@@ -127,6 +126,11 @@ TEST_CASE("a failed dlsym on the driver is a problem only if the job fails") {
   CHECK(stage.under_run({"/bin/sh", "-c", job + " 0 libcuda.so.1 cuProbed; exit 1"})
             .all("suspect")
             .empty());
+  // A monitor that is stopped on purpose has not failed.
+  std::string monitor = stage.program("monitor", R"(#include <dlfcn.h>
+      #include <signal.h>
+      int main(void) { dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuProbed"); dlerror(); return raise(SIGTERM); })");
+  CHECK(stage.under_run({"/bin/sh", "-c", monitor + "; exit 1"}).all("suspect").empty());
   // It has gone on to load more, and so could do without.
   std::string blas = stage.library("cuda/libcublas.so.12", "int blas;");
   CHECK_FIELDS(stage.under_run({job, "1", "libcuda.so.1", "cuProbed", blas}).one("summary"),

@@ -32,6 +32,77 @@ std::string ending_job(const Stage& stage) {
                        {"-pthread"});
 }
 
+TEST_CASE("a worker's failure counts although a pipe hides its status") {
+  Stage stage;
+  std::string job = ending_job(stage);
+  CHECK(stage.under_run({"/bin/sh", "-c", job + " 1 libabsent.so.1 | cat"})
+            .one("summary")["problems"] == "libabsent.so.1");
+  CHECK(stage.under_run({"/bin/sh", "-c", job + " 0 libabsent.so.1 | cat"})
+            .one("summary")["problems"]
+            .empty());
+}
+
+TEST_CASE("_exit works in a sandbox and on a small signal stack") {
+  Stage stage;
+  CHECK(stage
+            .under_run({stage.program("sandbox", R"(#include <linux/filter.h>
+      #include <linux/seccomp.h>
+      #include <sys/prctl.h>
+      #include <sys/syscall.h>
+      #include <sys/wait.h>
+      #include <unistd.h>
+      int main(void) {
+        struct sock_filter only_exit[] = {
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_exit_group, 1, 0),
+            BPF_STMT(BPF_RET, SECCOMP_RET_KILL), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+        struct sock_fprog filter = {4, only_exit};
+        if (fork() == 0) {
+          prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+          _exit(5);
+        }
+        int status;
+        wait(&status);
+        return WEXITSTATUS(status);
+      })",
+                                      {"-Wl,-z,now"})})
+            .status == 5);
+  // The handler leaves itself 512 bytes above a page that it must not touch.
+  CHECK(stage
+            .under_run({stage.program("handler", R"(#include <alloca.h>
+      #include <signal.h>
+      #include <sys/mman.h>
+      #include <unistd.h>
+      char* bottom;
+      void leave(int number) {
+        *(volatile char*)alloca((char*)&number - bottom - 512) = 0;
+        _exit(3);
+      }
+      int main(void) {
+        char* memory = mmap(0, 1 << 17, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mprotect(bottom = memory + (1 << 16), 1 << 16, PROT_READ | PROT_WRITE);
+        sigaltstack(&(stack_t){.ss_sp = bottom, .ss_size = 1 << 16}, 0);
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = leave, .sa_flags = SA_ONSTACK}, 0);
+        return raise(SIGUSR1);
+      })",
+                                      {"-Wl,-z,now"})})
+            .status == 3);
+}
+
+TEST_CASE("a program is not blamed for the status of one that it has become") {
+  Stage stage;
+  std::string library = stage.library(
+      "lib/libwrap.so", "int absent(void); int unused(void) { return absent(); }", {"-Wl,-z,lazy"});
+  std::string wrapper = stage.program(
+      "wrapper",
+      "#include <unistd.h>\nint main(int argc, char** argv) { return execv(argv[1], argv + 1); }",
+      {library, runpath(dir_name(library)), "-Wl,--allow-shlib-undefined"});
+  Run run = stage.under_run({wrapper, stage.program("needy", "int main(void) { return 0; }",
+                                                    {stage.absent("libgone.so.1", {"f"})})});
+  CHECK(run.status == 127);
+  CHECK_LACKS(run.log, "symbol lookup error");
+}
+
 TEST_CASE("a failed job gets no all-clear") {
   Stage stage;
   std::string job = ending_job(stage), blas = stage.library("cuda/libcublas.so.11", "int blas;");

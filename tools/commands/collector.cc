@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "helper/gpu_code.h"
+#include "helper/trails.h"
 #include "shim/shared/protocol.h"
 
 #include <csignal>
@@ -131,9 +132,15 @@ void relay_waiting(int listener, GpuChecker& checker) {
     job_end = above_stderr(signalfd(-1, &blocked, 0));
     prctl(PR_SET_PDEATHSIG, SIGHUP);
   }
+  constexpr std::chrono::milliseconds sweep_period{10000};
+  Stopwatch since_sweep;
   for (bool ended = is_child && getppid() != job; !ended && job_end;) {
     pollfd events[] = {{listener, POLLIN, 0}, {job_end.get(), POLLIN, 0}};
-    poll(events, 2, -1);
+    poll(events, 2, static_cast<int>(sweep_period.count()));
+    if (since_sweep.read() >= sweep_period) {
+      remove_surplus_trails(folder, job);
+      since_sweep = {};
+    }
     signalfd_siginfo signal;
     if (events[1].revents)
       ended = !is_child || read(job_end.get(), &signal, sizeof signal) < 0 || getppid() != job;

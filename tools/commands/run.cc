@@ -148,8 +148,9 @@ int run_command(const Arguments& given) {
   std::string self = own_file("bin/cudashim");
   std::string start_time = status_of(job).start_time;
   std::string session = start_collector(environment, [&](const std::string& folder, int pidfd) {
-    Ending ending = ending_of(job, start_time, pidfd);
     environment[protocol::session_variable] = folder;
+    Ending ending =
+        RunState(environment, job).is_summed_up() ? Ending{} : ending_of(job, start_time, pidfd);
     with_helper(environment, [&](Helper& helper) {
       report_checked_gpu_code(helper);
       sum_up(helper, self, ending);

@@ -163,7 +163,11 @@ void answer_question(Helper& helper, const Question& question) {
   if (kind == "loaded")
     queue_gpu_check(helper, question);
   if (kind == "summary") {
-    report_gpu_code(helper, question);
+    // _exit cannot list the libraries. After a failure, the verdict takes them from the trail.
+    if (question.find("loaded"))
+      report_gpu_code(helper, question);
+    else if (question.number("status") == 0)
+      report_checked_gpu_code(helper);
     if (question.number("status") == 0)
       helper.report(
           diagnose(context, subject::FinishedJob{loaded_objects(question, context)}).findings);

@@ -86,7 +86,12 @@ void note_failed_step(Helper& helper, subject::FailedTool step) {
   // Unless it is a script, nvcc has told itself, and only it knows its variables.
   if (waits && !step.tells_itself && !elf::read(step.step.path).interpreter.empty())
     return;
-  for (const Finding& finding : diagnose(helper.context, step).findings) {
+  bool is_test = ranges::any_of(step.step.arguments, [](const std::string& word) {
+    return word == "/dev/null" || base_name(word).starts_with("conftest");
+  });
+  for (Finding& finding : diagnose(helper.context, step).findings) {
+    if (is_test && finding.matters.empty())
+      finding.matters = "only if the build needs it; this step was a test for it";
     if (!waits) {
       helper.report({finding});
     } else if (finding.is_problem()) {

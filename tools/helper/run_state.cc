@@ -73,6 +73,8 @@ void RunState::note(const Finding& finding) {
   } else if (finding.event == Event::probe && finding.cause.id != CauseId::none) {
     keep(file_for("probe", finding.name));
   } else if (finding.level == Level::warn && finding.cause.id != CauseId::none) {
+    if (finding.event == Event::load_failed && family_of(finding.name))
+      write("missed", cat(pid_, ' ', stem_of(finding.name)));
     // A program that has missed a bare name often tries a path next. The first has the better fix.
     std::string file = file_for(finding.event, finding.name);
     if (finding.cause.id != CauseId::not_on_path || !contains(finding.name, "/") || !is_file(file))
@@ -92,7 +94,8 @@ bool RunState::claim_cure(const Finding& finding) const {
 }
 
 void RunState::note_opened(const std::string& name, const std::string& caller) const {
-  if (family_of(name))
+  // A job may have millions of healthy processes, and those must leave nothing.
+  if (family_of(name) && is_file(file_for("missed", cat(pid_, ' ', stem_of(name)))))
     write("opened", cat(pid_, ' ', stem_of(name), ' ', caller));
 }
 
@@ -127,6 +130,10 @@ void RunState::note_start(const std::string& program) {
   write("started", base_name(program));
   if (tool_of(program))
     write("used", absolute_path(program));
+}
+
+bool RunState::is_summed_up() const {
+  return !folder_.empty() && is_folder(folder_ + "/summed-up");
 }
 
 bool RunState::claim_summary() const {

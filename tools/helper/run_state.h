@@ -33,6 +33,7 @@ public:
   void note_start(const std::string& program);
   // True for only one caller in a run.
   bool claim_summary() const;
+  bool is_summed_up() const;
 
   // The failures that nothing has made good.
   std::vector<Seen> problems() const;

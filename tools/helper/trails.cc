@@ -8,6 +8,7 @@
 #include <set>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 namespace cudashim {
 namespace {
@@ -20,6 +21,7 @@ Trail parse_trail(const std::string& bytes) {
   std::string folder;
   std::set<std::string> seen;
   Trail::Failure next{};
+  bool is_replaced = false; // By a program that the shim is not in.
   for (const std::string& field : split(bytes.substr(0, bytes.rfind('\0') + 1), '\0')) {
     std::string key = field.substr(0, field.find('=')), value = field.substr(field.find('=') + 1);
     long number = parse_number(value).value_or(0);
@@ -44,6 +46,8 @@ Trail parse_trail(const std::string& bytes) {
     } else if (key == "lookup" || key == "refused") {
       next.error = value;
       (key == "lookup" ? trail.lookups : trail.refusals).push_back(next);
+    } else if (key == "exec") {
+      is_replaced = number != 0;
     } else if (key == "status" || key == "reaped") {
       trail.ending = Ending::from_wait(number);
       trail.end_time = next.time;
@@ -51,7 +55,7 @@ Trail parse_trail(const std::string& bytes) {
     }
   }
   trail.started_as = absolute_path(trail.started_as, folder);
-  return trail;
+  return is_replaced ? Trail{} : trail;
 }
 
 Trail read_trail(const Environment& environment, const std::string& name) {
@@ -108,6 +112,15 @@ std::vector<Trail> read_trails(const Environment& environment, long job) {
   }
   ranges::stable_sort(trails, std::greater(), &Trail::end_time);
   return trails;
+}
+
+void remove_surplus_trails(const std::string& folder, long job) {
+  size_t kept = 0;
+  for (const std::string& name : list_folder(folder))
+    if (std::string pid = name.substr(name.find('-') + 1);
+        name.starts_with(trail::open_prefix) && pid != cat(job) && !is_folder("/proc/" + pid) &&
+        ++kept > most_open_trails / 2)
+      unlink(cat(folder, '/', name).c_str());
 }
 
 std::optional<Trail> read_failed_trail(const Environment& environment, long pid) {

@@ -41,6 +41,8 @@ struct Trail {
 
 // Those of `job`, and of each process that has failed or is gone without a word. The latest first.
 std::vector<Trail> read_trails(const Environment& environment, long job);
+// Of those that processes have left without a word, all but a few go. `folder` is the session's.
+void remove_surplus_trails(const std::string& folder, long job);
 // That of a process that has just failed.
 std::optional<Trail> read_failed_trail(const Environment& environment, long pid);
 

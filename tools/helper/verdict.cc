@@ -32,6 +32,11 @@ struct Evidence {
   }
 };
 
+// One that a signal from outside has stopped has not.
+bool may_have_failed(const Trail& trail) {
+  return trail.ending.failed() || !trail.ending.known();
+}
+
 // A process that is gone without a word was either killed, or ended by the loader.
 void look_for_death(Helper& helper, const Trail& trail, Ending job, Evidence& evidence) {
   bool is_certain = trail.ending.status == trail::loader_status;
@@ -88,7 +93,8 @@ void follow_trails(Helper& helper, const std::vector<Trail>& trails, Ending job,
                          (trail.pid == helper.pid && trail.ending.status == trail::loader_status);
     if (!trail.ended_itself && may_have_died && is_new(trail.program))
       look_for_death(helper, trail, job, evidence);
-    if (job.failed() && !trail.lookups.empty() && is_new(trail.lookups.back().error))
+    if (job.failed() && may_have_failed(trail) && !trail.lookups.empty() &&
+        is_new(trail.lookups.back().error))
       look_at_lookups(helper, trail, evidence);
   }
 }
@@ -199,7 +205,8 @@ JobVerdict weigh_job(Helper& helper, Ending ending, std::vector<Trail> trails,
   std::set<long> failed_processes{helper.pid};
   for (Trail& trail : trails) {
     trail.ending = trail.pid == helper.pid ? ending : trail.ending;
-    failed_processes.insert(trail.pid);
+    if (may_have_failed(trail))
+      failed_processes.insert(trail.pid);
   }
   if (const Trail* worker = ending.failed() ? worker_among(trails) : nullptr)
     report_gpu_code(helper, *worker);
@@ -216,11 +223,16 @@ JobVerdict weigh_job(Helper& helper, Ending ending, std::vector<Trail> trails,
           {finding, 0, finding.explains_failure ? trail_time() : 0, finding.explains_failure});
   }
 
+  // A pipe or a launcher can hide that a worker has failed.
+  auto has_failed = [&trails](long pid) {
+    return ranges::any_of(trails,
+                          [pid](const Trail& it) { return it.pid == pid && it.ending.failed(); });
+  };
   JobVerdict verdict;
   std::erase_if(evidence.problems, [&](const Seen& it) {
     bool is_unneeded = has_other_build(it, trails) ||
                        (ending.succeeded() && it.finding.is_failure() && !it.is_fatal &&
-                        (it.has_alternative || !bears_on_gpu(it.finding)));
+                        !has_failed(it.pid) && (it.has_alternative || !bears_on_gpu(it.finding)));
     if (is_unneeded && ending.succeeded())
       add_unique(verdict.unneeded, it.finding.name);
     return is_unneeded;
