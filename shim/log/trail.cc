@@ -66,7 +66,8 @@ void extend(Call& call, const Text& piece) {
       append_to_file(path.c_str(), head.str());
     }
   }
-  if (piece.whole() && piece.size() > 0 && (written += piece.size()) < trail::size_limit)
+  if (piece.whole() && piece.size() > 0 &&
+      written.fetch_add(piece.size()) + piece.size() < trail::size_limit)
     append_to_file(path.c_str(), piece.str());
 }
 
@@ -177,7 +178,7 @@ void trail_error(View error, const void* caller) {
 }
 
 void trail_exec(bool is_under_way) {
-  if (seems_to_have_trail() && has_trail() && (written += 32) < trail::size_limit)
+  if (seems_to_have_trail() && has_trail() && written.fetch_add(32) < trail::size_limit)
     add_end(TrailPath(trail::open_prefix, owner), "exec", is_under_way);
 }
 

@@ -61,6 +61,17 @@ TEST_CASE("a program that Python only looks for is missed after a failure") {
   CHECK(job.problems(triton) == "a C compiler");
 }
 
+TEST_CASE("NVML is compared with the kernel module although the job has not loaded the driver") {
+  Job job;
+  job.bare_machine();
+  job.kernel_module("550.54.15");
+  job.environment["LD_LIBRARY_PATH"] = dir_name(job.driver("lib", "560.35.03"));
+  job.library("lib/libnvidia-ml.so.560.35.03", "int nvml;", {"-Wl,-soname,libnvidia-ml.so.1"});
+  Strings nvml{job.link("libnvidia-ml.so.560.35.03", "lib/libnvidia-ml.so.1")};
+  CHECK(job.problems(nvml) == "libcuda.so.1");
+  CHECK(job.problems(nvml, 0).empty());
+}
+
 TEST_CASE("a framework that has run without its CUDA part beside a GPU is a problem") {
   Job job;
   job.bare_machine();
@@ -81,11 +92,21 @@ TEST_CASE("of a bare name and then a path, the summary keeps the one with a comm
   CHECK(job.problems({"libcudnn.so", job / "cuda/libcudnn.so"}) == "libcudnn.so");
 }
 
-TEST_CASE("an archive that is unpacked in the home folder is found") {
+TEST_CASE("one package's extension does not make good another's of the same name") {
+  Job job;
+  std::string broken = job.library(packages + "b/_C.so", "int gone(void); void* f = gone;");
+  CHECK(job.problems({job.library(packages + "a/_C.so", "int sound;"), broken}) == broken);
+}
+
+TEST_CASE("an unpacked archive is found in the home folder, or through a variable") {
   Stage stage;
   stage.environment.erase("CUDASHIM_SEARCH_DEFAULTS");
   stage.environment["HOME"] = stage / "home";
-  stage.library("home/TensorRT-8.2.1.8/lib/libnvinfer.so.8", returning(8, {"answer"}));
+  auto [root, variable] = GENERATE(table<std::string, std::string>(
+      {{"home/TensorRT-8.2.1.8", ""}, {"trt", "TENSORRT_DIR"}, {"trt", "LD_LIBRARY_PATH"}}));
+  if (!variable.empty())
+    stage.environment[variable] = stage / root;
+  stage.library(root + "/lib/libnvinfer.so.8", returning(8, {"answer"}));
   Strings steps{"libnvinfer.so.8", "+answer"};
   CHECK(stage.after_fix(expect(stage.load(steps), "load-failed", "not-on-path"),
                         stage.opening(steps)) == "8\n");

@@ -60,6 +60,19 @@ TEST_CASE("a framework's own file tells its CUDA") {
         env.interpreter + " -m pip install 'nvidia-cudnn-cu11==8.*'");
 }
 
+TEST_CASE("a build for the installed CUDA leads if the driver cannot run the wanted one") {
+  Recorded env;
+  std::string folder = dir_name(env.library("cuda/libcublas.so.12", "int blas;"));
+  env.library("cuda/libcudnn.so.9", "int dnn;");
+  env.wheel("onnxruntime_gpu-1.32.0", {"fw/ext.so"});
+  std::string other = env.interpreter + " -m pip install 'onnxruntime-gpu>=1.19,<1.24'";
+  env.environment["LD_LIBRARY_PATH"] = folder;
+  CHECK(env.command_for("libcufft.so.12") ==
+        env.interpreter + " -m pip install 'nvidia-cufft==12.*'");
+  env.driver("cuda", "570.124.06");
+  CHECK(env.command_for("libcufft.so.12") == other);
+}
+
 TEST_CASE("a pin that comes through another package's extra counts") {
   Recorded env;
   env.wheel("fw-2.0", {"fw/ext.so"}, {"cuda-toolkit[cufft]==13.0.2"});
@@ -174,6 +187,9 @@ TEST_CASE("a package in the user's folder hides the environment's own") {
   CHECK_FIELDS(env.failure({base, env.consumer(own + "addon/ext.so", "libcudart.so.11.0",
                                                {"cudaFree"}, {base})}),
                {{"cause", "other-package"}, {"fixes.0.command", "export PYTHONNOUSERSITE=1"}});
+  // It would not help if the environment's own did not fit either.
+  env.write(own + "addon-1.0.dist-info/METADATA", "Requires-Dist: base==1.5\n");
+  CHECK_LACKS(env.failure({base, env / own + "addon/ext.so"})["fix"], "PYTHONNOUSERSITE");
   env.write(env.site + "nvidia/__init__.py", "");
   CHECK(env.command_for("libcublas.so.11").ends_with("pip install --user nvidia-cublas-cu11"));
 }
@@ -210,6 +226,10 @@ TEST_CASE("a build without CUDA is told only beside a GPU") {
   CHECK_LACKS(findings(), "cpu-build");
   env.kernel_module("570.124.06");
   CHECK_CONTAINS(findings(), "pip install 'jax-cuda12-plugin[with-cuda]==0.6.2'");
+  // That command would bring a second cuDNN.
+  env.wheel("nvidia_cudnn_cu13-9.19", {"nvidia/cudnn/lib/libcudnn.so.9"});
+  env.wheel("other-1.0", {"other.so"}, {"nvidia-cudnn-cu13==9.19"});
+  CHECK_LACKS(findings(), "pip install");
   env.library(env.site + "jax_plugins/xla_cuda12/xla_cuda_plugin.so", "int plugin;");
   CHECK_LACKS(findings(), "cpu-build");
 }
@@ -227,6 +247,41 @@ TEST_CASE("a damaged record costs one fact, and leaves a note") {
                         {"fixes.0.kind", "install"},
                         {"package.name", file == "RECORD" ? "" : "fw"}});
   CHECK(record["note"].starts_with(path));
+}
+
+TEST_CASE("doctor does not judge a hidden copy, or conda's package by its wheel's pins") {
+  Recorded env("env", false);
+  auto is_blamed = [&env] {
+    return contains(env.cudashim({"doctor", "--json", "--python", env.interpreter}).out,
+                    "other-package");
+  };
+  env.library(env.site + "addon/ext.so", "int addon;",
+              {env.library(env.site + "base/libbase.so", "int base;")});
+  env.wheel("base-2.0", {"base/libbase.so"});
+  env.wheel("addon-1.0", {"addon/ext.so"}, {"base==1.0"});
+  CHECK(is_blamed());
+  if (GENERATE(true, false)) {
+    env.environment["PYTHONPATH"] = env / "first";
+    env.write("first/addon-2.0.dist-info/RECORD", "");
+  } else {
+    for (const char* id : {"base-2.0", "addon-1.0"})
+      env.write(cat(env.site, id, ".dist-info/INSTALLER"), "conda\n");
+  }
+  CHECK_FALSE(is_blamed());
+}
+
+TEST_CASE("a package from a folder of a repository is built again from that folder") {
+  Recorded env;
+  std::string base = env.library(env.site + "base/libbase.so", returning(0, {"_ZN3c103nowEv"}));
+  env.wheel("base-2.0", {"base/libbase.so"});
+  env.wheel("norm-1.0", {"norm.so"});
+  env.write(
+      env.site + "norm-1.0.dist-info/direct_url.json",
+      R"({"url": "file:///src", "subdirectory": "csrc/norm", "vcs_info": {"vcs": "git", "commit_id": "abc"}})");
+  CHECK(env.failure({base, env.library(env.site + "norm.so",
+                                       "int _ZN3c103oldEv(void); void* f = _ZN3c103oldEv;",
+                                       {base})})["fixes.0.command"]
+            .ends_with(" 'git+file:///src@abc#subdirectory=csrc/norm'"));
 }
 
 TEST_CASE("what is cached of the packages follows their records") {

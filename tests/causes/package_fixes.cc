@@ -41,6 +41,12 @@ TEST_CASE("a package for another release of its base is upgraded, and the base s
   Record record = env.failure("base, addon");
   CHECK_FIELDS(record, {{"cause", "other-package"}, {"package.name", "addon"}});
   CHECK(env.cured(record, "base, addon") == "2\n2\n");
+
+  // If a third package holds the addon, it is the base that has to change.
+  env.publish("app", "1.0", {"addon==0.25.0"});
+  env.shell("pip install --no-deps app addon==0.25.0");
+  CHECK(env.cured(env.failure("base, addon"), "base, addon") == "1\n1\n");
+  env.shell("pip check");
 }
 
 TEST_CASE("all of NVIDIA's wheels that a package requires and lacks come in one command") {
@@ -142,7 +148,8 @@ TEST_CASE("a wheel for a newer glibc gives way to an earlier release") {
   env.shell("pip install attention");
   Record record = env.failure("attention");
   CHECK(record["cause"] == "old-system-library");
-  CHECK(env.cured(record, "attention") == "7\n");
+  CHECK(env.cured({{{"fixes.0.command", fix_of_kind(record, "install")["command"]}}},
+                  "attention") == "7\n");
 }
 
 TEST_CASE("a read-only environment gets the wheel beside it") {
@@ -191,6 +198,11 @@ TEST_CASE("a wheel for another CUDA has overwritten the library that is wanted")
   // The other way round, nobody has lost anything.
   env.shell("pip install nvidia-nccl-cu11; pip install --force-reinstall nvidia-nccl-cu12");
   CHECK_LACKS(env.cudashim({"doctor", "--json"}).out, "overwritten-files");
+
+  // If both are required, no command leads, since it would break the other's user.
+  env.publish("older", "1.0", {"nvidia-nccl-cu11"});
+  env.shell("pip install older; pip install --force-reinstall nvidia-nccl-cu11");
+  CHECK_FIELDS(env.failure("engine"), {{"cause", "overwritten-files"}, {"fixes.0.kind", "advice"}});
 }
 
 TEST_CASE("a CPU build that has overwritten the GPU build is told, although the job succeeds") {

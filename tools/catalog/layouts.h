@@ -24,7 +24,8 @@ inline constexpr const char* root_variables[] = {
     "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_DIR",
     "CUDA_TOOLKIT_PATH", "CUDAToolkit_ROOT", "CUDNN_PATH", "CUDNN_HOME", "CUDNN_ROOT",
     "CUDNN_INSTALL_PATH", "NCCL_HOME", "NCCL_ROOT", "TENSORRT_ROOT", "TENSORRT_HOME",
-    "CUTENSOR_ROOT", "EBROOTCUDA", "EBROOTCUDNN", "EBROOTNCCL"};
+    "TENSORRT_DIR", "TensorRT_ROOT", "TRT_ROOT", "TRT_LIBPATH", "CUDNN_DIR", "CUDNN_ROOT_DIR", "NCCL_DIR", "LIBTORCH",
+    "ONNXRUNTIME_DIR", "CUTENSOR_ROOT", "EBROOTCUDA", "EBROOTCUDNN", "EBROOTNCCL"};
 // Patterns below the folder that a variable names, or below / where there is no variable.
 inline constexpr std::pair<const char*, const char*> machine_roots[] = {
     {"NVHPC_ROOT", "cuda/*.*"}, {"NVHPC_ROOT", "math_libs/*.*"}, {"NVHPC_ROOT", "comm_libs/nccl"},

@@ -41,6 +41,12 @@ const Family* family_of_wheel(const std::string& wheel) {
   return found == families().end() ? nullptr : &*found;
 }
 
+bool has_build_for(const Family& family, const std::string& soname, int cuda) {
+  int major = parse_span(suffix_of(soname)).first.major;
+  return ranges::none_of(family.oldest_wheels,
+                         [&](const auto& row) { return cuda >= row.first && major < row.second; });
+}
+
 std::string wheel_requirement(const Family& family, const std::string& soname, int cuda) {
   bool own = family.versioning == Versioning::own;
   if (!has_package_for_soname(family)) {
@@ -49,9 +55,8 @@ std::string wheel_requirement(const Family& family, const std::string& soname, i
   }
   bool has_suffix = own || wheels_of(cuda) == Wheels::suffixed;
   int major = parse_span(suffix_of(soname)).first.major;
-  auto is_too_old = [&](const auto& row) { return cuda >= row.first && major < row.second; };
   if (family.wheel.empty() || wheels_of(cuda) == Wheels::none ||
-      ranges::any_of(family.oldest_wheels, is_too_old))
+      !has_build_for(family, soname, cuda))
     return "";
   std::string pin = own || !has_suffix ? cat("==", major, ".*") : "";
   // The last wheel of a major does not have a soname that ended before it.
@@ -144,9 +149,9 @@ const CudaBuild* cuda_build_of(const std::string& framework) {
   // CUDA 12 runs on more drivers and GPUs than 13 does.
   static constexpr CudaBuild table[] = {
       {"torch", "torch", true},
-      {"tensorflow", "tensorflow[and-cuda]", true, "2.14"},
-      {"jaxlib", "jax-cuda12-plugin[with-cuda]", false, "0.4.30", "jax"},
-      {"onnxruntime", "onnxruntime-gpu", true}};
+      {"tensorflow", "tensorflow[and-cuda]", true, true, "2.14"},
+      {"jaxlib", "jax-cuda12-plugin[with-cuda]", false, true, "0.4.30", "jax"},
+      {"onnxruntime", "onnxruntime-gpu", true, false}};
   const CudaBuild* row = ranges::find(table, framework, &CudaBuild::framework);
   return row == std::end(table) ? nullptr : row;
 }

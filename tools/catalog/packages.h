@@ -16,6 +16,8 @@ bool has_package_for_soname(const Family& family);
 bool is_wheel_of(const Family& family, const std::string& wheel);
 const Family* family_of_wheel(const std::string& wheel);
 
+// False if that major of the library ended before that CUDA, as cuDNN 8 did before CUDA 13.
+bool has_build_for(const Family& family, const std::string& soname, int cuda);
 // "nvidia-cudnn-cu12==8.*".
 std::string wheel_requirement(const Family& family, const std::string& soname, int cuda);
 std::string wheel_requirement(const Tool& tool, int cuda);
@@ -38,6 +40,7 @@ bool repository_has(const std::string& distribution, const Span& toolkits);
 struct CudaBuild {
   const char *framework, *requirement; // The first is a `package` of frameworks.cc.
   bool replaces;                       // Otherwise it adds to what is there.
+  bool brings_cuda = true;
   const char* since = "0";
   const char* front = ""; // The package that users import, if that is another.
 };

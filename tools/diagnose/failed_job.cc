@@ -60,7 +60,12 @@ void check_variables(const subject::FailedJob& job, const Environment& environme
 
 void check_driver_use(const Context& context, const subject::FailedJob& job, Inventory& inventory,
                       Findings& findings) {
-  for (Finding& finding : job.seen.empty() ? check_gpu_access(job.map, inventory) : Findings{}) {
+  Findings blocks = job.seen.empty() ? check_gpu_access(job.map, inventory) : Findings{};
+  // A job that has loaded the driver was told of this then. One such as nvidia-smi has only NVML.
+  if (std::optional<Finding> finding =
+          job.seen.empty() ? check_driver(job.map, inventory) : std::nullopt)
+    blocks = {*finding};
+  for (Finding& finding : blocks) {
     // Sandboxes hide the kernel module and the devices, so on those the driver has the last word.
     if (finding.name == "nvidia.ko" &&
         (context.settings.verify == Verify::off || context.limits(job.map).capability != 0))
@@ -98,7 +103,7 @@ Diagnosis examine(const Context& context, const subject::FailedJob& it) {
   if (std::optional<Finding> finding = two_runtimes(it))
     findings.push_back(*finding);
   check_variables(it, context.environment, findings);
-  if (it.map.find(driver_soname) != loader::nobody)
+  if (it.map.find(driver_soname) != loader::nobody || it.map.find(nvml_soname) != loader::nobody)
     check_driver_use(context, it, *result.inventory, findings);
   if (it.seen.empty())
     check_unstarted_programs(it, *result.inventory, findings);

@@ -16,8 +16,6 @@ namespace {
 
 using loader::LinkMap;
 
-constexpr char nvml_soname[] = "libnvidia-ml.so.1";
-
 const Library* sound_copy(const std::string& soname, Inventory& inventory) {
   for (const Library& library : inventory.versions_of(soname))
     if (library.excluded.empty() && library.soname == soname)
@@ -197,7 +195,7 @@ std::optional<Finding> check_nvml(const LinkMap& map, Inventory& inventory) {
   std::string kernel = kernel_driver_version();
   std::optional<elf::File> nvml = kernel.empty() || on_jetson() ? std::nullopt : nvml_in(map);
   std::string own = nvml && nvml->ok() && !is_stub(*nvml) ? driver_version(*nvml) : "";
-  if (own.empty() || own == kernel)
+  if (!nvml || own.empty() || own == kernel)
     return std::nullopt;
   // After an upgrade both libraries differ from the kernel module, which is one problem.
   if (std::optional<elf::File> driver = driver_in(map);

@@ -78,8 +78,7 @@ std::optional<Fix> earlier_library(const GpuFile& file, int gpu, Inventory& inve
     return Fix(conda_install(package.root, {cat(file.family->conda_package, '=', release)},
                              inventory.environment()),
                why);
-  for (const Demand& it :
-       demands_on(package.name, false, inventory.all_own_packages(), inventory.packages()))
+  for (const Demand& it : inventory.demands_on(package))
     if (!it.requirement.allows(release + ".99"))
       return phrase("install a build of {} that allows an earlier {}; {}", it.by.name, package.name,
                     why);

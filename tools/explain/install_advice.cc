@@ -96,8 +96,9 @@ Fixes Installer::library(const loader::Missing& missing, const Span& toolkits) c
   releases = own ? releases : releases.narrowed(toolkits);
   // A soname that spans majors does not tell which package is meant.
   int cuda = toolkits.first.major == toolkits.last.major ? toolkits.first.major : 0;
-  if (int usual = cuda ? 0 : cuda_of_environment();
-      usual && toolkits.overlaps(parse_span(cat(usual))))
+  if (int usual = cuda ? 0 : cuda_of_environment(); usual &&
+                                                    toolkits.overlaps(parse_span(cat(usual))) &&
+                                                    has_build_for(*family, missing.name, usual))
     cuda = usual;
   if (suffix_of(missing.name).empty())
     return {"install " + family->title};

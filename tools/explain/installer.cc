@@ -102,6 +102,13 @@ action::Install Installer::pip(const Strings& requirements) const {
   return project.empty() ? plain_pip(requirements) : in_project("poetry", project);
 }
 
+action::Install Installer::change(const Package& package, const Strings& requirements) const {
+  bool is_condas =
+      package.is_conda() || (!conda_prefix_.empty() && origin_of(package).installer == "conda");
+  return is_condas ? conda_install(conda_prefix_, requirements, inventory_.environment())
+                   : pip(requirements);
+}
+
 Fix Installer::uninstall(const Package& wheel) const {
   action::Install removal = plain_pip({wheel.name});
   removal.verb = action::Install::Verb::uninstall;
@@ -113,6 +120,9 @@ Fix Installer::replace(const Package& wheel, const std::string& requirement) con
   action::Install again = plain_pip({requirement});
   again.again = true;
   Fix fix(pip({requirement}));
+  // pip knows a package only by its name, so one that is required must seem to stay.
+  if (!inventory_.demands_on(wheel).empty())
+    return fix;
   if (!std::get<action::Install>(fix.actions[0]).project.empty())
     fix.text = phrase("then take {} out of the project", wheel.name);
   return fix.then(uninstall(wheel)).then(Fix(again));
@@ -179,6 +189,9 @@ std::optional<Fix> rebuild(const Package& wheel, Inventory& inventory) {
   install.again = true;
   // With isolation, it would be built against a fresh download. The cache has the old build.
   append(install.options, {"--no-build-isolation", "--no-cache-dir"});
+  // The index may also have a ready wheel, which would be the same file again.
+  if (origin.source.empty())
+    append(install.options, {"--no-binary", wheel.name});
   if (origin.is_editable)
     install.options.emplace_back("-e");
   return Fix(install, origin.source.starts_with("file:")

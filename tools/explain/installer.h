@@ -26,6 +26,8 @@ public:
   action::Install plain_pip(const Strings& requirements) const;
   // The package that asks, or else the frameworks that the job has loaded.
   PackageList askers() const;
+  // With conda if that has installed `package`, and otherwise as `pip`.
+  action::Install change(const Package& package, const Strings& requirements) const;
   Fix uninstall(const Package& wheel) const;
   // For two wheels with the same files. Nothing is removed until the new one is here.
   Fix replace(const Package& wheel, const std::string& requirement) const;

@@ -109,14 +109,20 @@ void add_what_bears_on_install(const Case& it, Cause& cause) {
         {"{} requires {requirement}, {}", unmet[0].by.title(), unmet[0].requirement.text(),
          other ? phrase("but {} is installed", other->version) : "which is not installed"});
   }
-  if (std::optional<Finding> old = check_driver_age(it.map, "it", it.toolkits);
-      old && !cause.fixes.empty())
+  bool driver_is_too_old = check_driver_age(it.map, "it", it.toolkits).has_value();
+  if (driver_is_too_old && !cause.fixes.empty())
     cause.fixes[0].text +=
         cat(cause.fixes[0].text.empty() ? "" : "; ",
             phrase("that CUDA also needs driver {} or later", lowest_driver(it.toolkits.first)));
-  for (const Package& asker : it.installer().askers())
-    if (cuda_of(asker, it.inventory.packages()).overlaps(it.toolkits))
-      offer_other_build(cause, asker, it.missing.name, it.inventory);
+  for (const Package& asker : it.installer().askers()) {
+    if (!cuda_of(asker, it.inventory.packages()).overlaps(it.toolkits))
+      continue;
+    // Another release may behave differently, so it leads only if the library could not run.
+    if (std::optional<OtherBuild> other = other_build_of(asker, it.missing, it.map, it.inventory))
+      cause.fixes.insert(other->is_same_release || driver_is_too_old ? cause.fixes.begin()
+                                                                     : cause.fixes.end(),
+                         other->fix);
+  }
 }
 
 } // namespace

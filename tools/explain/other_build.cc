@@ -1,15 +1,17 @@
 // Another release or build of the package that asks may fit the libraries that are installed.
 #include "catalog/packages.h"
+#include "explain/explain.h"
 #include "explain/installer.h"
 #include "explain/packages.h"
 
 namespace cudashim {
 
-void offer_other_build(Cause& cause, const Package& package, const std::string& missing,
-                       Inventory& inventory) {
-  auto has_usable = [&inventory](const std::string& soname) {
-    return ranges::any_of(inventory.versions_of(soname), [&soname](const Library& it) {
-      return it.excluded.empty() && it.soname == soname;
+std::optional<OtherBuild> other_build_of(const Package& package, const loader::Missing& missing,
+                                         const loader::LinkMap& map, Inventory& inventory) {
+  auto has_usable = [&](const std::string& soname) {
+    return ranges::any_of(inventory.versions_of(soname), [&](const Library& it) {
+      return it.excluded.empty() && it.soname == soname &&
+             (map.find(soname) != loader::nobody || is_on_loaders_path(it, map, missing.requester));
     });
   };
   for (const PackageBuild& row : package_builds) {
@@ -19,27 +21,23 @@ void offer_other_build(Cause& cause, const Package& package, const std::string& 
         (build->name == package.name && build->allows(package.version)) ||
         ranges::any_of(needs,
                        [&missing](const std::string& name) {
-                         return family_of(name) == family_of(missing) &&
-                                suffix_of(name) == suffix_of(missing);
+                         return family_of(name) == family_of(missing.name) &&
+                                suffix_of(name) == suffix_of(missing.name);
                        }) ||
         !ranges::all_of(needs, has_usable))
       continue;
-    Demands demands =
-        demands_on(package.name, false, inventory.all_own_packages(), inventory.packages());
     bool is_renamed = build->name != package.name;
-    if (ranges::any_of(demands, [&](const Demand& it) {
-          return is_renamed || !it.requirement.overlaps(*build);
-        }))
+    build = inventory.within_limits(*build);
+    if (!build || (is_renamed && !inventory.demands_on(package).empty()))
       continue;
     Installer installer = Installer::of(package, inventory);
     Fix fix = is_renamed ? installer.replace(package, build->text())
                          : Fix(installer.pip({build->text()}));
     if (fix.text.empty())
       fix.text = phrase("is built for {}, which this machine has", join(needs, " and "));
-    // Another release may behave differently, so only the same package under another name leads.
-    cause.fixes.insert(is_renamed ? cause.fixes.begin() : cause.fixes.end(), fix);
-    return;
+    return OtherBuild{fix, is_renamed};
   }
+  return std::nullopt;
 }
 
 Fixes for_older_system(const std::string& path, Inventory& inventory) {
@@ -49,20 +47,25 @@ Fixes for_older_system(const std::string& path, Inventory& inventory) {
   const Package& package = owner->package;
   Strings numbers = split(public_version(package.version), '.');
   numbers.resize(std::min<size_t>(numbers.size(), 2));
-  Requirement earlier{package.name, "<" + join(numbers, ".")};
-  Fixes fixes{
-      phrase("build {} here from its source, and do not let its installer fetch a ready build",
-             package.name)};
-  if (ranges::any_of(
-          demands_on(package.name, false, inventory.all_own_packages(), inventory.packages()),
-          [&earlier](const Demand& it) { return !it.requirement.overlaps(earlier); }))
+  std::optional<Requirement> earlier =
+      inventory.within_limits({package.name, "<" + join(numbers, ".")});
+  Fixes fixes{phrase("build {} here from its source, with its CUDA option, and do not let its "
+                     "installer fetch a ready build",
+                     package.name)};
+  // One that pins a package exactly, as torchvision does torch, has only one release that fits.
+  if (!earlier ||
+      ranges::any_of(inventory.packages().requirements_of(package), [](const Requirement& it) {
+        return it.for_extra.empty() && it.versions.starts_with("==");
+      }))
     return fixes;
-  action::Install install = Installer::of(package, inventory).plain_pip({earlier.text()});
+  action::Install install = Installer::of(package, inventory).plain_pip({earlier->text()});
   // Its earlier release must not bring an earlier framework.
   install.options.emplace_back("--no-deps");
   if (origin_of(package).is_built_here)
     install.options.emplace_back("--no-build-isolation");
-  fixes.insert(fixes.begin(), Fix(install, "an earlier release may be built for an older system"));
+  // It comes second, since the usual index may have only a build without CUDA.
+  fixes.emplace_back(install, "an earlier release may be built for an older system; add the index "
+                              "that you took it from, if any");
   return fixes;
 }
 

@@ -33,17 +33,24 @@ std::string title_with_cuda(const Package& package, Inventory& inventory) {
 }
 
 // Python prefers ~/.local to a conda environment, so a package there hides the environment's own.
-void blame_user_folder(Cause& cause, const Package& package, Inventory& inventory) {
-  if (!is_users_packages_folder(package.root))
+// That is the cause if the environment has its own `user` and `base`, and those go together.
+void blame_user_folder(Cause& cause, const std::optional<Package>& user, const Package& base,
+                       Inventory& inventory) {
+  const Package& hiding = user && !is_users_packages_folder(base.root) ? *user : base;
+  if (!is_users_packages_folder(hiding.root))
     return;
-  for (const Package& own : inventory.own_packages()) {
-    if (own.name == package.name && own.root != package.root && !own.is_conda()) {
-      cause.why.add({"{} in {user_packages} hides the environment's {}", package.title(),
-                     package.root, own.version});
-      cause.fixes.insert(cause.fixes.begin(), set_variable("PYTHONNOUSERSITE", "1"));
-      return;
-    }
-  }
+  PackageList own = inventory.own_packages();
+  std::erase_if(own, [](const Package& it) { return is_users_packages_folder(it.root); });
+  const Package* hidden = installed_as(hiding.name, false, own);
+  const Package* own_user = user ? installed_as(user->name, user->is_conda(), own) : nullptr;
+  if (!hidden || (user && !own_user) ||
+      (own_user &&
+       ranges::any_of(violations_of(*own_user, own, inventory.packages()),
+                      [&base](const Violation& it) { return it.installed.name == base.name; })))
+    return;
+  cause.why.add({"{} in {user_packages} hides the environment's {}", hiding.title(), hiding.root,
+                 hidden->version});
+  cause.fixes.insert(cause.fixes.begin(), set_variable("PYTHONNOUSERSITE", "1"));
 }
 
 // The file at `path` does not fit `base`, as `evidence` shows.
@@ -61,9 +68,7 @@ Cause misfit(CauseId id, const std::string& path, const Package& base, const Mes
       ours ? phrase("install a build of {} for {}, or build it here from source", ours->name,
                     title_with_cuda(base, inventory))
            : phrase("delete it and its build folder, and build it again with {}", base.title()));
-  blame_user_folder(cause, base, inventory);
-  if (ours)
-    blame_user_folder(cause, *ours, inventory);
+  blame_user_folder(cause, ours, base, inventory);
   return cause;
 }
 
@@ -140,6 +145,38 @@ std::string lost_symbol(const elf::File& file, const Base& base, const loader::L
   return lost == wanted.end() ? "" : *lost;
 }
 
+// Best is a later release of `package`, since its base is the larger and has more users.
+Fixes ways_to_match(const Package& package, const Violation& it, Inventory& inventory) {
+  const Package& base = it.installed;
+  // If only the build differs, as +cpu from +cu128, an upgrade would change nothing.
+  if (!package.is_conda() && it.requirement.allows(public_version(base.version)))
+    return {phrase("install {} from the index that has that build", it.requirement.text())};
+  Installer installer = Installer::of(package, inventory);
+  Fixes fixes;
+  std::optional<Requirement> limits = inventory.within_limits({package.name}, package.is_conda());
+  if (limits && limits->overlaps({"", "!=" + public_version(package.version)})) {
+    // A local part such as +cu128 is not on PyPI, and the installed package satisfies the rest.
+    Strings names{package.name, base.is_conda()
+                                    ? base.requirement()
+                                    : cat(base.name, "==", public_version(base.version))};
+    add_unique(names, limits->text());
+    action::Install upgrade =
+        package.is_conda() ? installer.change(package, names) : installer.pip(names);
+    upgrade.upgrade = true;
+    fixes.emplace_back(upgrade,
+                       contains(base.version, "+cu")
+                           ? phrase("keeps {} as it is; add the index that it came from", base.name)
+                           : phrase("keeps {} as it is", base.name));
+  } else if (std::optional<Requirement> wanted =
+                 inventory.within_limits(it.requirement, base.is_conda())) {
+    fixes.emplace_back(installer.change(base, {wanted->text()}),
+                       phrase("another package holds {} as it is", package.name));
+  }
+  fixes.emplace_back(phrase("install {} in a new environment, together with {}",
+                            it.requirement.text(), package.name));
+  return fixes;
+}
+
 } // namespace
 
 // NVIDIA's libraries keep their functions within a soname, so another version of one is no cause.
@@ -157,26 +194,8 @@ Cause mismatch(const Package& package, const Violation& it, Inventory& inventory
       CauseId::other_package,
       {"{} was built for {other_package}{required}; this environment has {} {installed_version}",
        package.title(), other.name, required, other.name, other.version}};
-  // A local part such as +cu128 is not on PyPI, and the installed package satisfies the rest.
-  action::Install upgrade =
-      package.is_conda()
-          ? conda_install(package.root, {package.name, other.requirement()},
-                          inventory.environment())
-          : Installer::of(package, inventory)
-                .pip({package.name, cat(other.name, "==", public_version(other.version))});
-  upgrade.upgrade = true;
-  // If only the build differs, as +cpu from +cu128, an upgrade would change nothing.
-  if (!package.is_conda() && it.requirement.allows(public_version(other.version)))
-    cause.fixes = {phrase("install {} from the index that has that build", it.requirement.text())};
-  else
-    cause.fixes = {
-        {upgrade, contains(other.version, "+cu")
-                      ? phrase("keeps {} as it is; add the index that it came from", other.name)
-                      : phrase("keeps {} as it is", other.name)},
-        phrase("install {} in a new environment, together with {}", it.requirement.text(),
-               package.name)};
-  blame_user_folder(cause, other, inventory);
-  blame_user_folder(cause, package, inventory);
+  cause.fixes = ways_to_match(package, it, inventory);
+  blame_user_folder(cause, package, other, inventory);
   return cause;
 }
 
@@ -198,7 +217,7 @@ std::optional<Cause> for_other_package(const std::string& path, const loader::Li
           {"{other_package} {installed_version} is built without CUDA, so it has no {library}",
            base.package.name, base.package.version, library},
           way_to_cuda_build(base.package, inventory)};
-      blame_user_folder(cause, base.package, inventory);
+      blame_user_folder(cause, package_with(path, inventory), base.package, inventory);
       return cause;
     }
     if (!library.empty())

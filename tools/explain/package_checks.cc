@@ -6,6 +6,8 @@
 #include "explain/packages.h"
 #include "inventory/machine.h"
 
+#include <set>
+
 namespace cudashim {
 namespace {
 
@@ -73,9 +75,14 @@ bool check_twins(const Package& package, Inventory& inventory, Findings& finding
       if (!cause)
         continue;
       const Package& lost = cause->why.details["overwritten"] == twin.title() ? twin : package;
-      add_new(findings, {about(lost, phrase("{} has been overwritten", lost.title()), *cause,
-                               family ? "functions may be missing, or be for another CUDA"
-                                      : "the job may be on the CPU")});
+      Finding finding = about(lost, phrase("{} has been overwritten", lost.title()), *cause,
+                              family ? "functions may be missing, or be for another CUDA"
+                                     : "the job may be on the CPU");
+      // Where both are required, one of their users has to lose, and it may be one that is not
+      // used.
+      if (cause->why.details.contains("also_needed_by"))
+        finding.level = Level::info;
+      add_new(findings, {finding});
       return true;
     }
   }
@@ -133,16 +140,11 @@ void check_numpy(const Package& package, const std::string& path, Inventory& inv
   if (!has(words, "_ARRAY_API") || !names("numpy.core") || names("numpy._core"))
     return;
   Installer installer = Installer::of(package, inventory);
-  Requirement older{"numpy", "<2"};
   action::Install upgrade = installer.pip({package.name, numpy->requirement()});
   upgrade.upgrade = true;
   Fixes fixes{{upgrade, "a newer release may be built for NumPy 2"}};
-  if (ranges::all_of(demands_on("numpy", false, inventory.all_own_packages(), inventory.packages()),
-                     [&older](const Demand& it) { return it.requirement.overlaps(older); }))
-    fixes.insert(fixes.begin(), Fix(origin_of(*numpy).installer == "conda"
-                                        ? conda_install(installer.conda_prefix(), {older.text()},
-                                                        inventory.environment())
-                                        : installer.pip({older.text()})));
+  if (std::optional<Requirement> older = inventory.within_limits({"numpy", "<2"}))
+    fixes.insert(fixes.begin(), Fix(installer.change(*numpy, {older->text()})));
   add_new(
       findings,
       {about(package, phrase("{} does not match {}", package.title(), numpy->title()),
@@ -168,6 +170,13 @@ Fixes way_to_cuda_build(const Package& package, Inventory& inventory) {
   const CudaBuild* row = kind ? cuda_build_of(kind->package) : nullptr;
   if (!row)
     return {phrase("install a build of {} that is made for CUDA", package.name)};
+  // That build would bring a cuDNN of its own, and there is room for only one.
+  for (const Package& other : row->brings_cuda ? inventory.own_packages() : PackageList{})
+    if (is_wheel_of(*family_named("cudnn"), other.name))
+      if (Demands demands = inventory.demands_on(other); !demands.empty())
+        return {
+            phrase("install a CUDA build of {} in a new environment, or one that fits the {} of {}",
+                   package.name, other.title(), demands[0].by.name)};
   // The package's own extra knows best which parts go with this release.
   if (const Package* front = installed_as(row->front, false, inventory.own_packages());
       front && !row->replaces)
@@ -194,7 +203,11 @@ Fixes way_to_cuda_build(const Package& package, Inventory& inventory) {
 
 Findings check_packages(Inventory& inventory) {
   Findings findings;
+  std::set<std::pair<std::string, bool>> seen;
   for (const Package& package : inventory.all_own_packages()) {
+    // Python imports only the first of a name.
+    if (!seen.emplace(package.name, package.is_conda()).second)
+      continue;
     if (inventory.packages().files_of(package).empty() && !framework_of(package) &&
         !package.is_conda())
       continue;

@@ -32,9 +32,13 @@ bool is_linked_to(const elf::File& file, const Strings& libraries);
 Fixes way_to_cuda_build(const Package& package, Inventory& inventory);
 
 // other_build.cc
-// Adds to the fixes a build of `package` that needs what is installed, and not `missing`.
-void offer_other_build(Cause& cause, const Package& package, const std::string& missing,
-                       Inventory& inventory);
+// A build of `package` that needs what is installed, and not `missing`.
+struct OtherBuild {
+  Fix fix;
+  bool is_same_release; // Only its name differs, as with cupy-cuda12x.
+};
+std::optional<OtherBuild> other_build_of(const Package& package, const loader::Missing& missing,
+                                         const loader::LinkMap& map, Inventory& inventory);
 // For a package's file that needs a newer glibc than the system has.
 Fixes for_older_system(const std::string& path, Inventory& inventory);
 

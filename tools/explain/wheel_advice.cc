@@ -79,8 +79,7 @@ std::string Installer::harmed_by(const Requirement& wheel, int cuda) const {
       // Many packages use a library without saying so, and another major has another soname.
       if (!wheel.overlaps({"", cat("==", split(package.version + '.', '.')[0], ".*")}))
         return package.title();
-      for (const Demand& demand :
-           demands_on(wheel.name, false, inventory_.all_own_packages(), packages))
+      for (const Demand& demand : inventory_.demands_on(package))
         if (demand.is_met_by(package) && !demand.requirement.overlaps(wheel))
           return phrase("{} for {}", package.title(), demand.by.title());
       continue;
@@ -127,14 +126,7 @@ Fix Installer::wheels(const std::vector<Requirement>& wanted, const Family& fami
     if (std::string harmed = harmed_by(wheel, cuda); !harmed.empty())
       return wheels_beside(wanted, family, cuda,
                            phrase("goes beside the environment, to keep {}", harmed));
-    if (wheel.versions.starts_with("==") && !wheel.versions.ends_with('*'))
-      continue;
-    for (const Demand& demand :
-         demands_on(wheel.name, false, inventory_.all_own_packages(), inventory_.packages())) {
-      const std::string& more = demand.requirement.versions;
-      if (!more.empty() && !contains(wheel.versions, more) && demand.requirement.overlaps(wheel))
-        wheel.versions += (wheel.versions.empty() ? "" : ",") + more;
-    }
+    wheel = inventory_.within_limits(wheel).value_or(wheel);
   }
   Fix fix(pip(texts_of(limited)));
   Strings folders = site.empty() || !search ? Strings{} : folders_of(wanted, family, cuda, site);
@@ -160,7 +152,8 @@ std::vector<Requirement> Installer::other_wheels_needed(const Family& missed, in
     // That cuDNN is missing tells nothing of the toolkit.
     for (const std::string& stem :
          kind&& missed.versioning == Versioning::toolkit ? kind->opens : Strings{})
-      add_unique(sonames, soname_in(stem, {last, last}));
+      if (family_of(stem)->versioning == Versioning::toolkit)
+        add_unique(sonames, soname_in(stem, {last, last}));
     Strings files = inventory_.packages().libraries_of(package);
     files.resize(std::min(files.size(), most_files));
     for (const std::string& path : files)

@@ -22,14 +22,15 @@ std::optional<Cause> dropped_function(const std::string& symbol, Inventory& inve
       if (!symbol.starts_with(row.prefix) || package.name != row.package ||
           is_older(package.version, row.since))
         continue;
-      Strings older{cat(package.name, '<', row.since)};
-      return Cause(
-          CauseId::other_package,
-          {"it needs {symbol}, which {other_package} has dropped since {}; this environment has "
-           "{installed_version}",
-           symbol, package.name, row.since, package.version},
-          {{package.is_conda() ? conda_install(package.root, older, inventory.environment())
-                               : Installer::of(package, inventory).pip(older)}});
+      std::optional<Requirement> older =
+          inventory.within_limits({package.name, cat('<', row.since)}, package.is_conda());
+      return Cause(CauseId::other_package,
+                   {"it needs {symbol}, which {other_package} has dropped since {}; this "
+                    "environment has {installed_version}",
+                    symbol, package.name, row.since, package.version},
+                   {older ? Fix(Installer::of(package, inventory).change(package, {older->text()}))
+                          : Fix("upgrade the package that needs it, since another one forbids an "
+                                "earlier release")});
     }
   }
   return std::nullopt;
@@ -42,16 +43,13 @@ std::optional<Cause> overwritten(const std::string& path, Inventory& inventory) 
   std::vector<OwnedFile> owners = packages.wheels_with(path);
   if (owners.size() < 2 || !is_as_recorded(owners[0]))
     return std::nullopt;
-  auto demands = [&](const Package& package) {
-    return demands_on(package.name, false, inventory.all_own_packages(), packages);
-  };
   const Package& winner = owners[0].package;
   for (const OwnedFile& lost : owners) {
     const Package& loser = lost.package;
     if (loser.name == winner.name || lost.size == owners[0].size || !is_for_gpu(loser, packages))
       continue;
     // Of two builds for CUDA, the lost one matters only if a package asks for it.
-    Demands for_loser = demands(loser), for_winner = demands(winner);
+    Demands for_loser = inventory.demands_on(loser), for_winner = inventory.demands_on(winner);
     bool both_for_gpu = is_for_gpu(winner, packages);
     if (both_for_gpu && for_loser.empty())
       continue;
@@ -67,9 +65,14 @@ std::optional<Cause> overwritten(const std::string& path, Inventory& inventory) 
     if (for_winner.empty())
       cause.fixes.push_back(
           Installer::of(winner, inventory).uninstall(winner).then(cause.fixes[0]));
-    else if (both_for_gpu)
-      cause.fixes[0].text = phrase("{} then gets this one too; it is safer in another environment",
-                                   for_winner[0].by.name);
+    if (!for_winner.empty() && both_for_gpu) {
+      cause.why.add({"{also_needed_by} needs the first", for_winner[0].by.title()});
+      cause.fixes[0].text = phrase("this may break {}", for_winner[0].by.name);
+      cause.fixes.insert(
+          cause.fixes.begin(),
+          phrase("keep {} and {} in separate environments, or take their builds for one CUDA",
+                 for_loser[0].by.name, for_winner[0].by.name));
+    }
     return cause;
   }
   return std::nullopt;

@@ -58,6 +58,7 @@ public:
                         [&python](const Package& it) { return it.root == python.bare_prefix; }))
       append(installed_, inventory_.packages().conda_packages_in(python.bare_prefix));
     std::vector<Framework> installed = find_frameworks(examiner_, inventory_);
+    rows.reserve(installed.size());
     for (const Framework& framework : installed)
       rows.push_back(check(framework));
     append(findings_, check_source_builds(examiner_, installed));

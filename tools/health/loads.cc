@@ -38,7 +38,7 @@ Findings absent_parts(const Examiner& examiner, const std::string& binary, loade
   for (const std::string& name : elf::read(binary).needed)
     if (std::string path = cat(dir_name(binary), '/', name);
         map.find(name) == loader::nobody && is_file(path))
-      map.open(path, loader::LinkMap::program);
+      map.open(path, std::max(map.find_file(binary), loader::LinkMap::program), true);
   for (int object = 0; object < std::ssize(map.objects()); ++object) {
     const elf::File& file = map.file(object);
     std::string soname = soname_as_shipped(file.soname);

@@ -53,11 +53,11 @@ void check_kernels(CudaUser& user, const CheckedFramework* leader, const Package
     return;
   Context with_gpu = examiner.context;
   with_gpu.limits = [&limits](const loader::LinkMap&) { return limits; };
-  Findings found =
-      diagnose(with_gpu,
-               subject::GpuCode{
-                   leader ? *leader->needs.map : examiner.started(examiner.python.path), files})
-          .findings;
+  Findings found = diagnose(with_gpu, subject::GpuCode{leader && leader->needs.map
+                                                           ? *leader->needs.map
+                                                           : examiner.started(examiner.python.path),
+                                                       files})
+                       .findings;
   // A package such as vLLM requires back ends for all GPUs, and uses only those that fit.
   if (!found.empty() && !leader &&
       !demands_on(user.package.name, user.package.is_conda(), installed, *examiner.context.packages)

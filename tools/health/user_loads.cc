@@ -12,6 +12,7 @@
 
 #include "base/files.h"
 #include "inventory/demands.h"
+#include "inventory/machine.h"
 
 namespace cudashim {
 namespace {

@@ -25,8 +25,10 @@ std::string RunState::file_for(std::string_view kind, const std::string& subject
 
 // A library's failure is made good only within its own process.
 std::string RunState::file_for(Event failure, const std::string& name) const {
+  // Many packages call their extension _C, and one is no cure for another.
+  bool is_extension = failure == Event::load_failed && !base_name(name).starts_with("lib");
   return file_for("failure", cat(to_string(failure), ' ', failure == Event::load_failed ? pid_ : 0,
-                                 ' ', base_name(name)));
+                                 ' ', is_extension ? name : base_name(name)));
 }
 
 void RunState::write(std::string_view kind, const std::string& text) const {
@@ -108,7 +110,8 @@ void RunState::note_libraries(const Strings& loaded, const Strings& arrived,
   for (const std::string& path : loaded) {
     if (family_of(path))
       write("used", absolute_path(path));
-    unlink(file_for(Event::load_failed, path).c_str());
+    for (const std::string& name : {path, base_name(path)})
+      unlink(file_for(Event::load_failed, name).c_str());
     if (!has_cuda || !framework_compiling_in(path))
       continue;
     // The job may have set these for itself, so the summary cannot take them from its own start.

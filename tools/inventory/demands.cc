@@ -51,7 +51,12 @@ std::vector<Violation> violations_of(const Package& package, const PackageList& 
     auto fits = [&](const Package& one) {
       return one.name == other->name && one.root == other->root && demand.is_met_by(one);
     };
-    if (other && !demand.is_met_by(*other) && ranges::none_of(installed, fits))
+    // conda has its own records for what it installs, and often loosens a wheel's pins.
+    auto is_condas = [](const Package& one) {
+      return !one.is_conda() && origin_of(one).installer == "conda";
+    };
+    if (other && !demand.is_met_by(*other) && ranges::none_of(installed, fits) &&
+        !(is_condas(package) && is_condas(*other)))
       violations.push_back({demand.requirement, *other});
   }
   return violations;

@@ -4,8 +4,8 @@
 
 #include "catalog/families.h"
 #include "elf/file.h"
+#include "inventory/demands.h"
 #include "inventory/layouts.h"
-#include "inventory/packages.h"
 
 #include <memory>
 
@@ -55,6 +55,11 @@ public:
   const PackageList& own_packages();
   // The same, for a caller that goes on to read the records of all.
   const PackageList& all_own_packages();
+
+  // What those demand of `package`.
+  Demands demands_on(const Package& package);
+  // `wanted`, with the limits that they set. Nothing if one of those excludes it.
+  std::optional<Requirement> within_limits(Requirement wanted, bool of_conda = false);
 
   const std::vector<Install>& installs();
   // Every version of the library that `name` is a version of, each file once, the preferred install

@@ -51,7 +51,12 @@ std::string prefix_of_packages(const std::string& folder) {
 
 Strings packages_folders_below(const std::string& prefix) {
   Strings folders, seen;
-  for (const std::string& python : expand_all(prefix, {"lib/python*", "lib64/python*"})) {
+  Strings pythons = expand_all(prefix, {"lib/python*", "lib64/python*"});
+  // conda has a link python3.1 to python3.11, and users know the second.
+  ranges::stable_partition(pythons, [](const std::string& path) {
+    return base_name(real_path(path)) == base_name(path);
+  });
+  for (const std::string& python : pythons) {
     for (const std::string& folder : expand_all(python, {"site-packages", "dist-packages"})) {
       if (!has(seen, real_path(folder)))
         folders.push_back(folder);

@@ -8,6 +8,7 @@
 namespace cudashim {
 
 inline constexpr char driver_soname[] = "libcuda.so.1";
+inline constexpr char nvml_soname[] = "libnvidia-ml.so.1";
 
 // The NVIDIA kernel module's version, such as "550.54.15", or "" if none is loaded.
 std::string kernel_driver_version();

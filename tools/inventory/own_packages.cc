@@ -41,4 +41,21 @@ const PackageList& Inventory::all_own_packages() {
   return own_packages();
 }
 
+Demands Inventory::demands_on(const Package& package) {
+  return cudashim::demands_on(package.name, package.is_conda(), all_own_packages(), packages());
+}
+
+std::optional<Requirement> Inventory::within_limits(Requirement wanted, bool of_conda) {
+  for (const Demand& demand :
+       cudashim::demands_on(wanted.name, of_conda, all_own_packages(), packages())) {
+    const std::string& more = demand.requirement.versions;
+    if (!demand.requirement.overlaps(wanted))
+      return std::nullopt;
+    bool is_exact = wanted.versions.starts_with("==") && !wanted.versions.ends_with('*');
+    if (!more.empty() && !is_exact && !contains(wanted.versions, more) && !contains(more, "|"))
+      wanted.versions += (wanted.versions.empty() ? "" : ",") + more;
+  }
+  return wanted;
+}
+
 } // namespace cudashim

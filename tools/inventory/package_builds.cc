@@ -114,7 +114,7 @@ Origin origin_of(const Package& wheel) {
   constexpr size_t small = 64 << 10;
   Origin origin;
   std::string installer = lower(trim(text_in(wheel.record + "/INSTALLER", small))), url, vcs,
-              commit;
+              commit, below;
   origin.installer = installer.substr(0, installer.find(' '));
   // An egg-info names no installer, and conda's own package need not have the same name.
   if (installer.empty() && !wheel.record.ends_with(".dist-info") &&
@@ -128,6 +128,7 @@ Origin origin_of(const Package& wheel) {
     url = name == "url" ? value : url;
     vcs = name == "vcs_info.vcs" ? value : vcs;
     commit = name == "vcs_info.commit_id" ? value : commit;
+    below = name == "subdirectory" ? cat("#subdirectory=", value) : below;
     is_folder_url = is_folder_url || name == "dir_info";
   });
   // An address with a password in it must not get into a log.
@@ -135,14 +136,17 @@ Origin origin_of(const Package& wheel) {
     origin.source = is_folder_url && url.starts_with("file://") ? url
                     : vcs == "git"                              ? cat("git+", url, '@', commit)
                                                                 : "";
+  origin.source += origin.source.empty() ? "" : below;
   std::erase(json, ' ');
   origin.is_editable = contains(json, "\"editable\":true");
+  // PyTorch's own wheels, such as torchtext, keep the tag inside and change only the file's name.
+  bool is_pytorchs = wheel.name.starts_with("torch") && !contains(wheel.name, "-");
   // PyPI takes no wheel with this tag. One from elsewhere has its address recorded, or "+cu121".
   origin.is_built_here =
       origin.installer != "conda" &&
       (!origin.source.empty() ||
        (!wheel.record.ends_with(".dist-info") && !wheel.root.starts_with("/usr/lib")) ||
-       (url.empty() && !contains(wheel.version, "+") &&
+       (url.empty() && !contains(wheel.version, "+") && !is_pytorchs &&
         contains(text_in(wheel.record + "/WHEEL", small), "-linux_")));
   return origin;
 }

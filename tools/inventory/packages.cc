@@ -53,7 +53,7 @@ const PackageList& Packages::wheels_in(const std::string& site_packages) {
       continue;
     // pip renames a package to ~ame while it removes it, and may be stopped then.
     if (Strings parts = split(entry.substr(0, entry.rfind('.')), '-');
-        parts.size() >= 2 && isalnum(static_cast<unsigned char>(entry[0])))
+        parts.size() >= 2 && !parts[1].empty() && isalnum(static_cast<unsigned char>(entry[0])))
       place->second.push_back(
           {wheel_name(parts[0]), parts[1], site_packages, cat(site_packages, '/', entry)});
   }

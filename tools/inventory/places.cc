@@ -151,6 +151,12 @@ private:
       add_roots(root, conda_siblings);
       add_roots(root, release_siblings);
     }
+    // People put a root on LD_LIBRARY_PATH, and forget its lib.
+    for (const std::string& entry : entries("LD_LIBRARY_PATH"))
+      if (entry.starts_with('/') && !is_system_prefix(entry))
+        add_roots(entry, [](const std::string& at) {
+          return is_folder(at + "/lib") || is_folder(at + "/lib64") ? Strings{at} : Strings{};
+        });
     for (const auto& [variable, pattern] : other_environments)
       add_pattern(variable, pattern);
     add_roots(value_of(around_.environment, "HOME") + "/.conda/environments.txt",
