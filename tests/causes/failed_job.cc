@@ -98,6 +98,19 @@ TEST_CASE("one package's extension does not make good another's of the same name
   CHECK(job.problems({job.library(packages + "a/_C.so", "int sound;"), broken}) == broken);
 }
 
+TEST_CASE("the export also has the folders of what the library needs in its turn") {
+  Stage stage;
+  std::string blas = stage.install("cuda/libcublas.so.11", returning(11, {"cublasInit"}));
+  std::string cudnn =
+      stage.install("dnn/libcudnn.so.8",
+                    "int cublasInit(void); int create(void) { return cublasInit(); }", {blas});
+  stage.install("trt/libnvinfer.so.8", "int create(void); int answer(void) { return create(); }",
+                {cudnn});
+  Strings steps{"libnvinfer.so.8", "+answer"};
+  CHECK(stage.after_fix(expect(stage.load(steps), "load-failed", "not-on-path"),
+                        stage.opening(steps)) == "11\n");
+}
+
 TEST_CASE("an unpacked archive is found in the home folder, or through a variable") {
   Stage stage;
   stage.environment.erase("CUDASHIM_SEARCH_DEFAULTS");

@@ -37,13 +37,14 @@ struct PythonSite : Stage {
     return library(cat("wheel", published, '/', path), code, flags);
   }
   // The same, and `import PACKAGE` prints what its function `answer` returns.
-  std::string extension(const std::string& package, const std::string& code, Strings flags = {}) {
+  std::string extension(const std::string& package, const std::string& code,
+                        const Strings& flags = {}) {
     write(cat("wheel", published, '/', package, "/__init__.py"),
           "import ctypes\nprint(ctypes.CDLL(__path__[0] + '/lib" + package + ".so').answer())\n");
     return part(cat(package, "/lib", package, ".so"), code, flags);
   }
-  void publish(const std::string& name, const std::string& version, const Strings& requirements = {},
-               const std::string& tag = "py3-none-any") {
+  void publish(const std::string& name, const std::string& version,
+               const Strings& requirements = {}, const std::string& tag = "py3-none-any") {
     std::string folder = cat("wheel", published++), id = cat(name, '-', version);
     std::replace(id.begin(), id.begin() + std::ssize(name), '-', '_');
     std::string info = cat(folder, '/', id, ".dist-info/");
@@ -52,7 +53,8 @@ struct PythonSite : Stage {
       metadata += cat("Requires-Dist: ", requirement, '\n');
     write(info + "METADATA", metadata);
     write(info + "WHEEL", cat("Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: ", tag, '\n'));
-    REQUIRE(run({base, "-c", pack, folder, id, cat(root, "/index/", id, '-', tag, ".whl")}).err == "");
+    REQUIRE(run({base, "-c", pack, folder, id, cat(root, "/index/", id, '-', tag, ".whl")})
+                .err.empty());
   }
 
   std::string shell(const std::string& command) const {

@@ -61,7 +61,7 @@ TEST_CASE("doctor checks any wheel that is linked to CUDA, and its fix cures the
   site.wheel("solver");
   site.library(packages + "plain/ext.abi3.so", "int x;");
   site.wheel("plain");
-  std::string copy = site.install("cuda/libcudart.so.98", returning(7, freeing));
+  site.install("cuda/libcudart.so.98", returning(7, freeing));
 
   Record json = site.doctor();
   CHECK(told(json) == Strings{"warn libcudart.so.98 not-on-path"});

@@ -46,6 +46,37 @@ Cause not_searched(const std::string& path) {
           {put_first("LD_LIBRARY_PATH", dir_name(path))}};
 }
 
+// The folder of `first`, and those of the CUDA libraries that it would miss in its turn.
+Strings folders_for(const Library& first, const Case& it) {
+  Strings folders{dir_name(first.path())}, seen;
+  for (std::vector<elf::File> files{first.file}; !files.empty();) {
+    elf::File file = std::move(files.back());
+    files.pop_back();
+    for (const std::string& name : file.needed) {
+      const Family* family = family_of(name);
+      if (!family || family->versioning == Versioning::driver || has(seen, name) ||
+          it.map.find(name) != loader::nobody || it.map.search(name, file).found ||
+          it.map.search(name, it.missing.requester).found)
+        continue;
+      seen.push_back(name);
+      const std::vector<Library>& copies = it.inventory.versions_of(name);
+      auto fits = [&](const Library& copy) {
+        return copy.excluded.empty() && base_name(copy.path()) == name &&
+               copy.toolkits.whole_majors().overlaps(it.toolkits);
+      };
+      auto copy = ranges::find_if(copies, [&](const Library& one) {
+        return fits(one) && has(folders, dir_name(one.path()));
+      });
+      copy = copy == copies.end() ? ranges::find_if(copies, fits) : copy;
+      if (copy != copies.end()) {
+        add_unique(folders, dir_name(copy->path()));
+        files.push_back(copy->file);
+      }
+    }
+  }
+  return folders;
+}
+
 std::optional<Cause> in_doubtful_place(const Case& it) {
   for (const Library& library : it.installed) {
     if (library.excluded_for_place && !library.excluded.empty() &&
@@ -88,6 +119,8 @@ std::optional<Cause> off_the_path(const Case& it) {
              {"it is at {file} now, but the loader remembers that the folder did not exist earlier",
               path},
              {"start the program again"}};
+  else if (!is_path)
+    cause.fixes = {put_first("LD_LIBRARY_PATH", join(folders_for(*library, it), ":"))};
   // A copy elsewhere would do, but it is better to repair the environment.
   if (std::optional<Cause> removed = removed_from_package(it))
     cause = {cause.id, cause.why.add(removed->why), removed->fixes};
