@@ -51,6 +51,17 @@ TEST_CASE("the package's own CUDA picks the wheel where the soname does not") {
   CHECK(env.command_for(soname) == cat(env.interpreter, " -m pip install ", wheel));
 }
 
+TEST_CASE("a toolkit's wheel does not overwrite another major's file of the same name") {
+  Recorded env;
+  env.wheel("fw_cu11-1.0", {"fw/ext.so"});
+  env.wheel("nvidia_cusolver_cu12-11.7", {"nvidia/cusolver/lib/libcusolver.so.11"});
+  env.wheel("nvidia_cublas_cu12-12.4", {"nvidia/cublas/lib/libcublas.so.12"});
+  CHECK_LACKS(env.command_for("libcublas.so.11"), "--target");
+  std::string user = env.consumer(env.site + "fw/ext.so", "libcublas.so.11", {"f"},
+                                  {env.absent("libcusolver.so.11", {"g"})});
+  CHECK_CONTAINS(env.failure({user})["fixes.0.command"], "--target");
+}
+
 TEST_CASE("a framework's own file tells its CUDA") {
   Recorded env;
   env.wheel("tensorflow-2.13.0", {"fw/ext.so"});

@@ -30,7 +30,9 @@ bool check_metadata(std::string_view bytes) {
   Declared declared = parse_metadata(bytes, "3.11");
   check_declared(declared, bytes);
   // Damage further on costs no requirement that came before it.
-  PROPERTY(parse_metadata(cat("Requires-Dist: first==1\n", bytes), "3.11").requirements.at(0).text() == "first==1");
+  PROPERTY(
+      parse_metadata(cat("Requires-Dist: first==1\n", bytes), "3.11").requirements.at(0).text() ==
+      "first==1");
   return declared.problem.empty() && !declared.requirements.empty();
 }
 

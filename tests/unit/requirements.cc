@@ -2,7 +2,6 @@
 #include "inventory/records.h"
 #include "tests/support/catch.h"
 
-
 using namespace cudashim;
 
 TEST_CASE("a requirement allows the versions that pip would") {
@@ -36,15 +35,20 @@ TEST_CASE("a requirement allows the versions that pip would") {
 }
 
 const std::string metadata =
-    "Name: x\r\nLicense: two\r\n  lines\r\nRequires-Dist: Flash_Attn[a,b] (>=2, <3)\r\nrequires-dist: torch==2.10.0; "
+    "Name: x\r\nLicense: two\r\n  lines\r\nRequires-Dist: Flash_Attn[a,b] (>=2, "
+    "<3)\r\nrequires-dist: torch==2.10.0; "
     "platform_system == \"Linux\" and sys_platform != 'win32'\n"
-    "Requires-Dist: scipy<1; (os_name == 'nt' or sys_platform == 'linux') and extra == \"And_CUDA\"\n"
-    "Requires-Dist: old<1; python_version < \"3.9\"\nRequires-Dist: new>1; python_version >= \"3.9\"\n"
-    "Requires-Dist: mac<1; sys_platform == \"darwin\"\nRequires-Dist: odd<1; platform_release > '5'\n"
+    "Requires-Dist: scipy<1; (os_name == 'nt' or sys_platform == 'linux') and extra == "
+    "\"And_CUDA\"\n"
+    "Requires-Dist: old<1; python_version < \"3.9\"\nRequires-Dist: new>1; python_version >= "
+    "\"3.9\"\n"
+    "Requires-Dist: mac<1; sys_platform == \"darwin\"\nRequires-Dist: odd<1; platform_release > "
+    "'5'\n"
     "Requires-Dist: --index-url\nRequires-Dist: cut<1; (os_name == 'posix'\n"
     "Requires-Dist: url @ file:///a==1\nRequires-Dist: plain\n\r\nRequires-Dist: description<1\n";
-const std::string record = "a/__init__.py,sha256=x,0\r\na/b.so,sha256=x,12\r\n\"a/c,\"\"d\"\".so.1\",sha256=x,3\n"
-                           "../../../bin/tool,,\n\na-1.dist-info/RECORD,,";
+const std::string record =
+    "a/__init__.py,sha256=x,0\r\na/b.so,sha256=x,12\r\n\"a/c,\"\"d\"\".so.1\",sha256=x,3\n"
+    "../../../bin/tool,,\n\na-1.dist-info/RECORD,,";
 const std::string conda_record =
     R"({"channel": "nvidia", "depends": ["__glibc >=2.17", "cuda-version >=12.4,<12.5.0a0", "pytorch 2.5.* cuda*",
         "blas * mkl", "a 1.2|1.4"], "constrains": ["cudnn =9"], "files": ["lib/libx.so.1", "include/x.h"]})";
@@ -59,7 +63,8 @@ Strings texts_of(const Declared& declared) {
 
 TEST_CASE("only the requirements that surely apply are read") {
   Declared declared = parse_metadata(GENERATE("", "\xEF\xBB\xBF") + metadata, "3.11");
-  CHECK(texts_of(declared) == Strings{"flash-attn>=2,<3", "torch==2.10.0", "scipy<1 for and-cuda", "new>1", "plain"});
+  CHECK(texts_of(declared) ==
+        Strings{"flash-attn>=2,<3", "torch==2.10.0", "scipy<1 for and-cuda", "new>1", "plain"});
   CHECK(declared.requirements.at(0).extras == Strings{"a", "b"});
   CHECK(declared.problem.empty());
   CHECK_FALSE(has(texts_of(parse_metadata(metadata, "")), "new>1"));
@@ -76,8 +81,8 @@ TEST_CASE("RECORD gives the libraries and programs, whatever their names") {
 
 TEST_CASE("conda's requirements are read in its own grammar") {
   Declared declared = parse_conda_record(conda_record).declared;
-  REQUIRE(texts_of(declared) == Strings{"cuda-version>=12.4,<12.5.0a0", "pytorch==2.5.* cuda*", "blas mkl",
-                                        "a==1.2.*|==1.4.*", "cudnn==9.* if there"});
+  REQUIRE(texts_of(declared) == Strings{"cuda-version>=12.4,<12.5.0a0", "pytorch==2.5.* cuda*",
+                                        "blas mkl", "a==1.2.*|==1.4.*", "cudnn==9.* if there"});
   CHECK(declared.requirements[0].allows("12.4"));
   CHECK_FALSE(declared.requirements[0].allows("12.5"));
   CHECK(declared.requirements[3].allows("1.4.2"));
@@ -85,12 +90,17 @@ TEST_CASE("conda's requirements are read in its own grammar") {
 }
 
 TEST_CASE("two requirements overlap if one version satisfies both") {
-  auto [first, second, overlap] = GENERATE(table<std::string, std::string, bool>(
-      {{"", "==1", true}, {"==9.*", "==9.1.0.70", true}, {"==8.*", ">=9.3,<10", false},
-       {">12.1.105,<13", "==12.1.105", false}, {">12.1.105", "<12.2", true}, {"<2", ">=2", false},
-       {"<2", ">=1.26", true}, {"<2", "<3", true}, {"~=9.0", "==10.*", false}}));
+  auto [first, second, overlap] =
+      GENERATE(table<std::string, std::string, bool>({{"", "==1", true},
+                                                      {"==9.*", "==9.1.0.70", true},
+                                                      {"==8.*", ">=9.3,<10", false},
+                                                      {">12.1.105,<13", "==12.1.105", false},
+                                                      {">12.1.105", "<12.2", true},
+                                                      {"<2", ">=2", false},
+                                                      {"<2", ">=1.26", true},
+                                                      {"<2", "<3", true},
+                                                      {"~=9.0", "==10.*", false}}));
   CAPTURE(first, second);
   CHECK(Requirement{"x", first}.overlaps({"x", second}) == overlap);
   CHECK(Requirement{"x", second}.overlaps({"x", first}) == overlap);
 }
-

@@ -54,7 +54,8 @@ std::optional<Cause> bad_file(const Case& it) {
                  replace_damaged(file, it));
   // A whole file has a problem only if it was loaded, and lacked something.
   for (const Library& copy : it.installed)
-    if (!sound && file.ok() && !file.problem.empty() && copy.excluded.empty() && has_name(copy, it.missing.name))
+    if (!sound && file.ok() && !file.problem.empty() && copy.excluded.empty() &&
+        has_name(copy, it.missing.name))
       sound = &copy;
   if (file.ok() && !file.problem.empty())
     return Cause(

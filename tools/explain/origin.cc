@@ -46,7 +46,8 @@ bool is_on_rpath(const std::string& path, const loader::LinkMap& map) {
 }
 
 bool has_name(const Library& library, const std::string& name) {
-  return library.soname == name || same_file(cat(dir_name(library.path()), '/', name), library.path());
+  return library.soname == name ||
+         same_file(cat(dir_name(library.path()), '/', name), library.path());
 }
 
 bool is_on_loaders_path(const Library& library, const loader::LinkMap& map, int requester) {

@@ -4,21 +4,11 @@
 #include "catalog/packages.h"
 #include "explain/installer.h"
 #include "explain/packages.h"
-#include "inventory/machine.h"
 
 #include <set>
 
 namespace cudashim {
 namespace {
-
-Finding about(const Package& package, const std::string& headline, const Cause& cause,
-              const std::string& matters) {
-  Finding finding = suspect(package.name, headline, cause);
-  finding.asker.package = package.name;
-  finding.asker.package_version = package.version;
-  finding.matters = matters;
-  return finding;
-}
 
 void check_bases(const Package& package, Inventory& inventory, Findings& findings) {
   Packages& packages = inventory.packages();
@@ -31,8 +21,9 @@ void check_bases(const Package& package, Inventory& inventory, Findings& finding
            });
   };
   auto add = [&](const Package& base, const Cause& cause) {
-    findings.push_back(about(package, phrase("{} does not match {}", package.title(), base.title()),
-                             cause, "its compiled code may fail to load, or crash"));
+    findings.push_back(
+        suspect_package(package, phrase("{} does not match {}", package.title(), base.title()),
+                        cause, "its compiled code may fail to load, or crash"));
   };
   for (const Violation& violation : violations_of(package, installed, packages))
     if (links_to(violation.installed))
@@ -75,9 +66,10 @@ bool check_twins(const Package& package, Inventory& inventory, Findings& finding
       if (!cause)
         continue;
       const Package& lost = cause->why.details["overwritten"] == twin.title() ? twin : package;
-      Finding finding = about(lost, phrase("{} has been overwritten", lost.title()), *cause,
-                              family ? "functions may be missing, or be for another CUDA"
-                                     : "the job may be on the CPU");
+      Finding finding =
+          suspect_package(lost, phrase("{} has been overwritten", lost.title()), *cause,
+                          family ? "functions may be missing, or be for another CUDA"
+                                 : "the job may be on the CPU");
       // Where both are required, one of their users has to lose, and it may be one that is not
       // used.
       if (cause->why.details.contains("also_needed_by"))
@@ -87,41 +79,6 @@ bool check_twins(const Package& package, Inventory& inventory, Findings& finding
     }
   }
   return false;
-}
-
-// A CPU build beside a GPU may be meant, if another framework is there to use the GPU.
-void check_cpu_build(const Package& package, Inventory& inventory, Findings& findings) {
-  const FrameworkKind* kind = framework_of(package);
-  // conda's package has its wheel's record too, unless that has been removed.
-  bool is_bare_conda = package.is_conda() && is_cpu_build(package) &&
-                       ranges::any_of(framework_kinds(), [&](const FrameworkKind& it) {
-                         return (package.name == it.package || package.name == lower(it.title)) &&
-                                !installed_as(it.package, false, inventory.own_packages());
-                       });
-  if ((kind ? !cuda_build_of(kind->package) && !is_cpu_build(package) : !is_bare_conda) ||
-      !has_gpu())
-    return;
-  auto lacks_cuda = [&inventory](const Package& one) {
-    return is_cpu_build(one) ||
-           (!is_for_gpu(one, inventory.packages()) &&
-            ranges::none_of(framework_of(one)->binaries, [&one](const std::string& pattern) {
-              return !expand_pattern(one.root, pattern).empty();
-            }));
-  };
-  if (kind && !lacks_cuda(package))
-    return;
-  Finding finding =
-      about(package, phrase("{} cannot use the GPU", package.title()),
-            {CauseId::cpu_build,
-             {"this machine has a GPU, but {other_package} is installed without its CUDA part",
-              package.name},
-             way_to_cuda_build(package, inventory)},
-            "it runs on the CPU, and fails if the program asks for CUDA");
-  if (ranges::any_of(inventory.own_packages(), [&](const Package& other) {
-        return framework_of(other) && framework_of(other) != kind && !lacks_cuda(other);
-      }))
-    finding.level = Level::info;
-  add_new(findings, {finding});
 }
 
 // NumPy 2 refuses an extension that was compiled for NumPy 1. Such a one looks for NumPy's C
@@ -145,60 +102,25 @@ void check_numpy(const Package& package, const std::string& path, Inventory& inv
   Fixes fixes{{upgrade, "a newer release may be built for NumPy 2"}};
   if (std::optional<Requirement> older = inventory.within_limits({"numpy", "<2"}))
     fixes.insert(fixes.begin(), Fix(installer.change(*numpy, {older->text()})));
-  add_new(
-      findings,
-      {about(package, phrase("{} does not match {}", package.title(), numpy->title()),
-             {CauseId::other_package,
-              {"{file} was built for {other_package} 1; this environment has {installed_version}",
-               path, numpy->name, numpy->version},
-              fixes},
-             "its import fails, or it cannot take NumPy's arrays")});
+  add_new(findings,
+          {suspect_package(
+              package, phrase("{} does not match {}", package.title(), numpy->title()),
+              {CauseId::other_package,
+               {"{file} was built for {other_package} 1; this environment has {installed_version}",
+                path, numpy->name, numpy->version},
+               fixes},
+              "its import fails, or it cannot take NumPy's arrays")});
 }
 
 } // namespace
 
-Fixes way_to_cuda_build(const Package& package, Inventory& inventory) {
-  const FrameworkKind* kind = framework_of(package);
-  std::string version = public_version(package.version);
-  Installer installer = Installer::of(package, inventory);
-  if (package.is_conda() || origin_of(package).installer == "conda") {
-    std::string name = package.name == "torch" ? "pytorch" : package.name;
-    return {
-        {conda_install(installer.conda_prefix(), {cat(name, "=*=*cuda*")}, inventory.environment()),
-         "with no GPU in sight, set CONDA_OVERRIDE_CUDA first"}};
-  }
-  const CudaBuild* row = kind ? cuda_build_of(kind->package) : nullptr;
-  if (!row)
-    return {phrase("install a build of {} that is made for CUDA", package.name)};
-  // That build would bring a cuDNN of its own, and there is room for only one.
-  for (const Package& other : row->brings_cuda ? inventory.own_packages() : PackageList{})
-    if (is_wheel_of(*family_named("cudnn"), other.name))
-      if (Demands demands = inventory.demands_on(other); !demands.empty())
-        return {
-            phrase("install a CUDA build of {} in a new environment, or one that fits the {} of {}",
-                   package.name, other.title(), demands[0].by.name)};
-  // The package's own extra knows best which parts go with this release.
-  if (const Package* front = installed_as(row->front, false, inventory.own_packages());
-      front && !row->replaces)
-    for (const char* extra : {"cuda12", "cuda12-pip"})
-      if (ranges::count(inventory.packages().requirements_of(*front), extra,
-                        &Requirement::for_extra) > 0)
-        return {{installer.pip({cat(front->name, '[', extra, "]==", front->version)}),
-                 contains(extra, "-pip")
-                     ? "this old release also needs the index that its manual names"
-                     : ""}};
-  if (is_older(version, row->since))
-    return {phrase("install a build of {} that is made for CUDA", package.name)};
-  std::optional<Requirement> build = parse_requirement(row->requirement);
-  if (row->replaces && build && build->name != package.name)
-    return {installer.replace(package, cat(row->requirement, "==", version))};
-  // With two signs, the installed +cpu would count as that version.
-  action::Install install = installer.pip(
-      {cat(row->requirement, contains(package.version, "+") ? "===" : "==", version)});
-  if (!row->replaces || (contains(package.version, "+") && install.project.empty()))
-    return {{install}};
-  return {phrase("install a build of {} that is made for CUDA, and not from an index of CPU builds",
-                 package.name)};
+Finding suspect_package(const Package& package, const std::string& headline, const Cause& cause,
+                        const std::string& matters) {
+  Finding finding = suspect(package.name, headline, cause);
+  finding.asker.package = package.name;
+  finding.asker.package_version = package.version;
+  finding.matters = matters;
+  return finding;
 }
 
 Findings check_packages(Inventory& inventory) {

@@ -28,8 +28,12 @@ inline std::string first_word_of_name(const std::string& library) {
 }
 // Whether the file needs one of these libraries, apart from NVIDIA's.
 bool is_linked_to(const elf::File& file, const Strings& libraries);
+
+// cpu_builds.cc
 // What to do about `package`, which is built without CUDA.
 Fixes way_to_cuda_build(const Package& package, Inventory& inventory);
+// Adds a finding if `package` is such a framework, and the machine has a GPU.
+void check_cpu_build(const Package& package, Inventory& inventory, Findings& findings);
 
 // other_build.cc
 // A build of `package` that needs what is installed, and not `missing`.
@@ -51,6 +55,8 @@ std::optional<Cause> from_wrong_release(const std::string& provider, const std::
 std::optional<Cause> overwritten(const std::string& path, Inventory& inventory);
 
 // package_checks.cc: what is wrong among packages although no load has failed.
+Finding suspect_package(const Package& package, const std::string& headline, const Cause& cause,
+                        const std::string& matters);
 // For `doctor`, which has all of the environment's.
 Findings check_packages(Inventory& inventory);
 // For a job that has loaded `files`. If it has not failed, only a silent fall back to the CPU

@@ -112,7 +112,8 @@ std::optional<Shadow> find_shadow(const RefusedLoad& it) {
     Shadow shadow{name, object, requester, lack.symbol.empty() ? lack.version : lack.symbol};
     shadow.unfit.push_back(map.file(object).path);
     for (const Library& copy : inventory.versions_of(name)) {
-      if (!has_name(copy, name) || !copy.excluded.empty() || same_file(copy.path(), shadow.unfit[0]))
+      if (!has_name(copy, name) || !copy.excluded.empty() ||
+          same_file(copy.path(), shadow.unfit[0]))
         continue;
       if (!supplies(copy.file, lack))
         shadow.unfit.push_back(copy.path());

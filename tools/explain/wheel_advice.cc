@@ -25,6 +25,12 @@ Strings texts_of(const std::vector<Requirement>& requirements) {
   return texts;
 }
 
+// pip takes the last wheel of a CUDA major, and a soname can change within one.
+std::string soname_in_wheel(const std::string& stem, int cuda) {
+  Release last = cuda_release({cuda, Release::any}).release;
+  return soname_in(stem, {last, last});
+}
+
 // The folders below `root` that the wheels' libraries will be in.
 Strings folders_of(const std::vector<Requirement>& wanted, const Family& family, int cuda,
                    const std::string& root) {
@@ -70,7 +76,7 @@ std::string Installer::harmed_by(const Requirement& wheel, int cuda) const {
   if (!family)
     return "";
   bool own = family->versioning == Versioning::own;
-  std::string soname = soname_in(family->stems[0], parse_span(cat(cuda)));
+  std::string soname = soname_in_wheel(family->stems[0], cuda);
   for (const Package& package : installed) {
     if (package.is_conda() || !is_wheel_of(*family, package.name) ||
         (package.name == wheel.name && wheel.allows(package.version)))
@@ -142,18 +148,16 @@ Fix Installer::wheels(const std::vector<Requirement>& wanted, const Family& fami
 std::vector<Requirement> Installer::other_wheels_needed(const Family& missed, int cuda) const {
   constexpr size_t most_files = 64;
   Span toolkit = parse_span(cat(cuda));
-  Release last =
-      cuda_release({cuda, Release::any}).release; // Its wheels are the ones that pip takes.
   Strings sonames;
   for (const Package& package : askers()) {
     const FrameworkKind* kind = framework_of(package);
     if (!cuda_of(package, inventory_.packages()).overlaps(toolkit))
       continue;
     // That cuDNN is missing tells nothing of the toolkit.
-    for (const std::string& stem :
-         kind&& missed.versioning == Versioning::toolkit ? kind->opens : Strings{})
+    bool lacks_toolkit = missed.versioning == Versioning::toolkit;
+    for (const std::string& stem : lacks_toolkit&& kind != nullptr ? kind->opens : Strings{})
       if (family_of(stem)->versioning == Versioning::toolkit)
-        add_unique(sonames, soname_in(stem, {last, last}));
+        add_unique(sonames, soname_in_wheel(stem, cuda));
     Strings files = inventory_.packages().libraries_of(package);
     files.resize(std::min(files.size(), most_files));
     for (const std::string& path : files)
