@@ -56,6 +56,8 @@ TEST_CASE("a toolkit's wheel does not overwrite another major's file of the same
   env.wheel("fw_cu11-1.0", {"fw/ext.so"});
   env.wheel("nvidia_cusolver_cu12-11.7", {"nvidia/cusolver/lib/libcusolver.so.11"});
   env.wheel("nvidia_cublas_cu12-12.4", {"nvidia/cublas/lib/libcublas.so.12"});
+  env.library(env.site + "nvidia/cusolver/lib/libcusolver.so.11", "int solver;",
+              {env.library(env.site + "nvidia/cublas/lib/libcublas.so.12", "int blas;")});
   CHECK_LACKS(env.command_for("libcublas.so.11"), "--target");
   std::string user = env.consumer(env.site + "fw/ext.so", "libcublas.so.11", {"f"},
                                   {env.absent("libcusolver.so.11", {"g"})});

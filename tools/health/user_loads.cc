@@ -59,9 +59,9 @@ private:
   };
 
   const loader::LinkMap& start() {
-    if (!leader_ && !started_)
-      started_ = examiner_.started(examiner_.python.path);
-    return leader_ ? *leader_->needs.map : *started_;
+    if (leader_ && leader_->needs.map)
+      return *leader_->needs.map;
+    return started_ ? *started_ : started_.emplace(examiner_.started(examiner_.python.path));
   }
 
   std::string preloaded(const std::string& name) {
