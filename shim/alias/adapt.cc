@@ -3,6 +3,9 @@
 
 #include "../arch/arch.h"
 
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
 namespace cudashim::adapt {
 
 using Word = uint64_t;
@@ -73,6 +76,45 @@ bool holds(const char* bytes, size_t size, Word value) {
   return true;
 }
 
+bool any_holds(const char* address_at, const char* length_at, const Step& step) {
+  const char* element = nullptr;
+  uint32_t length = 0;
+  __builtin_memcpy(static_cast<void*>(&element), address_at, sizeof element);
+  __builtin_memcpy(&length, length_at, sizeof length);
+  for (; element && length > 0; --length, element += step.size)
+    if (holds(element, 4, step.value))
+      return true;
+  return false;
+}
+
+// Straight from the kernel, since a library would change errno or a vector register.
+class Memory {
+public:
+  Memory() = default;
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+  ~Memory() {
+    if (start_ > 0)
+      shim::raw_syscall(SYS_munmap, start_, size_);
+  }
+
+  bool allocate(char* address_at, const char* count_at, size_t element_size) {
+    Word count = 0;
+    copy_bytes(&count, count_at, sizeof count);
+    if (count == 0)
+      return true;
+    if (__builtin_mul_overflow(count, element_size, &size_))
+      return false;
+    start_ = shim::raw_syscall(SYS_mmap, 0, size_, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    copy_bytes(address_at, &start_, sizeof start_);
+    return start_ > 0;
+  }
+
+private:
+  long start_ = 0, size_ = 0;
+};
+
 } // namespace
 
 // True asks the entry code to jump to the target; otherwise it returns `entry.result`.
@@ -83,13 +125,14 @@ extern "C" [[gnu::visibility("hidden")]] bool cudashim_run_recipe(Entry& entry) 
     word = 0;
   const Frame frame{entry, passed, scratch};
   const Header& header = *entry.recipe;
+  Memory memory;
 
   for (const Step* step = reinterpret_cast<const Step*>(&header + 1);; ++step) {
     char* to = frame.find(step->to);
     char* from = frame.find(step->from);
     if (!to || !from) {
       // A test that cannot be made takes the step it guards with it.
-      step += step->op == Op::when || step->op == Op::unless;
+      step += step->op == Op::when || step->op == Op::unless || step->op == Op::when_any;
       continue;
     }
     switch (step->op) {
@@ -97,7 +140,7 @@ extern "C" [[gnu::visibility("hidden")]] bool cudashim_run_recipe(Entry& entry) 
       copy_bytes(to, from, step->size);
       break;
     case Op::clear:
-      shim::fill_bytes(to, 0, step->size);
+      shim::fill_bytes(to, static_cast<int>(step->value), step->size);
       break;
     case Op::set:
       copy_bytes(to, &step->value, sizeof step->value);
@@ -111,6 +154,14 @@ extern "C" [[gnu::visibility("hidden")]] bool cudashim_run_recipe(Entry& entry) 
     case Op::unless:
       step += holds(from, step->size, step->value);
       break;
+    case Op::when_any:
+      step += !any_holds(from, to, *step);
+      break;
+    case Op::allocate:
+      if (memory.allocate(to, from, step->size))
+        break;
+      entry.result = step->value;
+      return false;
     case Op::call:
       frame.call(entry.target);
       break;

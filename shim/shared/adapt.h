@@ -6,6 +6,7 @@
 // Floating-point registers reach the target untouched.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 
 namespace cudashim::adapt {
@@ -37,12 +38,12 @@ struct Place {
   Space space = Space::given;
   uint8_t slot = 0;
   uint16_t offset = 0;
-  bool operator==(const Place&) const = default;
+  auto operator<=>(const Place&) const = default;
 };
 
 enum class Op : uint16_t {
   copy,    // `size` bytes of `from` to `to`.
-  clear,   // `size` bytes of `to`.
+  clear,   // `size` bytes of `to` become `value`, which is mostly zero.
   set,     // The four bytes of `to` become `value`.
   address, // The eight bytes of `to` become the address of `from`.
   when,    // Skips the next step unless the `size` bytes of `from` equal `value`.
@@ -53,6 +54,12 @@ enum class Op : uint16_t {
   fail,    // Returns `value`.
   refuse,  // The same, and logs the argument's name, which is `size` bytes from the header.
   finish,  // Returns the result.
+  // Like `when`, for an array whose address is at `from` and whose 32-bit length is at `to`. It has
+  // elements of `size` bytes, and the first four bytes of any may equal `value`.
+  when_any,
+  // `to` becomes the address of zeroed memory that lasts for the call, with `size` bytes for each
+  // of the 64-bit count at `from`. Returns `value` if there is no memory. At most one in a recipe.
+  allocate,
 };
 
 struct Step {

@@ -1,7 +1,7 @@
 // Recipes, run by the real interpreter the way an alias enters it.
 #include "abi/difference.h"
 #include "abi/known.h"
-#include "shim/shared/adapt.h"
+#include "tests/abi/call.h"
 #include "tests/abi/spans.h"
 #include "tests/support/catch.h"
 #include "tests/support/sandbox.h"
@@ -14,70 +14,7 @@
 using namespace cudashim;
 using namespace cudashim::abi;
 
-extern "C" {
-void* stub_target;
-const void* stub_recipe;
-void stub();
-}
-
-#ifdef __aarch64__
-asm(R"(
-  .pushsection .text
-  .p2align 2
-  .globl stub
-stub:
-  adrp x9, stub_target
-  ldr x9, [x9, :lo12:stub_target]
-  adrp x10, stub_recipe
-  ldr x10, [x10, :lo12:stub_recipe]
-  b cudashim_adapt
-  .popsection
-)");
-#else
-asm(R"(
-  .pushsection .text
-  .globl stub
-stub:
-  mov stub_target(%rip), %r10
-  mov stub_recipe(%rip), %r11
-  jmp cudashim_adapt
-  .popsection
-)");
-#endif
-
 namespace {
-
-std::string last_refused;
-
-// Stands for cudaDeviceGetAttribute.
-int attribute_of_device_3(int* value, int attribute, int device) {
-  *value = 1000 + attribute;
-  return device == 3 ? 0 : 101;
-}
-
-// What an alias would bind the function to. Valid until the next call.
-void* bind(const FunctionFit& fit, void* target,
-           void* helper = reinterpret_cast<void*>(attribute_of_device_3)) {
-  static std::vector<void*> aligned;
-  INFO(fit.name << ": " << fit.reason);
-  REQUIRE((fit.fit == Fit::same || fit.fit == Fit::adapted));
-  if (fit.recipe.empty())
-    return target;
-  aligned.resize(fit.recipe.size() / sizeof(void*));
-  aligned.push_back(helper);
-  std::memcpy(static_cast<void*>(aligned.data()), fit.recipe.data(), fit.recipe.size());
-  adapt::Header header{.helper_slot = static_cast<int32_t>(fit.recipe.size())};
-  std::memcpy(static_cast<void*>(aligned.data()), &header, sizeof header);
-  stub_target = target;
-  stub_recipe = aligned.data();
-  return reinterpret_cast<void*>(&stub);
-}
-
-template <typename Target, typename... Arguments>
-int call(const FunctionFit& fit, Target target, Arguments... arguments) {
-  return reinterpret_cast<int (*)(Arguments...)>(bind(fit, reinterpret_cast<void*>(+target)))(
-      arguments...);
-}
 
 constexpr char guard = 0x5a;
 
@@ -115,10 +52,6 @@ std::string common_fields(std::string_view record, Release release, Release othe
 }
 
 } // namespace
-
-void adapt::log_refusal(const char*, const char*, const char* argument) {
-  last_refused = argument;
-}
 
 TEST_CASE("an output struct gets each field by name, and nothing beyond its end") {
   using Case = std::tuple<std::string, std::string, Release, Release>;
@@ -320,7 +253,7 @@ TEST_CASE("callers built with real old headers reach callees built with real new
     INFO(fit.name << " to " << fit.target << "; a result is the line of caller.c that failed");
     void* target = dlsym(callee.get(), fit.target.c_str());
     REQUIRE(target);
-    CHECK(check->run(bind(fit, target, dlsym(callee.get(), fit.helper.c_str()))) == 0);
+    CHECK(check->run(bound(fit, target, dlsym(callee.get(), fit.helper.c_str()))) == 0);
     adapted += fit.fit == Fit::adapted;
   }
   CHECK(adapted >= 5);

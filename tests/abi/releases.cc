@@ -131,8 +131,8 @@ TEST_CASE("13.0 changes the device and pointer structs, memory advice and graph 
          "cudaMemPrefetchAsync_ptsz, 12.9 to 13.0");
   expect(judged("cudaGraphAddDependencies"), Fit::adapted,
          "cudaGraphAddDependencies, 12.9 to 13.0");
-  expect(judged("cudaMemcpyBatchAsync"), Fit::changed, "cudaMemcpyBatchAsync, 12.9 to 13.0");
-  expect(judged("cudaGetDriverEntryPoint"), Fit::changed, "cudaGetDriverEntryPoint, 12.9 to 13.0");
+  expect(judged("cudaMemcpyBatchAsync"), Fit::adapted, "cudaMemcpyBatchAsync, 12.9 to 13.0");
+  expect(judged("cudaGetDriverEntryPoint"), Fit::adapted, "cudaGetDriverEntryPoint, 12.9 to 13.0");
   CHECK(judged("cudaMemPrefetchAsync_v2_ptsz").target == "cudaMemPrefetchAsync_ptsz");
 }
 
@@ -165,10 +165,9 @@ TEST_CASE("cuBLASLt and cuSPARSE drop enumerators in 12.0") {
          "cusparseCsr2cscEx2, 11 to 12");
 }
 
-TEST_CASE("a cuBLASLt descriptor's size matters only where the caller allocates it") {
+TEST_CASE("a cuBLASLt descriptor's size may differ") {
   expect(fit_of("cublasLt", "cublasLtMatmulDescCreate", cuda11, cuda12), Fit::same);
-  expect(fit_of("cublasLt", "cublasLtMatmulDescInit_internal", cuda11, cuda12), Fit::changed,
-         "cublasLtMatmulDescInit_internal, 11 to 12");
+  expect(fit_of("cublasLt", "cublasLtMatmulDescInit_internal", cuda11, cuda12), Fit::same);
 }
 
 TEST_CASE("real programs' cuBLAS is served by the next major") {

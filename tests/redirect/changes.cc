@@ -62,16 +62,6 @@ TEST_CASE("the device properties that CUDA 13 dropped come from its attributes")
                run.one("redirect-refused")["details.changed"]);
 }
 
-TEST_CASE("a graph query that could fail for want of edge data is not adapted") {
-  World world;
-  std::string function = GENERATE("cudaGraphGetEdges", "cudaGraphNodeGetDependencies",
-                                  "cudaGraphNodeGetDependentNodes");
-  world.install("cuda/libcudart.so.13", returning(13, {function}));
-  Run run =
-      world.open({world.consumer("app/user.so", "libcudart.so.12", {function})}, rule("auto"));
-  CHECK(run.one("redirect-refused")["verdict"] == "unsafe");
-}
-
 TEST_CASE("a removed enumerator is logged as a trap, once for each value") {
   World world;
   const std::string function = "cublasLtMatmulPreferenceSetAttribute";

@@ -20,7 +20,7 @@ const char* const runtime_12 = R"(
   }
   int cudaRuntimeGetVersion(int* version) { *version = 12040; return 0; }
   int cudaDeviceSynchronize(void) { return 12; }
-  int cudaGraphExecUpdate(void) { return 12; }
+  int cudaGraphKernelNodeGetAttribute(void) { return 12; }
   int cudaPrivateThing(void) { return 12; })";
 
 const char* const caller_11 = R"(
@@ -116,14 +116,15 @@ TEST_CASE_METHOD(Runtime12, "a struct that grew is adapted, and the version stay
 }
 
 TEST_CASE_METHOD(Runtime12, "a changed function is trapped, for dlsym and for a later consumer") {
-  std::string later = consumer("app/later.so", "libcudart.so.11.0", {"cudaGraphExecUpdate"});
-  Run run = open({caller, later, "+answer", "libcudart.so.11.0", "+cudaGraphExecUpdate",
+  std::string later =
+      consumer("app/later.so", "libcudart.so.11.0", {"cudaGraphKernelNodeGetAttribute"});
+  Run run = open({caller, later, "+answer", "libcudart.so.11.0", "+cudaGraphKernelNodeGetAttribute",
                   "+cudaPrivateThing", "+cudaDeviceSynchronize"},
                  rule("auto"));
   CHECK(run.out == "801\n801\n801\n12\n");
   Records traps = run.all("trap");
   REQUIRE(traps.size() == 2);
-  CHECK(traps[0]["name"] == "cudaGraphExecUpdate");
+  CHECK(traps[0]["name"] == "cudaGraphKernelNodeGetAttribute");
 
   for (const char* rules : {"auto", "libcudart.so.11.0=libcudart.so.12"}) {
     run = open({later}, rule(rules));
@@ -154,11 +155,11 @@ TEST_CASE_METHOD(Runtime12,
                {{"details.judged_on", "strings"}, {"details.function_count", "1"}});
 
   run = open({late_consumer("app/b.so", "libcudart.so.11.0",
-                            {"cudaDeviceSynchronize", "cudaGraphExecUpdate"}),
+                            {"cudaDeviceSynchronize", "cudaGraphKernelNodeGetAttribute"}),
               "+answer"},
              rule("auto"));
   CHECK(run.out == "-1\n");
-  CHECK_CONTAINS(run.one("redirect-refused")["details.changed"], "cudaGraphExecUpdate");
+  CHECK_CONTAINS(run.one("redirect-refused")["details.changed"], "cudaGraphKernelNodeGetAttribute");
 
   run = open({"libcudart.so.11.0"}, rule("auto"));
   CHECK(verdict_of(run) == "unsafe");
@@ -169,7 +170,7 @@ TEST_CASE_METHOD(Runtime12, "a library that imports nothing is judged by those b
   std::string first =
       library("app/global_deps.so", "", {*this / "at-build-time/libcudart.so.11.0"});
   CHECK(verdict_of(open({first}, rule("auto"))) == "adapted");
-  consumer("app/graphs.so", "libcudart.so.11.0", {"cudaGraphExecUpdate"});
+  consumer("app/graphs.so", "libcudart.so.11.0", {"cudaGraphKernelNodeGetAttribute"});
   CHECK(verdict_of(open({first}, rule("auto"))) == "unsafe");
 }
 
@@ -526,12 +527,12 @@ TEST_CASE_METHOD(Runtime12, "cudashim check gives the verdict function by functi
   CHECK_GOLDEN("check: an adapted runtime", run.out);
 
   run = cudashim({"check", "libcudart.so.11.0", target, "--json", "--for",
-                  consumer("app/b.so", "libcudart.so.11.0", {"cudaGraphExecUpdate"})});
+                  consumer("app/b.so", "libcudart.so.11.0", {"cudaGraphKernelNodeGetAttribute"})});
   CHECK(run.status == 1);
   Record result = parse_document(run.out);
   CHECK(result["verdict"] == "unsafe");
   CHECK(cat(result["functions.0.name"], ' ', result["functions.0.fit"]) ==
-        "cudaGraphExecUpdate changed");
+        "cudaGraphKernelNodeGetAttribute changed");
 
   CHECK(cudashim({"check", "libcudart.so.12"}).status == 0);
   CHECK(cudashim({"check", "libcudart.so.11.0", "libcudart.so.12"}).status == 1);

@@ -29,11 +29,11 @@ std::string linked_with_strings(const World& world, const Strings& imports, cons
 }
 
 struct Runtime12 : World {
-  std::string target =
-      install("cuda/libcudart.so.12",
-              returning(12, {"cudaFree", "cudaRuntimeGetVersion", "cudaDriverGetVersion",
-                             "cudaGraphInstantiate", "cudaGraphExecUpdate", "cudaInitDevice",
-                             "cudaGetDeviceProperties", "cudaGetDeviceProperties_v2"}));
+  std::string target = install(
+      "cuda/libcudart.so.12",
+      returning(12, {"cudaFree", "cudaRuntimeGetVersion", "cudaDriverGetVersion",
+                     "cudaGraphInstantiate", "cudaGraphKernelNodeGetAttribute", "cudaInitDevice",
+                     "cudaGetDeviceProperties", "cudaGetDeviceProperties_v2"}));
 
   Result opened_with(const Strings& names) const {
     return under_auto(*this, late_consumer("app/late.so", "libcudart.so.11.0", names));
@@ -158,9 +158,9 @@ TEST_CASE_METHOD(Runtime12, "a linked program that imports dlsym is judged by it
                         const std::string& lookup = "dlsym") {
     return under_auto(*this, linked_with_strings(*this, imports, names, lookup)).verdict;
   };
-  CHECK(verdict({"cudaFree"}, {"cudaGraphExecUpdate"}) == "unsafe");
-  CHECK(verdict({"cudaFree"}, {"cudaGraphExecUpdate"}, "dlvsym") == "unsafe");
-  CHECK(verdict({"cudaFree"}, {"cudaGraphExecUpdate"}, "dlopen") == "compatible");
+  CHECK(verdict({"cudaFree"}, {"cudaGraphKernelNodeGetAttribute"}) == "unsafe");
+  CHECK(verdict({"cudaFree"}, {"cudaGraphKernelNodeGetAttribute"}, "dlvsym") == "unsafe");
+  CHECK(verdict({"cudaFree"}, {"cudaGraphKernelNodeGetAttribute"}, "dlopen") == "compatible");
   CHECK(verdict({"cudaFree"}, {"cudaNoFunction"}) == "compatible");
 
   CHECK(verdict({"cudaRuntimeGetVersion"}, {"cudaGraphInstantiate"}) == "unknown");

@@ -68,14 +68,18 @@ Comparison compare(std::string_view name, Span built_for, Span offered, const St
     bool has_facts = result.from_headers || ranges::binary_search(published, function);
     FunctionFit fit =
         has_facts ? judge.judge(function) : FunctionFit{function, Fit::unknown, lack, function};
-    if (std::string_view change = known_change(function, built_for, offered); !change.empty())
+    // The adapter that passes the caller's release makes up for that function's known change.
+    bool passes_release = fit.fit == Fit::adapted && fit.target == by_release(function);
+    if (std::string_view change = known_change(function, built_for, offered);
+        !change.empty() && !passes_release)
       fit = {.name = function,
              .fit = Fit::changed,
              .reason = std::string(change),
              .target = function,
              .is_new = fit.is_new};
-    else if (!fit.is_new)
-      fit.behaviour = behaviour_change(function, built_for, offered);
+    else if (std::string differs = behaviour_change(function, built_for, offered);
+             !fit.is_new && !differs.empty())
+      fit.behaviour = fit.behaviour.empty() ? differs : cat(differs, "; ", fit.behaviour);
     result.functions.push_back(std::move(fit));
   }
   return result;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/difference.h"
+#include "abi/known.h"
 #include "abi/recipe.h"
 
 namespace cudashim::abi {
@@ -15,8 +16,16 @@ struct Adapter {
   Strings notes;                     // What the steps make up for, for users.
 };
 
-// `offered` is a function of `release` in `facts`.
-Adapter plan_adapter(const Type& built, const Type& offered, Facts& facts, Release release,
-                     Differences& differences);
+struct Crossing {
+  Facts& facts;
+  Release offered; // The target's release.
+  Release caller;  // The one release of the caller's that the adapter behaves as.
+  Differences& differences;
+};
+
+Adapter plan_adapter(const Type& built, const Type& offered, const Crossing& crossing);
+
+// Its target is the row's `starts_with`.
+Adapter plan_retired(const Type& built, const Retired& row);
 
 } // namespace cudashim::abi

@@ -55,21 +55,6 @@ bool is_end_marker(const Member& enumerator, const Type& type) {
   return ranges::any_of(endings, ends_name) && ranges::none_of(type.members, is_higher);
 }
 
-std::string of_enums(const Type& built, const Type& offered, Flow flow) {
-  EnumChange change = compare_enums(built, offered);
-  if (!change.renumbered.empty())
-    return change.renumbered;
-  for (const Member& removed : change.removed) {
-    if (flow != Flow::out)
-      return built.name == offered.name || change.kept > 0
-                 ? phrase("{} lost {}", built.name, removed.name)
-                 : phrase("{} became {}", built.name, offered.name);
-    if (const Member* heir = heir_of(removed, offered))
-      return phrase("the value of {} now means {}", removed.name, heir->name);
-  }
-  return "";
-}
-
 } // namespace
 
 Fields flatten(const Type& record) {
@@ -113,7 +98,8 @@ EnumChange compare_enums(const Type& built, const Type& offered) {
 
 const Member* heir_of(const Member& removed, const Type& offered) {
   for (const Member& enumerator : offered.members)
-    if (enumerator.value == removed.value && !is_placeholder(enumerator))
+    if (enumerator.value == removed.value && !is_placeholder(enumerator) &&
+        !is_end_marker(enumerator, offered))
       return &enumerator;
   return nullptr;
 }
@@ -121,6 +107,21 @@ const Member* heir_of(const Member& removed, const Type& offered) {
 std::string count_difference(const Type& built, const Type& offered) {
   return phrase("takes {}, not {}", counted(offered.members.size(), "argument"),
                 built.members.size());
+}
+
+Differences Differences::but_for(const Type& guarded) const {
+  Differences copy;
+  copy.facts_ = facts_;
+  copy.first_ = first_;
+  copy.guarded_ = &guarded;
+  return copy;
+}
+
+bool Differences::is_later_addition(const Type& owner, std::string_view name) const {
+  const Type* first = facts_ ? facts_->type(owner.name, first_) : nullptr;
+  if (!first || first->size != owner.size)
+    return false;
+  return owner.kind == Kind::record ? !find_field(flatten(*first), name) : !first->find(name);
 }
 
 const std::string& Differences::between(const Type& built, const Type& offered, Flow flow) {
@@ -159,12 +160,32 @@ std::string Differences::find(const Type& built, const Type& offered, Flow flow)
   }
 }
 
+std::string Differences::of_enums(const Type& built, const Type& offered, Flow flow) const {
+  EnumChange change = compare_enums(built, offered);
+  if (!change.renumbered.empty())
+    return change.renumbered;
+  for (const Member& removed : change.removed) {
+    if (&built == guarded_)
+      continue;
+    if (flow != Flow::out && !is_later_addition(built, removed.name))
+      return built.name == offered.name || change.kept > 0
+                 ? phrase("{} lost {}", built.name, removed.name)
+                 : phrase("{} became {}", built.name, offered.name);
+    if (const Member* heir = heir_of(removed, offered))
+      return phrase("the value of {} now means {}", removed.name, heir->name);
+  }
+  return "";
+}
+
 std::string Differences::of_records(const Type& built, const Type& offered, Flow flow) {
   Fields old_fields = flatten(built), new_fields = flatten(offered);
   for (const Field& old : old_fields) {
     if (old.reserved)
       continue;
     const Field* now = find_field(new_fields, old.path);
+    if (!now && ((old.in_union && is_chosen_by_id(built.name)) ||
+                 ((old.in_union || flow == Flow::out) && is_later_addition(built, old.path))))
+      continue;
     if (!now)
       return phrase("{} lost {}", built.name, old.path);
     if (now->offset != old.offset)

@@ -26,14 +26,29 @@ enum class Flow { in, out, both };
 
 class Differences {
 public:
+  Differences() = default;
+  // For a target that is older than `first`, the first release of the consumer's soname. It is no
+  // fault of that target to lack what `first` lacks too.
+  Differences(Facts& facts, Release first) : facts_(&facts), first_(first) {}
+
+  // The same comparison, but the target may lack values of this enum.
+  Differences but_for(const Type& guarded) const;
+
+  // Whether the enumerator or field came after `first`.
+  bool is_later_addition(const Type& owner, std::string_view name) const;
+
   // "" if there is none that matters, else the first, for users.
   const std::string& between(const Type& built, const Type& offered, Flow flow);
 
 private:
   std::string find(const Type& built, const Type& offered, Flow flow);
+  std::string of_enums(const Type& built, const Type& offered, Flow flow) const;
   std::string of_records(const Type& built, const Type& offered, Flow flow);
   std::string of_callbacks(const Type& built, const Type& offered);
 
+  Facts* facts_ = nullptr;
+  Release first_;
+  const Type* guarded_ = nullptr;
   std::map<std::tuple<const Type*, const Type*, Flow>, std::string> found_;
 };
 

@@ -1,5 +1,9 @@
 // For each pair of releases, a function gets a route: the target's function that serves it, and an
 // adapter. It fits only if all pairs agree on one route.
+//
+// Where the releases of one soname cannot all be followed, the adapter behaves as one of them, and
+// so as an `exact` repair with that release would. Going up it is the last, which NVIDIA promises
+// will serve them all. Going down it is the first, since the driver may know no later one.
 #include "abi/judge.h"
 
 #include "abi/known.h"
@@ -46,7 +50,8 @@ Releases witnesses_of_consumer(const Releases& known, Span built_for) {
 
 Judge::Judge(Facts& facts, Releases built, Releases offered, Span offered_span, int not_supported)
     : facts_(facts), built_(std::move(built)), offered_(std::move(offered)),
-      offered_span_(offered_span), not_supported_(not_supported) {}
+      offered_span_(offered_span), not_supported_(not_supported),
+      lenient_differences_(facts, built_.empty() ? Release{} : built_.front()) {}
 
 FunctionFit Judge::judge(const std::string& name) {
   if (!facts_.declaring(name, built_).empty())
@@ -71,7 +76,7 @@ FunctionFit Judge::judge_new(const std::string& name, const Releases& declaring)
   for (Release from : declaring) {
     for (Release to : offered) {
       Adapter adapter = plan_adapter(*facts_.function(name, from), *facts_.function(name, to),
-                                     facts_, to, differences_);
+                                     {facts_, to, from, differences_});
       if (is_plain(adapter))
         continue;
       result.fit = Fit::changed;
@@ -113,6 +118,7 @@ FunctionFit Judge::judge_pairs(const std::string& name, const Releases& all_buil
         return {name, Fit::changed, "no one adapter fits every release in question", name};
       } else {
         agreed->adapter.refused.merge(found.adapter.refused);
+        agreed->lacks_additions |= found.lacks_additions;
       }
     }
   }
@@ -120,17 +126,43 @@ FunctionFit Judge::judge_pairs(const std::string& name, const Releases& all_buil
     return {name, agreed ? Fit::unknown : Fit::changed, doubt, name};
   FunctionFit result = conclude(name, *agreed);
   result.has_two_meanings = has_two_meanings;
+  if (agreed->lacks_additions)
+    result.behaviour =
+        phrase("it lacks the values and fields that came after {}", to_string(built_.front()));
   return result;
 }
 
-// Prefers a function that takes the arguments as they are, and among equals the same name.
 Judge::Route Judge::route(const Type& function, Release built, Release offered) {
+  bool is_down = offered < built_.front();
+  Release caller = is_down ? built_.front() : built_.back();
+  Route found = search(function, built, {facts_, offered, caller, differences_});
+  if (found.works() || !is_down || built <= caller)
+    return found;
+  found = search(function, built, {facts_, offered, caller, lenient_differences_});
+  found.lacks_additions = true;
+  return found;
+}
+
+// Prefers a function that takes the arguments as they are, and among equals the same name.
+Judge::Route Judge::search(const Type& function, Release built, const Crossing& crossing) {
+  Release offered = crossing.offered;
+  if (const Retired* row = retired(function.name); row && row->since <= offered)
+    return {row->starts_with, plan_retired(function, *row)};
+  if (std::string_view name = by_release(function.name);
+      !name.empty() && built.major != offered.major) {
+    if (const Type* pinned = facts_.function(name, offered))
+      return {pinned->name, plan_adapter(function, *pinned, crossing)};
+    return {function.name,
+            {phrase("it picks driver functions by its own release, and {} has no {}",
+                    to_string(offered), name)}};
+  }
+
   Route best;
   auto consider = [&](std::string_view name) {
     const Type* candidate = facts_.function(name, offered);
     if (!candidate)
       return false;
-    Adapter adapter = plan_adapter(function, *candidate, facts_, offered, differences_);
+    Adapter adapter = plan_adapter(function, *candidate, crossing);
     if (best.target.empty() || is_plain(adapter) ||
         (adapter.obstacle.empty() && !best.adapter.obstacle.empty()))
       best = {candidate->name, std::move(adapter)};
@@ -140,20 +172,23 @@ Judge::Route Judge::route(const Type& function, Release built, Release offered) 
     for (std::string_view name : facts_.other_versions(function.name))
       if (consider(name))
         break;
-  if (best.target != function.name && !best.adapter.obstacle.empty())
+  // An older release's _v2 is what became this function, so its obstacle is the true one.
+  bool is_forerunner = offered < built && best.target.starts_with(cat(function.name, "_v"));
+  if (best.target != function.name && !best.adapter.obstacle.empty() && !is_forerunner)
     return {};
   if (best.adapter.obstacle.empty())
-    best.adapter.obstacle = hidden_difference(function.name, built, offered);
+    best.adapter.obstacle = hidden_difference(function.name, built, crossing);
   return best;
 }
 
-std::string Judge::hidden_difference(std::string_view function, Release built, Release offered) {
+std::string Judge::hidden_difference(std::string_view function, Release built,
+                                     const Crossing& crossing) {
   for (std::string_view name : hidden_enums(function)) {
-    const Type *old = facts_.type(name, built), *now = facts_.type(name, offered);
+    const Type *old = facts_.type(name, built), *now = facts_.type(name, crossing.offered);
     // Without the enum, the release also lacks the attribute that carries it, which is refused.
     if (!old || !now)
       continue;
-    if (const std::string& found = differences_.between(*old, *now, Flow::in); !found.empty())
+    if (std::string found = crossing.differences.between(*old, *now, Flow::in); !found.empty())
       return found;
   }
   return "";
@@ -161,7 +196,7 @@ std::string Judge::hidden_difference(std::string_view function, Release built, R
 
 FunctionFit Judge::conclude(const std::string& name, const Route& route) const {
   Strings notes = route.adapter.notes, refused;
-  if (route.target != name)
+  if (route.target != name && !retired(name))
     notes.insert(notes.begin(), phrase("served by {}", route.target));
   for (const auto& [argument, enumerator] : route.adapter.refused)
     add_unique(refused, std::string(enumerator));

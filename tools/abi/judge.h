@@ -26,19 +26,23 @@ private:
   struct Route {
     std::string_view target; // "" if the release has nothing of the kind.
     Adapter adapter;
+    bool lacks_additions = false; // It serves only what the consumer's first release has.
+
+    bool works() const { return !target.empty() && adapter.obstacle.empty(); }
   };
 
   FunctionFit judge_pairs(const std::string& name, const Releases& all_built);
   FunctionFit judge_new(const std::string& name, const Releases& declaring);
   Route route(const Type& function, Release built, Release offered);
-  std::string hidden_difference(std::string_view function, Release built, Release offered);
+  Route search(const Type& function, Release built, const Crossing& crossing);
+  std::string hidden_difference(std::string_view function, Release built, const Crossing& crossing);
   FunctionFit conclude(const std::string& name, const Route& route) const;
 
   Facts& facts_;
   Releases built_, offered_;
   Span offered_span_;
   int not_supported_;
-  Differences differences_;
+  Differences differences_, lenient_differences_;
 };
 
 } // namespace cudashim::abi

@@ -13,8 +13,17 @@ using adapt::Place;
 using adapt::Space;
 using adapt::Step;
 using Steps = std::vector<Step>;
-// Enum arguments that the target no longer knows: {slot, value} and the enumerator's name.
-using Refused = std::map<std::pair<uint8_t, uint32_t>, std::string_view>;
+
+// A value of an enum that the target does not have.
+struct Refusal {
+  Place at;
+  uint32_t value = 0;
+  // With a stride, `at` is the address of an array, and each element starts with the enum.
+  Place count{};
+  uint16_t stride = 0;
+  auto operator<=>(const Refusal&) const = default;
+};
+using Refused = std::map<Refusal, std::string_view>; // With the enumerator's name.
 
 inline Place place(Space space, size_t slot, size_t offset = 0) {
   return {space, static_cast<uint8_t>(slot), static_cast<uint16_t>(offset)};
@@ -34,6 +43,10 @@ inline Step set(Place to, int64_t value) {
 
 inline Step test(Op op, Place from, size_t size, int64_t value) {
   return step(op, {}, from, size, value);
+}
+
+inline Step fail(int64_t status) {
+  return step(Op::fail, {}, {}, 0, status);
 }
 
 inline Step if_failed() {
@@ -59,10 +72,11 @@ inline std::string write_recipe(Steps work, const Refused& refused, int not_supp
   Steps steps;
   size_t texts_at = sizeof(adapt::Header) + (2 * refused.size() + work.size()) * sizeof(Step);
   std::string texts;
-  for (const auto& [argument, name] : refused) {
-    steps.insert(steps.end(),
-                 {test(Op::when, place(Space::given, argument.first), 4, argument.second),
-                  step(Op::refuse, {}, {}, texts_at + texts.size(), not_supported)});
+  for (const auto& [refusal, name] : refused) {
+    steps.insert(steps.end(), {refusal.stride ? step(Op::when_any, refusal.count, refusal.at,
+                                                     refusal.stride, refusal.value)
+                                              : test(Op::when, refusal.at, 4, refusal.value),
+                               step(Op::refuse, {}, {}, texts_at + texts.size(), not_supported)});
     texts += cat(name, '\0');
   }
   append(steps, work);
