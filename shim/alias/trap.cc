@@ -2,7 +2,9 @@
 #include "shim/base/process.h"
 #include "shim/log/record.h"
 #include "shim/log/shared_state.h"
+#include "shim/log/sink.h"
 #include "shim/shared/adapt.h"
+#include "shim/shared/trail.h"
 
 using namespace cudashim;
 using namespace cudashim::shim;
@@ -12,12 +14,24 @@ __attribute__((constructor)) static void at_start() {
   active();
 }
 
+// For the summary of `cudashim run`.
+static void note_in_session(Call& call, const char* function, const char* library) {
+  if (!process.session)
+    return;
+  Text path = call.scratch.text(path_limit), line = call.scratch.text(2 * path_limit);
+  (path << process.session << '/' << trail::trap_prefix)
+      .number(static_cast<long>(hash(function, hash(library)) >> 1));
+  if (sys(SYS_faccessat, AT_FDCWD, path.c_str(), F_OK) != 0)
+    append_to_file(path.c_str(), (line << function << ' ' << library << '\n').str());
+}
+
 // Once for each function, library and argument. `argument` is null if every call is refused.
 void adapt::log_refusal(const char* function, const char* library, const char* argument) {
   if (!active() || !logs(Level::error) ||
       !remember(hash(argument ? argument : "", hash(function, hash(library, process.pid)))))
     return;
   Call call;
+  note_in_session(call, function, library);
   Record record(call, Level::error, "trap", function);
   record.field("library", library);
   record << function << " was called";

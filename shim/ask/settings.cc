@@ -19,10 +19,11 @@ bool is_one_of(View value, std::initializer_list<View> words) {
 }
 
 bool looks_like_rule(View rule) {
-  if (is_one_of(rule, {"auto", "exact", "off"}) || (rule.starts_with("never:") && rule.size() > 6))
+  if (is_one_of(rule, {"auto", "exact", "try", "off"}) ||
+      (rule.starts_with("never:") && rule.size() > 6))
     return true;
-  if (rule.starts_with("force:"))
-    rule.remove_prefix(6);
+  if (rule.starts_with("force:") || rule.starts_with("try:"))
+    take_until(rule, ":");
   View name = take_until(rule, "=");
   return !name.empty() && !rule.empty() && name.find_first_of(" :*?\"") == View::npos &&
          rule.find_first_of(" =;\"") == View::npos;

@@ -29,7 +29,7 @@ std::string decision(const Settings& settings, const std::string& name) {
   const Rule* rule = settings.rules.rule_for(name);
   if (!rule)
     return "nothing";
-  const char* kinds[] = {"off", "exact", "auto", "named ", "force ", "never"};
+  const char* kinds[] = {"off", "exact", "auto", "try ", "named ", "force ", "never"};
   return kinds[static_cast<int>(rule->kind)] + rule->target;
 }
 
@@ -56,6 +56,8 @@ TEST_CASE("each form of rule is read from the variable") {
       {"libx.so.1=/a:b/c=d/#e/libx.so", "named /a:b/c=d/#e/libx.so"},
       {"liby.so.1=liby.so.2", "nothing"},
       {"force:libx.so.1=libx.so.2", "force libx.so.2"},
+      {"try,auto", "try "},
+      {"try:libx.so.1=libx.so.2", "try libx.so.2"},
       {"auto,never:libx*", "nothing"},
       {"auto,never:lib?.so.1", "nothing"},
       {"auto,never:libx", "auto"},

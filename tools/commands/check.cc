@@ -27,13 +27,14 @@ subject::Load load_without(const std::string& wanted, const elf::File& consumer,
           {load.before, {{wanted, load.caller, false, load.before.search(wanted, load.caller)}}}};
 }
 
-Section describe_check(const Decision& decision) {
+Section describe_check(const Decision& decision, const Fixes& further) {
   const Judgement& judgement = decision.judgement;
   Section section{
       phrase("{} -> {}", decision.missing.name, decision.target.path()),
       {{"verdict", phrase("{}: {}", to_string(judgement.verdict), judgement.evidence.text)}}};
   if (!decision.refusal.empty() && decision.refusal.text != judgement.evidence.text)
     section.rows.emplace_back("refused", decision.refusal.text);
+  append(section.rows, describe(further));
   std::vector<Route> functions = judgement.functions;
   ranges::stable_sort(functions, ranges::greater{}, &Route::fit);
   for (const Route& function : functions) {
@@ -45,7 +46,7 @@ Section describe_check(const Decision& decision) {
   return section;
 }
 
-JsonObject check_json(const Decision& decision, const Strings& consumers) {
+JsonObject check_json(const Decision& decision, const Strings& consumers, const Fixes& further) {
   const Judgement& judgement = decision.judgement;
   std::vector<JsonObject> functions;
   for (const Route& function : judgement.functions)
@@ -62,7 +63,7 @@ JsonObject check_json(const Decision& decision, const Strings& consumers) {
       .add("evidence", judgement.evidence.text);
   result.add_if_any("refusal", decision.refusal.text)
       .details_of(Message(decision.refusal).add(judgement.evidence));
-  return result.add("functions", functions);
+  return result.add("fixes", to_json(further)).add("functions", functions);
 }
 
 int check_command(const Arguments& arguments) {
@@ -87,9 +88,9 @@ int check_command(const Arguments& arguments) {
   if (!problem.empty())
     return fail(problem);
 
-  std::vector<Rule> rules{{Rule::Kind::automatic}};
+  std::vector<Rule> rules{general_rule(Rule::Kind::automatic)};
   if (!target.empty())
-    rules.push_back({Rule::Kind::named, wanted, target});
+    rules.push_back(named_rule(Rule::Kind::named, wanted, target));
   context.settings.rules = Rules(rules, {});
   Cache cache(context.settings.cache, context.environment);
   Gate gate(context.settings, context.environment, &cache, [] {});
@@ -111,8 +112,12 @@ int check_command(const Arguments& arguments) {
     decision.refusal = {};
   const loader::LinkMap& map = load.loaded.map;
   Strings consumers = find_required(map, wanted, map.find_file(consumer.path)).consumers;
-  write_all(STDOUT_FILENO, arguments.has("--json") ? check_json(decision, consumers).text(2) + '\n'
-                                                   : as_text(describe_check(decision)));
+  Fixes further;
+  if (diagnosis.further && !decision.refusal.empty())
+    further.push_back(*diagnosis.further);
+  write_all(STDOUT_FILENO, arguments.has("--json")
+                               ? check_json(decision, consumers, further).text(2) + '\n'
+                               : as_text(describe_check(decision, further)));
   return decision.refusal.empty() && decision.judgement.verdict <= Verdict::adapted ? 0
                                                                                     : exit_finding;
 }

@@ -39,6 +39,9 @@ constexpr Term variables[] = {
 constexpr Term rules[] = {
     {"exact", "Use the same library or tool from where it really is."},
     {"auto", "As exact, or else another installed version that is judged compatible."},
+    {"try", "As auto, or else a version that has no safe form of some functions. A call of one "
+            "returns \"not supported\" and is logged."},
+    {"try:NAME=TARGET", "As try, with this name or path as the only target."},
     {"NAME=TARGET", "Use this name or path, unless it is judged unsafe."},
     {"force:NAME=TARGET", "Use it despite the judgement. A failed smoke kernel still refuses it."},
     {"never:GLOB", "Leave these alone."},

@@ -22,12 +22,11 @@ bool returns_text(const std::string& name) {
 }
 
 std::vector<Route> all_routes(const RequiredSymbols& required, const Library& target,
-                              const Exports& exports, Verdict verdict) {
-  bool is_exact = verdict == Verdict::exact;
+                              const Exports& exports, bool is_exact) {
   std::set<std::string> names;
   for (const Strings& more :
        {exports.functions(), is_exact ? Strings{} : whole_api(required, exports),
-        is_exact ? Strings{} : exports.lacking(required.symbols)})
+        exports.lacking(required.symbols)})
     names.insert(more.begin(), more.end());
   if (!is_exact)
     return find_routes(required, target, exports, {names.begin(), names.end()}).functions;
@@ -47,7 +46,13 @@ Alias plain_alias(const std::string& name, const Library& target) {
           .needed = {target.path()}};
 }
 
-Alias design_alias(const RequiredSymbols& required, const Library& target, Verdict verdict) {
+Alias design_alias(const Decision& decision) {
+  const RequiredSymbols& required = decision.required;
+  const Library& target = decision.target;
+  const Strings& trapped = decision.trapped();
+  Verdict verdict = decision.judgement.verdict;
+  bool is_exact =
+      verdict == Verdict::exact || (!trapped.empty() && is_same_library(required.wanted, target));
   Alias alias = plain_alias(required.wanted, target);
   // The soname is always a version, because a later consumer will ask for it.
   std::string main_version = base_name(required.wanted);
@@ -59,12 +64,13 @@ Alias design_alias(const RequiredSymbols& required, const Library& target, Verdi
 
   Exports exports(target.path());
   // A rule that takes the target without evidence takes its unknown functions too.
-  Fit worst_forwarded = verdict >= Verdict::unknown ? Fit::unknown : Fit::adapted;
+  Fit worst_forwarded =
+      verdict >= Verdict::unknown && trapped.empty() ? Fit::unknown : Fit::adapted;
   auto add = [&](const Route& route, const std::string& version) {
     const elf::Symbol* defined = exports.find(route.target, version);
     AliasFunction function{Kind::forward, route.name, version, version == main_version};
     // A program takes a new function's presence as a sign that it works, so it is never trapped.
-    if (!defined || (route.fit > worst_forwarded && !route.is_new)) {
+    if (!defined || (route.fit > worst_forwarded && !route.is_new) || has(trapped, route.name)) {
       function.kind = returns_text(route.name) ? Kind::text_trap : Kind::trap;
     } else if (route.target == route.name &&
                (defined->version.empty() || defined->version == version)) {
@@ -88,15 +94,14 @@ Alias design_alias(const RequiredSymbols& required, const Library& target, Verdi
   for (const elf::Symbol& used : required.symbols)
     if (!used.version.empty() && used.version != main_version)
       other_versions.emplace(used.name, used.version);
-  for (const Route& route : all_routes(required, target, exports, verdict)) {
+  for (const Route& route : all_routes(required, target, exports, is_exact)) {
     add(route, main_version);
     for (auto [entry, end] = other_versions.equal_range(route.name); entry != end; ++entry)
       add(route, entry->second);
   }
   for (const elf::Symbol& used : required.symbols) {
     const elf::Symbol* defined = exports.find(used.name, used.version);
-    if (defined && !defined->is_function && has(alias.versions, used.version) &&
-        verdict == Verdict::exact)
+    if (defined && !defined->is_function && has(alias.versions, used.version) && is_exact)
       alias.passed_on.emplace_back(used.name, used.version);
   }
   return alias;
@@ -114,7 +119,8 @@ std::string key_of(const Step& step, const Decision* decision) {
   for (const elf::Symbol& symbol : required.symbols)
     symbols += cat(symbol.name, '@', symbol.version, symbol.weak ? "?" : " ");
   return cat(key, '\n', to_string(decision->judgement.verdict), '\n', to_string(required.releases),
-             '\n', join(required.versions, " "), '\n', digest(symbols));
+             '\n', join(required.versions, " "), '\n',
+             digest(symbols + join(decision->trapped(), " ")));
 }
 
 } // namespace
@@ -126,8 +132,7 @@ bool store_aliases(Plan& plan, Cache& cache) {
     const Decision* decision = step.decision >= 0 ? &plan.decisions[step.decision] : nullptr;
     auto store = [&] {
       return cache.store_alias(step.alias_name,
-                               write_alias(decision ? design_alias(decision->required, step.library,
-                                                                   decision->judgement.verdict)
+                               write_alias(decision ? design_alias(*decision)
                                                     : plain_alias(step.alias_name, step.library)));
     };
     // Comparing a whole API takes most of a redirect's time, so the alias that came of it is noted.

@@ -19,13 +19,6 @@ bool is_for_others(const std::string& name, const Install* install) {
          install->kind != "toolkit";
 }
 
-// Newer releases come before older ones, since only those can have every function.
-int distance(const Span& wanted, const Span& offered) {
-  int steps =
-      (offered.first.major - wanted.first.major) * 100 + offered.first.minor - wanted.first.minor;
-  return steps >= 0 ? steps : 10000 - steps;
-}
-
 // A process has one library of each soname, so a copy that it holds hides the others.
 std::vector<Library> installed_versions(const loader::LinkMap& map, Inventory& inventory,
                                         const std::string& name, const Strings& preferred) {
@@ -59,7 +52,7 @@ std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& i
   if (auto visible = named ? map.search(name, missing.requester).found : missing.search.found;
       visible && map.find(visible->soname) == loader::nobody)
     found.push_back(inventory.library_at(visible->path));
-  bool crosses = rule.kind == Rule::Kind::automatic && family_of(name);
+  bool crosses = !named && rule.kind != Rule::Kind::exact && family_of(name);
   std::erase_if(found, [&](const Library& library) {
     bool fits =
         crosses || is_same_library(name, library) || (named && base_name(library.path()) == name);
@@ -71,20 +64,7 @@ std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& i
   });
   for (Library& library : found)
     library = with_toolkits(inventory, std::move(library));
-  auto rank = [&](const Library& library) {
-    // Copies of one soname keep the order of their installs.
-    return is_same_library(name, library)
-               ? -1
-               : distance(releases_of(name), releases_of(library.soname));
-  };
-  ranges::stable_sort(found, [&](const Library& a, const Library& b) { return rank(a) < rank(b); });
   return found;
-}
-
-void put_exact_first(std::vector<Library>& candidates, const RequiredSymbols& required) {
-  ranges::stable_partition(candidates, [&required](const Library& library) {
-    return is_same_library(required.wanted, library) && !is_for_another_major(required, library);
-  });
 }
 
 std::vector<Program> program_candidates(Inventory& inventory, const std::string& name,

@@ -31,17 +31,52 @@ Strings behaviour_changes(const std::vector<Route>& functions) {
   return changes;
 }
 
+// A trap is code, and so cannot stand in for a variable.
+bool can_trap(const Strings& names, const RequiredSymbols& required, const Exports& exports) {
+  auto is_data = [&](const elf::Symbol& symbol) {
+    const elf::Symbol* defined = exports.find(symbol.name);
+    return has(names, symbol.name) &&
+           (defined ? !defined->is_function : !symbol.is_function && !symbol.version.empty());
+  };
+  return required.family && required.family->versioning != Versioning::driver &&
+         ranges::none_of(required.symbols, is_data);
+}
+
+// The functions that do not fit. None if traps are no answer to one of them.
+Strings functions_to_trap(const Routes& routes, const RequiredSymbols& required,
+                          const Library& target, const Exports& exports) {
+  Strings names;
+  for (const Route& route : routes.functions) {
+    if (route.fit < Fit::unknown)
+      continue;
+    // Without headers the doubt is about the whole library. A function that the wanted release
+    // lacks must work if it is there. Under the target's own soname, a trap would also catch the
+    // calls of those who are built for the target.
+    if ((route.fit == Fit::unknown && !routes.from_headers) || route.is_new ||
+        (target.soname == required.wanted && exports.find(route.name)))
+      return {};
+    names.push_back(route.name);
+  }
+  return can_trap(names, required, exports) ? names : Strings{};
+}
+
 Judgement judge_same_library(const RequiredSymbols& required, const Library& target) {
-  if (required.source == Source::imports)
-    if (Strings lacking = Exports(target.path()).lacking(required.symbols); !lacking.empty())
-      return {Verdict::unsafe,
-              {"it lacks {lacking}, which the program uses", join_some(lacking, 8)},
-              phrase("it lacks {}, which the program uses", join_some(lacking, 2))};
+  Judgement judgement{Verdict::exact, "it is the same library"};
+  if (required.source == Source::imports) {
+    Exports exports(target.path());
+    if (Strings lacking = exports.lacking(required.symbols); !lacking.empty())
+      judgement = {
+          .verdict = Verdict::unsafe,
+          .evidence = {"it lacks {lacking}, which the program uses", join_some(lacking, 8)},
+          .main_point = phrase("it lacks {}, which the program uses", join_some(lacking, 2)),
+          .to_trap = can_trap(lacking, required, exports) ? lacking : Strings{}};
+  }
   for (const std::string& version : required.versions)
     if (!target.file.versions.empty() && !has(target.file.versions, version) &&
         target.soname == required.wanted)
-      return {Verdict::unsafe, {"it lacks the symbol version {lacking_version}", version}};
-  return {Verdict::exact, "it is the same library"};
+      judgement.worsen(
+          {Verdict::unsafe, {"it lacks the symbol version {lacking_version}", version}});
+  return judgement;
 }
 
 Message what_was_compared(const RequiredSymbols& required, const Routes& routes, Fit worst) {
@@ -123,8 +158,11 @@ Judgement judge_form_of_calls(const Strings& looked_up, const Judgement& fit) {
   Message doubt("it may call {unclear_calls} in the old way or in the new way",
                 join_some(unclear, 3));
   Message evidence("the program can tell the release by {tells_release}, so {}", signs[0], doubt);
-  return {Verdict::unknown, evidence.add(fit.evidence),
-          "the program can tell the release, so " + doubt.text};
+  return {Verdict::unknown,
+          evidence.add(fit.evidence),
+          "the program can tell the release, so " + doubt.text,
+          {},
+          unclear};
 }
 
 Judgement judge_functions(RequiredSymbols& required, const Library& target) {
@@ -134,6 +172,7 @@ Judgement judge_functions(RequiredSymbols& required, const Library& target) {
   if (routes.functions.empty())
     return {Verdict::unknown, "there is no function to judge it by"};
   Judgement judgement = describe_fit(required, target, routes);
+  judgement.to_trap = functions_to_trap(routes, required, target, exports);
   judgement.worsen(judge_form_of_calls(used.looked_up, judgement));
   return judgement;
 }
@@ -163,8 +202,16 @@ std::string Judgement::summary() const {
 }
 
 void Judgement::worsen(const Judgement& objection) {
-  if (objection.verdict > verdict)
-    *this = {objection.verdict, objection.evidence, objection.main_point, std::move(functions)};
+  for (const Judgement* one : {static_cast<const Judgement*>(this), &objection})
+    if (beyond_traps.empty() && one->verdict > Verdict::adapted)
+      beyond_traps = one->to_trap.empty() ? one->evidence : one->beyond_traps;
+  for (const std::string& name : objection.to_trap)
+    add_unique(to_trap, name);
+  if (objection.verdict > verdict) {
+    verdict = objection.verdict;
+    evidence = objection.evidence;
+    main_point = objection.main_point;
+  }
 }
 
 bool is_same_library(const std::string& wanted, const Library& target) {
@@ -178,7 +225,7 @@ bool is_for_another_major(const RequiredSymbols& required, const Library& target
   return required.toolkits.known() && !required.toolkits.whole_majors().overlaps(target.toolkits);
 }
 
-Judgement judge(RequiredSymbols& required, const Library& target) {
+Judgement judge(RequiredSymbols& required, const Library& target, bool has_moved) {
   if (!target.file.ok())
     return {Verdict::unsafe, {"{problem}", target.file.problem}};
   if (required.family && target.family && stem_of(required.wanted) != stem_of(target.soname))
@@ -196,7 +243,15 @@ Judgement judge(RequiredSymbols& required, const Library& target) {
                  to_string(required.toolkits.whole_majors()));
   if (same && (required.family->versioning == Versioning::own || !required.releases.known())) {
     Judgement judgement = judge_same_library(required, target);
-    judgement.worsen({Verdict::unknown, majors});
+    // Such a library has the same functions in each build. It must go with the cuBLAS and the
+    // runtime that it meets, and those are then of its own major.
+    judgement.worsen(
+        has_moved && required.family->versioning == Versioning::own
+            ? Judgement{Verdict::compatible,
+                        {"it is the same library, built for CUDA {target_cuda}, which serves the "
+                         "program's other libraries too",
+                         target.toolkits.whole_majors()}}
+            : Judgement{Verdict::unknown, majors});
     return judgement;
   }
   if (same) {

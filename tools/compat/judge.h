@@ -12,7 +12,11 @@ struct Judgement {
   Message evidence;
   std::string main_point;       // A short form of the evidence, or "" if that is short itself.
   std::vector<Route> functions; // Those judged. Empty for the same library.
+  Strings to_trap;              // Those that do not fit, if an alias can trap them all.
+  Message beyond_traps;         // The first objection that such traps would leave.
 
+  // Whether it is refused only for functions that can be trapped.
+  bool needs_only_traps() const { return !to_trap.empty() && beyond_traps.empty(); }
   // One short line: the main point, and whether any function behaves differently.
   std::string summary() const;
   // Takes the objection's verdict and evidence if that verdict is worse.
@@ -24,7 +28,8 @@ bool is_same_library(const std::string& wanted, const Library& target);
 // Whether `target` is known to be built for another CUDA major than the program.
 bool is_for_another_major(const RequiredSymbols& required, const Library& target);
 
-Judgement judge(RequiredSymbols& required, const Library& target);
+// `has_moved` says that the program's other libraries are served by the target's CUDA major.
+Judgement judge(RequiredSymbols& required, const Library& target, bool has_moved = false);
 
 // What the machine can run.
 struct Limits {

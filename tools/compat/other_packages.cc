@@ -119,12 +119,45 @@ std::vector<OtherPackages::OwnCopy> OtherPackages::own_copies(const loader::Link
   return copies;
 }
 
+bool OtherPackages::is_own(const Library& library) const {
+  std::string packages = packages_folder_of(library.path());
+  bool of_conda = library.install && library.install->kind == "conda";
+  return ranges::any_of(roots_, [&](const std::string& root) {
+    return is_packages_folder(root) &&
+           (packages.empty()
+                ? of_conda && same_file(prefix_of_packages(root), library.install->root)
+                : same_file(root, packages));
+  });
+}
+
+std::vector<elf::File> OtherPackages::cuda_files_with(const std::string& path) {
+  // Outside site-packages, a package is a folder. In it, auditwheel moves libraries to NAME.libs.
+  std::string own = real_path(dir_name(path)) + '/', packages = packages_folder_of(own);
+  std::string name =
+      own.substr(0, packages.empty() ? own.size() - 1 : own.find('/', packages.size() + 1));
+  if (name.ends_with(".libs"))
+    name.resize(name.rfind('.'));
+  std::vector<elf::File> files;
+  ranges::copy_if(cuda_consumers(), std::back_inserter(files), [&name](const elf::File& file) {
+    return (file.path.starts_with(name + '/') || file.path.starts_with(name + ".libs/")) &&
+           !family_of(file.path);
+  });
+  ranges::sort(files, {}, &elf::File::path);
+  return files;
+}
+
 Judgement OtherPackages::judge(const loader::LinkMap& map, const Library& library,
                                const std::string& alias, const Strings& passed_over) {
   Judgement worst;
   if (!library.family)
     return worst;
-  for (const auto& [consumer, copy] : own_copies(map, stem_of(library.soname))) {
+  std::vector<OwnCopy> copies = own_copies(map, stem_of(library.soname));
+  // Packages may disagree: one brings its copy, and one takes the machine's. Both then get the
+  // environment's whenever the first is imported first, so that copy must be good enough for both.
+  bool is_usual = is_own(library) && ranges::any_of(copies, [&library](const OwnCopy& copy) {
+                    return same_file(copy.path, library.path());
+                  });
+  for (const auto& [consumer, copy] : copies) {
     std::string soname = elf::read(copy).soname;
     if ((soname != library.soname && (alias.empty() || soname != alias)) ||
         is_same_build(copy, library.path()))
@@ -150,7 +183,8 @@ Judgement OtherPackages::judge(const loader::LinkMap& map, const Library& librar
     else if (!majors.overlaps(library.toolkits))
       object(Verdict::unknown, {"which is built for CUDA {target_cuda}, another major",
                                 library.toolkits.whole_majors()});
-    else if (!is_newer(library.path(), ours, copy, theirs))
+    else if (!(is_usual && packages_folder_of(copy).empty()) &&
+             !is_newer(library.path(), ours, copy, theirs))
       object(Verdict::unknown, "which is not known to be newer");
   }
   return worst;
@@ -166,7 +200,13 @@ Strings package_roots(const loader::LinkMap& map, Inventory& inventory, int requ
       add_unique(roots, real_path(folder));
   }
   // Before any extension has been imported, only the interpreter tells which environment this is.
-  for (const Install& install : inventory.installs())
+  const std::vector<Install>& installs = inventory.installs();
+  std::string prefix = dir_name(dir_name(inventory.surroundings().programs.front()));
+  if (is_file(prefix + "/pyvenv.cfg") || is_folder(prefix + "/conda-meta"))
+    for (const Install& install : installs)
+      if (is_packages_folder(install.root) && same_file(prefix_of_packages(install.root), prefix))
+        add_unique(roots, real_path(install.root));
+  for (const Install& install : installs)
     if (roots.empty() && is_packages_folder(install.root) && !install.named)
       roots.push_back(real_path(install.root));
   std::string own = real_path(dir_name(map.file(requester).path));

@@ -26,6 +26,11 @@ public:
   Judgement judge(const loader::LinkMap& map, const Library& library, const std::string& alias,
                   const Strings& passed_over);
 
+  // Whether it was installed into the environment, as a wheel or a conda package.
+  bool is_own(const Library& library) const;
+  // The files of the package that `path` belongs to which need a CUDA library.
+  std::vector<elf::File> cuda_files_with(const std::string& path);
+
   long most_entries = LONG_MAX; // Of each root's folders. A scan with a limit must have no cache.
 
 private:

@@ -18,6 +18,9 @@ struct Decision {
   RequiredSymbols required;
   Judgement judgement{Verdict::unknown};
   Message refusal; // Empty if the target is taken.
+
+  // The functions that the program uses, and that `try` gives up.
+  const Strings& trapped() const;
 };
 
 // One file that the loader would not take by itself.
@@ -27,6 +30,7 @@ struct Step {
   bool keep = false;      // Its family opens it later, and would not find it.
   std::string alias_name; // If it is loaded through an alias.
   std::string alias_path; // Set by whoever stores that alias.
+  std::string comes_with; // The target whose choice has brought it in.
 
   const std::string& load_path() const { return alias_name.empty() ? library.path() : alias_path; }
 };
@@ -41,6 +45,13 @@ struct Plan {
   const Decision* decision_for(const std::string& name) const;
 };
 
+// What has been found out about programs and targets. Plans for one load can share it.
+struct Judged {
+  std::map<std::string, RequiredSymbols> required;
+  std::map<std::string, std::pair<RequiredSymbols, Judgement>> functions;
+  std::map<std::string, Judgement> machine;
+};
+
 struct Planning {
   Inventory& inventory;
   const Rules& rules;
@@ -49,25 +60,24 @@ struct Planning {
   // What the machine can run, for a process that has `map`. May be empty.
   std::function<Limits(const loader::LinkMap& map)> limits;
   Strings excluded; // Files that are not to be considered.
+  std::shared_ptr<Judged> judged = std::make_shared<Judged>();
 };
 
 // The plan for what `loaded` misses. Some sonames span CUDA majors, so the loader may have found
 // another major's copy for the same load. The plan then treats that name as missing too.
 Plan plan_repair(const loader::Load& load, const loader::Loaded& loaded, const Planning& planning);
 
+// The targets that the rules would take for what the same package may load after `plan`.
+std::vector<Decision> foresee_decisions(const Plan& plan, const Planning& planning);
+
 // The plan that loads just `library`, with what it needs from its own install.
 Plan plan_to_load(const loader::LinkMap& map, Inventory& inventory, const Library& library);
 
-// The installed files that a rule allows in place of a missing one. Nothing is judged here.
-// The libraries that `rule` lets stand in for `missing`, best first: the same library before
-// another version, and a nearer version before a farther one. Of one soname, the `preferred` copies
-// come first.
+// The libraries that `rule` lets stand in for `missing`, in the order of their installs. The
+// `preferred` ones count wherever they lie. Nothing is judged here.
 std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& inventory,
                                         const loader::Missing& missing, const Rule& rule,
                                         const Strings& preferred);
-
-// One soname can span CUDA majors. The copies for the program's own go before the others.
-void put_exact_first(std::vector<Library>& candidates, const RequiredSymbols& required);
 
 // The programs that `rule` lets run in place of `name`, best first. `runtime` is the CUDA of the
 // process, if that is known.

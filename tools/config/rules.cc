@@ -12,8 +12,8 @@ using Kind = Rule::Kind;
 constexpr size_t most_rules = 10000;
 constexpr size_t longest_rule = 16384;
 
-constexpr const char* forms =
-    "a rule is auto, exact, off, NAME=TARGET, force:NAME=TARGET or never:GLOB";
+constexpr const char* forms = "a rule is auto, exact, try, off, NAME=TARGET, try:NAME=TARGET, "
+                              "force:NAME=TARGET or never:GLOB";
 
 // A rule's text without its quotes, and where it starts.
 struct Item {
@@ -92,14 +92,16 @@ bool is_typeset(const std::string& text) {
 }
 
 Rule parse_word(const std::string& text, const Item& item, const RuleSource& source) {
-  for (auto [word, kind] :
-       {std::pair{"off", Kind::off}, {"exact", Kind::exact}, {"auto", Kind::automatic}})
+  for (auto [word, kind] : {std::pair{"off", Kind::off},
+                            {"exact", Kind::exact},
+                            {"auto", Kind::automatic},
+                            {"try", Kind::trying}})
     if (is_word(text, word))
       return {kind, "", "", word};
   if (text.find_first_of("; \t") != std::string::npos)
     reject(source, item, phrase("is not a rule: put a comma between rules; {}", forms));
   reject(source, item,
-         phrase("is not a rule: {}{}", forms, did_you_mean(text, {"auto", "exact", "off"})));
+         phrase("is not a rule: {}{}", forms, did_you_mean(text, {"auto", "exact", "try", "off"})));
 }
 
 std::string parse_target(const std::string& target, const Item& item, const RuleSource& source) {
@@ -135,11 +137,12 @@ Rule parse_rule(const Item& item, const RuleSource& source) {
     return {Kind::never, rest.starts_with("~/") ? user_path(rest, "", source.home) : rest, "",
             text};
   }
-  if (colon < equals && prefix != "force")
+  if (colon < equals && prefix != "force" && prefix != "try")
     reject(source, item,
-           phrase("is not a rule: {}{}", forms, did_you_mean(prefix + ':', {"force:", "never:"})));
+           phrase("is not a rule: {}{}", forms,
+                  did_you_mean(prefix + ':', {"force:", "try:", "never:"})));
   if (equals == std::string::npos)
-    reject(source, item, "needs NAME=TARGET after force:");
+    reject(source, item, phrase("needs NAME=TARGET after {}:", prefix));
   std::string name(plain_value(rest.substr(0, rest.find('='))));
   std::string target(plain_value(rest.substr(rest.find('=') + 1)));
   if (name.empty() || target.empty())
@@ -152,8 +155,8 @@ Rule parse_rule(const Item& item, const RuleSource& source) {
     reject(source, item, "has more than one name: put a comma between rules");
   if (name.starts_with("~/"))
     name = user_path(name, "", source.home);
-  return {prefix == "force" ? Kind::force : Kind::named, name, parse_target(target, item, source),
-          text};
+  Kind kind = prefix == "force" ? Kind::force : prefix == "try" ? Kind::trying : Kind::named;
+  return {kind, name, parse_target(target, item, source), text};
 }
 
 std::vector<Rule> parse_list(std::string_view text, const RuleSource& source) {
@@ -169,6 +172,15 @@ std::vector<Rule> parse_list(std::string_view text, const RuleSource& source) {
 }
 
 } // namespace
+
+Rule general_rule(Kind kind) {
+  return {kind, "", "", kind == Kind::trying ? "try" : kind == Kind::automatic ? "auto" : "exact"};
+}
+
+Rule named_rule(Kind kind, const std::string& name, const std::string& target) {
+  const char* prefix = kind == Kind::force ? "force:" : kind == Kind::trying ? "try:" : "";
+  return {kind, name, target, cat(prefix, name, '=', target)};
+}
 
 std::string user_path(const std::string& path, const std::string& folder, const std::string& home) {
   if ((path == "~" || path.starts_with("~/")) && !home.empty())
@@ -220,11 +232,13 @@ Rules::Rules(const std::vector<Rule>& from_variable, const std::vector<Rule>& fr
   for (const std::vector<Rule>* source : {&from_variable, &from_file}) {
     if (ranges::count(*source, Kind::off, &Rule::kind) > 0)
       return;
-    // Within one source the later rule wins, and `auto` includes `exact`.
-    bool has_auto = ranges::count(*source, Kind::automatic, &Rule::kind) > 0;
+    // Within one source the later rule wins, but `try` includes `auto`, and that includes `exact`.
+    Kind widest = Kind::exact;
+    for (const Rule& rule : *source)
+      widest = rule.name.empty() ? std::max(widest, rule.kind) : widest;
     // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile libstdc++'s views
     for (auto rule = source->rbegin(); rule != source->rend(); ++rule)
-      if (rule->kind != Kind::exact || !has_auto)
+      if (!rule->name.empty() || rule->kind == widest)
         rules_.push_back(*rule);
   }
 }
@@ -245,9 +259,15 @@ const Rule* Rules::rule_for(const std::string& name) const {
     if (!rule.target.empty() && (rule.name == name || rule.name == base_name(name)))
       return &rule;
   for (const Rule& rule : rules_)
-    if (rule.kind == Kind::exact || rule.kind == Kind::automatic)
+    if (rule.name.empty())
       return &rule;
   return nullptr;
+}
+
+Rules Rules::with(const Rule& rule) const {
+  Rules more = *this;
+  more.rules_.insert(more.rules_.begin(), rule);
+  return more;
 }
 
 Strings Rules::names() const {

@@ -13,12 +13,18 @@ struct BadSetting : std::runtime_error {
 };
 
 struct Rule {
-  enum class Kind { off, exact, automatic, named, force, never };
+  // From `exact` to `force`, each takes more. Only `trying` may have a target or not.
+  enum class Kind { off, exact, automatic, trying, named, force, never };
   Kind kind;
   std::string name;   // For `never`, a glob.
   std::string target; // A name, or an absolute path.
   std::string text;   // As it was written.
 };
+
+// `exact`, `auto` or `try`.
+Rule general_rule(Rule::Kind kind);
+// NAME=TARGET, or the same after "try:" or "force:".
+Rule named_rule(Rule::Kind kind, const std::string& name, const std::string& target);
 
 struct RuleSource {
   std::string label; // For messages.
@@ -48,6 +54,8 @@ public:
   const Rule* rule_for(const std::string& name) const;
   // The `never` rule that covers it, or null.
   const Rule* ban_on(const std::string& name) const;
+  // These rules, with `rule` before all but `never`.
+  Rules with(const Rule& rule) const;
   // The names that have a rule of their own.
   Strings names() const;
   bool empty() const { return rules_.empty(); }

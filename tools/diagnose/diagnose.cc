@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "diagnose/examine.h"
+#include "diagnose/plans.h"
 #include "explain/refusals.h"
 #include "inventory/packages.h"
 #include "inventory/programs.h"
@@ -14,16 +15,6 @@ namespace {
 
 using loader::LinkMap;
 using loader::Missing;
-
-Fix use_rule(const Context& context, const std::string& rule, const std::string& comment = "") {
-  Strings rules{rule};
-  if (context.settings.problem.empty())
-    for (const Rule& given : parse_rules(value_of(context.environment, "CUDASHIM_REDIRECT"),
-                                         {"", false, "", value_of(context.environment, "HOME")}))
-      if (!given.name.empty())
-        rules.push_back(contains(given.text, ",") ? cat('"', given.text, '"') : given.text);
-  return {action::UseRule{rules}, comment};
-}
 
 // An optional file is harmless only if no copy is installed, and the user has no rule for it.
 void pass_as_optional(const Context& context, Findings& findings, const std::string& why) {
@@ -39,60 +30,25 @@ void pass_as_optional(const Context& context, Findings& findings, const std::str
   }
 }
 
-Plan plan_under(const Rules& rules, const Context& context, const subject::Load& it,
-                Inventory& inventory) {
-  OtherPackages others(package_roots(it.loaded.map, inventory, it.loaded.missing.front().requester),
-                       context.cache, context.while_waiting);
-  // Only a package with a copy of its own can be harmed. An explanation has no cache and must be
-  // quick, so it reads every folder only if a second copy is known.
-  auto has_second_copy = [&inventory](const Missing& missing) {
-    const std::vector<Library>& copies = inventory.versions_of(missing.name);
-    return ranges::any_of(copies, [&](const Library& one) {
-      return ranges::count(copies, one.soname, &Library::soname) > 1;
-    });
-  };
-  if (context.settings.rules.empty() && ranges::none_of(it.loaded.missing, has_second_copy))
-    others.most_entries = 500;
-  return plan_repair(it.load, it.loaded,
-                     {inventory, rules, &others, context.settings.search_defaults, context.limits,
-                      context.failed_targets});
-}
-
-// Adds the weakest rule that would repair the finding, unless that rule is in force already.
-void suggest_rule(const Context& context, const Plan& trial, Finding& finding) {
-  const Decision* decision = trial.decision_for(finding.name);
-  if (!decision || !decision->refusal.empty())
-    return;
-  bool exact = decision->judgement.verdict == Verdict::exact;
-  Message comment = exact ? "" : decision->judgement.summary();
-  if (!trial.works())
-    comment.add(phrase("works once {} can be loaded", join_some(trial.unserved, 3)));
-  if (!exact || !context.settings.rules.rule_for(finding.name))
-    finding.cause.fixes.push_back(use_rule(context, exact ? "exact" : "auto", comment.text));
-}
-
 Diagnosis diagnose_missing(const Context& context, const subject::Load& it) {
-  static const Rules automatic({{Rule::Kind::automatic, "", "", "auto"}}, {});
   const Rules& rules = context.settings.rules;
   Diagnosis result = begin(context, it.loaded.map);
-  if (!rules.empty() && !it.loaded.missing.empty()) {
+  if (it.loaded.missing.empty())
+    return result;
+  Plans plans(context, it, *result.inventory);
+  if (!rules.empty()) {
     result.load = it.load;
-    result.plan = plan_under(rules, context, it, *result.inventory);
+    result.plan = plans.under(rules);
+    result.further = plans.rules_to_go_further(*result.plan);
   }
-  std::optional<Plan> trial;
   for (const Missing& missing : it.loaded.missing) {
     Finding& finding =
         result.findings.emplace_back(explain_missing(missing, it.loaded.map, *result.inventory));
     if (it.load.at_start())
       finding.matters.clear(); // The program cannot go on without it.
-    const Rule* rule = rules.rule_for(missing.name);
-    if ((result.plan && result.plan->works()) || finding.installed.empty() ||
-        finding.cause.id == CauseId::other_package || finding.cause.id == CauseId::cpu_build ||
-        rules.ban_on(missing.name) || (rule && rule->kind != Rule::Kind::exact))
-      continue;
-    if (!trial)
-      trial = plan_under(automatic, context, it, *result.inventory);
-    suggest_rule(context, *trial, finding);
+    if (!(result.plan && result.plan->works()) && !finding.installed.empty() &&
+        finding.cause.id != CauseId::other_package && finding.cause.id != CauseId::cpu_build)
+      append(finding.cause.fixes, plans.rules_to_repair(missing.name));
   }
   return result;
 }
@@ -199,7 +155,7 @@ Diagnosis examine(const Context& context, const subject::Launch& it) {
     if (rule)
       result.programs = programs;
     else if (!programs.empty())
-      finding.cause.fixes.push_back(use_rule(context, "exact"));
+      finding.cause.fixes.push_back(use_rules(context, {general_rule(Rule::Kind::exact)}));
   }
   result.findings = {finding};
   pass_as_optional(context, result.findings, why_optional_program(name, it.launch.chain.back()));

@@ -135,6 +135,7 @@ struct Diagnosis {
   std::optional<loader::Load> load;
   std::optional<Plan> plan;
   std::vector<Program> programs;
+  std::optional<Fix> further; // The narrowest rules that would take what the plan refuses.
 };
 
 Diagnosis diagnose(const Context& context, const Subject& subject);

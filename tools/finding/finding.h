@@ -98,6 +98,7 @@ struct Redirect {
   std::string summary; // The evidence in one line.
   Message evidence, refusal;
   std::optional<Smoke> smoke; // Nothing if the target was refused before a smoke run.
+  Strings trapped;            // The functions that the program uses, and that `try` gives up.
 };
 
 // A label and its text.

@@ -44,6 +44,10 @@ JsonObject to_json(const Finding& it, Level detail, JsonObject object) {
     object.add("evidence", redirect->evidence.text).add("evidence_summary", redirect->summary);
     object.add("smoke", to_string(smoke.result)).add("smoke_reason", smoke.reason.text);
     object.add_if_any("refusal", redirect->refusal.text);
+    if (!redirect->trapped.empty())
+      object.add("trapped", redirect->trapped);
+    if (!it.cause.fixes.empty())
+      object.add("fix", as_one_line(it.cause.fixes)).add("fixes", to_json(it.cause.fixes));
     all.add(redirect->refusal).add(redirect->evidence).add(smoke.reason);
   }
   object.add_if_any("root", it.root);
@@ -123,7 +127,8 @@ std::optional<Record> read_record(std::string_view line) {
     it.tried = {};
   if (it.event == Event::redirect || it.event == Event::redirect_refused) {
     redirect.verdict = named(verdict_names, record.verdict, Verdict::unknown);
-    redirect.forced = it.event == Event::redirect && it.is_problem();
+    redirect.forced = it.event == Event::redirect && it.is_problem() &&
+                      !is_word(redirect.rule.substr(0, redirect.rule.find(':')), "try");
     smoke.result = named(smoke_names, record.smoke, Smoke::Result::skipped);
     if (!record.smoke.empty() && smoke.reason.text != no_smoke_run)
       redirect.smoke = std::move(smoke);

@@ -67,6 +67,9 @@ Section describe(const Finding& finding, Level detail) {
           phrase("{}: {}", to_string(it->verdict), whole ? it->evidence.text : it->summary));
     if (it->forced && it->refusal.empty())
       row("warning", "forced against the verdict; results may be wrong");
+    if (!it->trapped.empty())
+      row("trapped", phrase("{}; a call returns \"not supported\", and is logged",
+                            join_some(it->trapped, whole ? 1000 : 4)));
     if (it->smoke)
       row("smoke", phrase("{}: {}", to_string(it->smoke->result), it->smoke->reason.text));
   }

@@ -59,13 +59,22 @@ struct Attempt {
     return -1;
   }
 
-  Finding finding(size_t index) const {
+  Finding finding(size_t index, const std::optional<Fix>& further) const {
     const Decision& it = plan.decisions[index];
-    Message refusal = it.refusal.empty() && !plan.works()
-                          ? Message("{also_missing} is also missing", join_some(plan.unserved, 4))
+    bool goes_with_others = it.refusal.empty() && !plan.works();
+    Message refusal = goes_with_others
+                          ? Message("{also_missing} {} also missing", join_some(plan.unserved, 4),
+                                    plan.unserved.size() == 1 ? "is" : "are")
                           : it.refusal;
-    return decided(it.missing.name, plan.map.file(it.missing.requester).path, it.target.path(),
-                   it.rule, it.judgement, refusal, smokes[index]);
+    Finding finding = decided(it.missing.name, plan.map.file(it.missing.requester).path,
+                              it.target.path(), it.rule, it.judgement, refusal, smokes[index]);
+    if (refusal.empty() && !it.trapped().empty()) {
+      finding.redirect->trapped = it.trapped();
+      finding.level = Level::warn;
+    }
+    if (!it.refusal.empty() && further)
+      finding.cause.fixes = {*further};
+    return finding;
   }
 };
 
@@ -128,11 +137,19 @@ void repair(Helper& helper, const Subject& failure) {
     Attempt attempt{*diagnosis.plan};
     int failed = attempt.confirm(helper, gate, *diagnosis.load, *diagnosis.inventory);
     if (failed < 0 || context.failed_targets.size() + 1 >= most_smoke_targets) {
-      for (size_t index = 0; index < attempt.smokes.size(); ++index)
-        decisions.push_back(attempt.finding(index));
+      // In text, a target that only waits for another would hide the one refusal that matters.
+      const std::vector<Decision>& all = attempt.plan.decisions;
+      bool hides_waiting = !context.settings.json && ranges::any_of(all, [](const Decision& it) {
+        return !it.refusal.empty();
+      });
+      for (size_t index = 0; index < all.size(); ++index) {
+        decisions.push_back(attempt.finding(index, diagnosis.further));
+        if (hides_waiting && all[index].refusal.empty())
+          decisions.back().level = Level::debug;
+      }
       break;
     }
-    decisions.push_back(attempt.finding(failed));
+    decisions.push_back(attempt.finding(failed, {}));
     context.failed_targets.push_back(decisions.back().target);
     diagnosis = diagnose(context, failure);
   }

@@ -7,6 +7,7 @@
 #include "finding/print.h"
 #include "helper/trails.h"
 #include "shim/shared/protocol.h"
+#include "shim/shared/trail.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -72,6 +73,8 @@ void RunState::note(const Finding& finding) {
     for (Event failure : {Event::load_failed, Event::launch_failed})
       unlink(file_for(failure, finding.name).c_str());
     write("redirect", finding.headline);
+    if (finding.redirect && !finding.redirect->trapped.empty())
+      write("trapped", join(finding.redirect->trapped, " "));
   } else if (finding.event == Event::probe && finding.cause.id != CauseId::none) {
     keep(file_for("probe", finding.name));
   } else if (finding.level == Level::warn && finding.cause.id != CauseId::none) {
@@ -163,6 +166,27 @@ std::vector<RunState::Seen> RunState::problems() const {
         has(opened, cat(it.pid, ' ', stem_of(it.finding.name), ' ', asker.requester));
   }
   return problems;
+}
+
+Strings RunState::trapped() const {
+  Strings names;
+  for (const std::string& name : split(join(read("trapped"), " "), ' '))
+    if (!name.empty())
+      add_unique(names, name);
+  return names;
+}
+
+std::vector<std::pair<std::string, std::string>> RunState::called_traps() const {
+  std::vector<std::pair<std::string, std::string>> calls;
+  std::string session = dir_name(folder_);
+  for (const std::string& name : folder_.empty() ? Strings{} : list_folder(session)) {
+    std::string text =
+        name.starts_with(trail::trap_prefix) ? text_in(cat(session, '/', name), 1 << 20) : "";
+    if (size_t blank = text.find(' '), end = text.find('\n'); blank < end)
+      calls.emplace_back(text.substr(0, blank), text.substr(blank + 1, end - blank - 1));
+  }
+  ranges::sort(calls);
+  return calls;
 }
 
 std::vector<RunState::Compiler> RunState::compilers() const {

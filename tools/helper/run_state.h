@@ -38,6 +38,10 @@ public:
   // The failures that nothing has made good.
   std::vector<Seen> problems() const;
   Strings redirects() const { return read("redirect"); }
+  // The functions that `try` has given up.
+  Strings trapped() const;
+  // Each trap that has been called: its function and the library's name.
+  std::vector<std::pair<std::string, std::string>> called_traps() const;
   // What was not found, and was taken for optional.
   std::vector<Seen> probes() const { return read_findings("probe"); }
   Strings started() const { return read("started"); }

@@ -45,12 +45,18 @@ Strings describe_used(const std::set<std::string>& paths) {
   return lines;
 }
 
-std::string verdict_line(Ending ending, size_t problems, bool has_doubts) {
+std::string verdict_line(Ending ending, size_t problems, bool has_doubts, size_t called_traps) {
   std::string remain = problems == 1 ? "1 problem remains" : phrase("{} problems remain", problems);
   std::string end = ending.signal
                         ? phrase("the command was killed by signal {} ({})", ending.signal,
                                  strsignal(ending.signal))
                         : phrase("the command failed with status {}", ending.status.value_or(0));
+  if (called_traps > 0) {
+    Message line = ending.failed() || ending.signal ? end : "";
+    line.add(phrase("the job called {} that returned \"not supported\"",
+                    counted(called_traps, "function")));
+    return line.add(problems ? remain : "").text;
+  }
   if (ending.failed())
     return phrase("{}; {}", end,
                   problems > 1 ? remain + ", the likeliest cause first"
@@ -103,6 +109,25 @@ void add_doubts(Rows& rows, const Findings& perhaps) {
     rows.emplace_back("if so", first_fix(first)[0].second);
 }
 
+// Returns the functions that were called.
+Strings add_traps(Rows& rows, const RunState& run) {
+  Strings called, lines, trapped = run.trapped();
+  for (const auto& [function, library] : run.called_traps()) {
+    called.push_back(function);
+    lines.push_back(phrase("{} of {}", function, library));
+  }
+  if (!called.empty())
+    rows.insert(
+        rows.end(),
+        {{"called", join_some(lines, most_lines)},
+         {"matters", "if the program ignores that status, its results may be wrong"},
+         {"fix",
+          "install the version that the program was built for; `cudashim doctor` tells how"}});
+  else if (!trapped.empty())
+    rows.emplace_back("trapped", phrase("none was called ({})", join_some(trapped, 4)));
+  return called;
+}
+
 } // namespace
 
 void sum_up(Helper& helper, const std::string& program, Ending ending) {
@@ -133,9 +158,12 @@ void sum_up(Helper& helper, const std::string& program, Ending ending) {
       verdict.unneeded.empty() && !ending.failed())
     return;
 
-  Finding summary =
-      notice(shown.empty() ? Level::info : Level::warn, Event::summary, "run",
-             "summary: " + verdict_line(ending, shown.size(), !verdict.perhaps.empty()));
+  Rows traps;
+  Strings called = add_traps(traps, helper.run);
+  Finding summary = notice(
+      shown.empty() && called.empty() ? Level::info : Level::warn, Event::summary, "run",
+      "summary: " + verdict_line(ending, shown.size(), !verdict.perhaps.empty(), called.size()));
+  summary.rows = traps;
   summary.exit_status = ending.status;
   if (ending.signal)
     summary.cause.why.details["signal"] = cat(ending.signal);
@@ -152,6 +180,8 @@ void sum_up(Helper& helper, const std::string& program, Ending ending) {
                    {"perhaps", names_in(verdict.perhaps)},
                    {"not_needed", verdict.unneeded},
                    {"redirects", redirects},
+                   {"trapped", helper.run.trapped()},
+                   {"traps_called", called},
                    {"used", {used.begin(), used.end()}}};
   helper.report({summary});
 }

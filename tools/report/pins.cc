@@ -8,7 +8,7 @@ namespace {
 
 struct Choice {
   std::string target, verdict;
-  bool forced = false;
+  Rule::Kind kind = Rule::Kind::named;
   NumberSet ranks, processes;
 };
 
@@ -27,13 +27,13 @@ std::string as_on_disk(const std::string& path) {
 }
 
 // The line that the parser reads back as exactly this rule, or "" if there is none.
-std::string rule_line(const std::string& name, const std::string& target, bool forced) {
-  std::string plain = cat(forced ? "force:" : "", name, '=', target);
+std::string rule_line(const std::string& name, const std::string& target, Rule::Kind kind) {
+  std::string plain = named_rule(kind, name, target).text;
   for (const std::string& line : {plain, cat('"', plain, '"')}) {
     try {
       std::vector<Rule> rules = parse_rules(line, {"pin", true, "", ""});
       if (rules.size() == 1 && rules[0].name == name && rules[0].target == target &&
-          rules[0].kind == (forced ? Rule::Kind::force : Rule::Kind::named))
+          rules[0].kind == kind)
         return line;
     } catch (const BadSetting&) {
       continue;
@@ -58,7 +58,13 @@ std::map<std::string, std::vector<Choice>> choices_in(const Fold& fold) {
     choice.target = record.finding.target;
     choice.verdict = record.verdict;
     std::string rule = record.finding.redirect.value_or(Redirect{}).rule;
-    choice.forced |= contains(rule, ":") && is_word(rule.substr(0, rule.find(':')), "force");
+    std::string word = rule.substr(0, rule.find(':'));
+    if (contains(rule, ":") && is_word(word, "force"))
+      choice.kind = Rule::Kind::force;
+    // A plain rule would refuse such a target, or pass on the calls that `try` has trapped.
+    else if (is_word(word, "try") && has({"unknown", "unsafe"}, record.verdict) &&
+             choice.kind != Rule::Kind::force)
+      choice.kind = Rule::Kind::trying;
     for (long rank : tally.seen.ranks.numbers())
       choice.ranks.insert(rank);
     for (long process : tally.seen.processes.numbers())
@@ -97,7 +103,7 @@ Strings write_pins(const Report& report, FILE* out) {
     for (size_t other = 1; other < list.size(); ++other)
       complain(phrase("the run did not agree on {}: {} took {}, not {}", name,
                       chosen_by(list[other]), list[other].target, first.target));
-    if (std::string line = rule_line(as_on_disk(name), as_on_disk(first.target), first.forced);
+    if (std::string line = rule_line(as_on_disk(name), as_on_disk(first.target), first.kind);
         !line.empty())
       put(out, line + '\n');
     else
