@@ -51,6 +51,7 @@ enum {
   invalid_context = 201,
 };
 enum { total_mib = 16384, compute_mode = 20, capability_major = 75, capability_minor = 76 };
+enum { block_threads = 1, block_shared_bytes = 8, processors = 16, processor_threads = 39 };
 
 struct block {
   struct block* next;
@@ -160,6 +161,14 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
     *value = STANDIN_CAPABILITY / 10;
   else if (attribute == capability_minor)
     *value = STANDIN_CAPABILITY % 10;
+  else if (attribute == block_threads)
+    *value = 1024;
+  else if (attribute == block_shared_bytes)
+    *value = 49152;
+  else if (attribute == processors)
+    *value = 80;
+  else if (attribute == processor_threads)
+    *value = 2048;
   else
     return invalid_value;
   return check_device(device);

@@ -15,7 +15,7 @@ namespace {
 Strings library_folders() {
   Strings folders;
   for (const char* family : {"cudart", "cublas", "cublasLt", "cudnn", "cufft", "curand", "cusolver",
-                             "cusparse", "nvrtc", "nvJitLink"})
+                             "cusparse", "nvrtc", "nvJitLink", "nccl", "nppc", "nvjpeg"})
     if (std::string path = toolkit_file(family); !path.empty())
       add_unique(folders, dir_name(path));
   return folders;
@@ -41,13 +41,14 @@ void require_gpu_and_toolkit(const Sandbox& box) {
                     "no CUDA library was found; set CUDASHIM_TEST_TOOLKIT");
 }
 
-void must_pass(const std::string& family) {
+// `stem` names the file, where it is not the family's own name.
+void must_pass(const std::string& family, const std::string& stem = "") {
   Sandbox box;
   // An old library compiles its kernels for a new GPU at first use.
   box.time_limit = std::chrono::seconds(540);
   require_gpu_and_toolkit(box);
-  std::string path = toolkit_file(family);
-  SKIP_UNLESS(!path.empty(), "the toolkit has no " + family);
+  std::string path = toolkit_file(stem.empty() ? family : stem);
+  SKIP_UNLESS(!path.empty(), "the toolkit has no " + (stem.empty() ? family : stem));
 
   std::string verdict = smoke(box, {family, path}, machine());
   SKIP_UNLESS(!verdict.starts_with("skipped this cuDNN has only the graph API"), verdict);
@@ -92,6 +93,19 @@ TEST_CASE("cuSOLVER solves") {
 
 TEST_CASE("cuSPARSE solves") {
   must_pass("cusparse");
+}
+
+TEST_CASE("NCCL scales in an all-reduce") {
+  must_pass("nccl");
+}
+
+TEST_CASE("each library of NPP computes") {
+  must_pass("npp", GENERATE("nppc", "nppial", "nppicc", "nppidei", "nppif", "nppig", "nppim",
+                            "nppist", "nppisu", "nppitc", "npps"));
+}
+
+TEST_CASE("nvJPEG decodes") {
+  must_pass("nvjpeg");
 }
 
 TEST_CASE("what NVRTC compiles runs") {

@@ -68,6 +68,26 @@
 #define WITHOUT_NVJITLINK
 #endif
 
+// Releases before 2.13 lack some of the functions.
+#if __has_include(<nccl.h>)
+#include <nccl.h>
+#endif
+#if NCCL_VERSION_CODE < 21300
+#define WITHOUT_NCCL
+#endif
+
+#if __has_include(<npp.h>)
+#include <npp.h>
+#else
+#define WITHOUT_NPP
+#endif
+
+#if __has_include(<nvjpeg.h>)
+#include <nvjpeg.h>
+#else
+#define WITHOUT_NVJPEG
+#endif
+
 // What nvcc includes to register kernels.
 #if __has_include(<crt/host_runtime.h>) && __has_include(<fatbinary_section.h>)
 #define __CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__
@@ -80,11 +100,6 @@
 
 namespace cudashim::smoke {
 
-template <typename T>
-concept Array = requires {
-  std::tuple_size<T>::value;
-};
-
 template <typename Ours, typename Theirs>
 constexpr bool equivalent() {
   if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>)
@@ -94,7 +109,9 @@ constexpr bool equivalent() {
     return std::is_same_v<Ours, int> && sizeof(Theirs) == sizeof(int);
   else if constexpr (std::is_void_v<Ours> && std::is_class_v<Theirs>)
     return true;
-  else if constexpr (Array<Ours> && std::is_class_v<Theirs>)
+  else if constexpr (std::is_same_v<Ours, Length>)
+    return std::is_same_v<Theirs, int> || std::is_same_v<Theirs, size_t>;
+  else if constexpr (std::is_class_v<Ours> && std::is_class_v<Theirs>)
     return sizeof(Ours) == sizeof(Theirs) && std::is_trivially_copyable_v<Theirs>;
   else
     return std::is_same_v<Ours, Theirs>;
@@ -115,6 +132,28 @@ static_assert(offsetof(FatbinWrapper, data) == offsetof(__fatBinC_Wrapper_t, dat
 #endif
 
 #define SINCE_CUDA(major, minor) (CUDA_VERSION >= (major)*1000 + (minor)*10)
+
+#define SAME_FIELD(Ours, ours, Theirs, theirs)                                                     \
+  static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) &&                                \
+                sizeof(Ours::ours) == sizeof(Theirs::theirs))
+
+#if !defined WITHOUT_NPP && SINCE_CUDA(11, 0)
+SAME_FIELD(NppContext, stream, NppStreamContext, hStream);
+SAME_FIELD(NppContext, device, NppStreamContext, nCudaDeviceId);
+SAME_FIELD(NppContext, multiprocessors, NppStreamContext, nMultiProcessorCount);
+SAME_FIELD(NppContext, threads_per_multiprocessor, NppStreamContext, nMaxThreadsPerMultiProcessor);
+SAME_FIELD(NppContext, threads_per_block, NppStreamContext, nMaxThreadsPerBlock);
+SAME_FIELD(NppContext, shared_bytes_per_block, NppStreamContext, nSharedMemPerBlock);
+SAME_FIELD(NppContext, major, NppStreamContext, nCudaDevAttrComputeCapabilityMajor);
+SAME_FIELD(NppContext, minor, NppStreamContext, nCudaDevAttrComputeCapabilityMinor);
+SAME_FIELD(NppContext, stream_flags, NppStreamContext, nStreamFlags);
+#endif
+
+#if !defined WITHOUT_NVJPEG && SINCE_CUDA(11, 0)
+SAME_FIELD(JpegImage, planes, nvjpegImage_t, channel);
+SAME_FIELD(JpegImage, pitches, nvjpegImage_t, pitch);
+#endif
+
 #define EXPANDED(name) #name
 #define FUNCTION(name, ...)                                                                        \
   static_assert(std::string_view(#name) == EXPANDED(name), #name " is a macro for another name");  \

@@ -72,7 +72,10 @@ void check_stops_at_the_device(const Strings& roots, const std::string& librarie
     INFO(bundle.table);
     CHECK(status == 1);
     CHECK_CONTAINS(bundle.table, "FAILED, no GPU was used: 0 passed, 0 failed, ");
-    CHECK(bundle.names_with("skipped").size() <= 1); // CUDA 11, where its nvcc cannot be had.
+    // The nvcc of CUDA 11 cannot be had everywhere, and a toolkit may lack the other three.
+    for (const std::string& name : bundle.names_with("skipped"))
+      CHECK((name == "CUDA 11" || (!roots.empty() && (name.starts_with("smoke npp") ||
+                                                      has({"smoke nccl", "smoke nvjpeg"}, name)))));
     CHECK(bundle.row("smoke cudnn, alias").result == "no GPU");
     for (const char* name : {"network 12, verify=auto", "adapters 12: textures"})
       CHECK_CONTAINS(bundle.row(name).detail, "cudaGetDeviceCount returned cudaError");
@@ -91,8 +94,12 @@ struct StandIns : Bundle {
     add("libcublasLt.so.13", "tests/bundle/standins/cublasLt.c");
     add("libcudnn.so.9", "tests/bundle/standins/cudnn.c");
     for (const char* name : {"cufft.so.12", "curand.so.10", "cusolver.so.12", "cusparse.so.12",
-                             "nvrtc.so.13", "nvJitLink.so.13"})
+                             "nvrtc.so.13", "nvJitLink.so.13", "nccl.so.2", "nvjpeg.so.13"})
       add(cat("lib", name), cat("tests/fixtures/standins/", split(name, '.')[0], ".c"));
+    library("cuda/lib64/libnppc.so.13",
+            "const int* nppGetLibVersion(void) { static int its[] = {13, 0, 0}; return its; }");
+    for (const char* part : {"ial", "icc", "idei", "if", "ig", "im", "ist", "itc", "s"})
+      add(cat("libnpp", part, ".so.13"), "tests/fixtures/standins/npp.c");
     program("cuda/bin/ptxas", source("tests/fixtures/standins/ptxas.c"));
     Strings rest = expand_pattern(source("tests/bundle/standins"), "runtime_*.cc");
     rest.insert(rest.end(), {"-isystem", wheels() + "/nvidia/cu13/include", "-Wl,-Bsymbolic",

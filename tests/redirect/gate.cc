@@ -115,7 +115,7 @@ TEST_CASE_METHOD(Gated, "a failed kernel refuses force too, and the next version
 }
 
 TEST_CASE_METHOD(Gated, "a missing library that comes along with another passes the gate too") {
-  // NPP has no kernel, and here it needs cuBLAS.
+  // NPP's core alone has no kernel, and here it needs cuBLAS.
   Strings flags = GENERATE(Strings{}, Strings{"-Wl,-rpath,$ORIGIN"});
   flags.push_back(cublas({"-DSTANDIN_WRONG"}));
   install("cuda/libnppc.so.9.2", returning(1, {"nppOne"}), flags);

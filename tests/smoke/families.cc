@@ -1,48 +1,10 @@
-#include "tests/smoke/runner.h"
+#include "tests/smoke/standins.h"
 
 using namespace cudashim;
 using namespace cudashim::test;
+using namespace cudashim::test::standins;
 
 namespace {
-
-const Strings no_gpu{"-DSTANDIN_INIT=100"};
-
-std::string standin(const Sandbox& box, const std::string& family, Strings flags = {}) {
-  std::string code = source(cat("tests/fixtures/standins/", family, ".c"));
-  flags.emplace_back("-lm");
-  return family == "ptxas" ? box.program("ptxas", code, flags)
-                           : box.library(cat("lib", family, ".so.1"), code, flags);
-}
-
-std::string verdict_of(const Sandbox& box, const std::string& family, const std::string& path,
-                       const Strings& driver_flags = {}) {
-  return smoke(box, {"--load", standin(box, "cuda", driver_flags), family, path});
-}
-
-std::string verdict(const std::string& family, const Strings& flags,
-                    const Strings& driver_flags = {}) {
-  Sandbox box;
-  return verdict_of(box, family, standin(box, family, flags), driver_flags);
-}
-
-// The last digits of a computed value depend on the processor and on libm.
-std::string without_values(const std::string& line) {
-  Strings words = split(line, ' ');
-  for (size_t at = 1; at < words.size(); ++at)
-    if (has({"is", "be"}, words[at - 1]) && words[at].find_first_of("-0123456789") == 0)
-      words[at] = "<value>";
-  return join(words, " ");
-}
-
-void check_library(const std::string& family, const std::string& what, int values) {
-  CHECK(verdict(family, {}) ==
-        cat("passed ", what, " ran on CPU stand-in and all ", values, " values matched"));
-  CHECK_GOLDEN(cat(family, ": one wrong element"),
-               without_values(verdict(family, {"-DSTANDIN_WRONG"})));
-  CHECK_GOLDEN(cat(family, ": no result"), verdict(family, {"-DSTANDIN_IDLE"}));
-  CHECK_GOLDEN(cat(family, ": an error"), verdict(family, {"-DSTANDIN_ERROR"}));
-  CHECK(verdict(family, {}, no_gpu) == "skipped the driver finds no GPU");
-}
 
 void check_compiler(const std::string& family) {
   CHECK(verdict(family, {}) ==
@@ -95,6 +57,19 @@ TEST_CASE("cusolver") {
 
 TEST_CASE("cusparse") {
   check_library("cusparse", "a 128-row tridiagonal solve", 256);
+}
+
+TEST_CASE("nvjpeg") {
+  check_library("nvjpeg", "the decoding of a 64x64 JPEG", 4096);
+  CHECK_RESULT(verdict("nvjpeg", {"-DSTANDIN_IDLE"}, {"-DSTANDIN_FREE_MIB=200"}), "skipped");
+  CHECK_RESULT(verdict("nvjpeg", {"-DSTANDIN_START=5"}), "skipped");
+  CHECK_RESULT(verdict("nvjpeg", {"-DSTANDIN_START=7"}), "failed");
+  CHECK_RESULT(verdict("nvjpeg", {"-DnvjpegCreateSimple=absent"}), "skipped");
+}
+
+TEST_CASE("libjpeg reads the runner's JPEG without a warning, and gets the expected pixels") {
+  SKIP_UNLESS(is_file("/usr/include/jpeglib.h"), "libjpeg's header is not installed");
+  CHECK_RESULT(verdict("nvjpeg", {"-DSTANDIN_LIBJPEG", "-ljpeg"}), "passed");
 }
 
 TEST_CASE("nvrtc") {

@@ -9,8 +9,8 @@ using namespace cudashim::test;
 
 namespace {
 
-constexpr const char* gpu_families[] = {"cudart", "cublas", "cublasLt", "cudnn",
-                                        "cufft",  "curand", "cusolver", "cusparse"};
+constexpr const char* gpu_families[] = {"cudart", "cublas",   "cublasLt", "cudnn", "cufft",
+                                        "curand", "cusolver", "cusparse", "nccl",  "nvjpeg"};
 
 std::string driver(const Sandbox& box, const Strings& flags = {}) {
   return box.library("libcuda.so.1", source("examples/standins/cuda.c"), flags);

@@ -7,7 +7,7 @@
 // Checks the first word of a verdict, which is all that a caller acts on.
 #define CHECK_RESULT(verdict, word)                                                                \
   do {                                                                                             \
-    const std::string whole_verdict = (verdict);                                                   \
+    const std::string& whole_verdict = (verdict);                                                  \
     INFO(whole_verdict);                                                                           \
     CHECK(whole_verdict.substr(0, whole_verdict.find(' ')) == (word));                             \
   } while (false)

@@ -18,6 +18,7 @@ enum : unsigned {
   makes_ptx = 1 << 10,      // The driver must know the PTX of its release.
   states_cuda = 1 << 11,    // Its text names its CUDA, as in "2.28.9+cuda13.0".
   links_runtime = 1 << 12,  // A tool whose output needs the runtime of its own major.
+  separate_parts = 1 << 20, // Programs call each of its libraries, and each has its own smoke run.
 };
 
 } // namespace cudashim::trait

@@ -38,6 +38,17 @@ std::string main_library_of(const Plan& plan, Inventory& inventory, const Librar
   return "";
 }
 
+std::string file_to_call(const Plan& plan, Inventory& inventory, const Step& step) {
+  const Library& library = step.library;
+  // Many of NPP's declarations differ between releases, so an alias may have a trap in the very
+  // function that the runner calls. The alias is still loaded.
+  if (library.family->is(trait::separate_parts))
+    return library.path();
+  return stem_of(library.soname) == library.family->stems[0]
+             ? step.load_path()
+             : main_library_of(plan, inventory, library);
+}
+
 // cuDNN opens cuBLAS and cuBLASLt by name, and aborts without them. The program has them already,
 // or finds them, or gets a redirect then, which the runner would not.
 void add_blas_for_cudnn(const Plan& plan, Inventory& inventory, const Library& cudnn,
@@ -70,9 +81,8 @@ SmokeJob smoke_job(const Plan& plan, Inventory& inventory, const Step& step) {
   const Family* family = library.family;
   if (!family || !family->has_smoke)
     return {};
-  bool is_main = stem_of(library.soname) == family->stems[0];
   SmokeJob job{
-      family->id, is_main ? step.load_path() : main_library_of(plan, inventory, library),
+      family->id, file_to_call(plan, inventory, step),
       driver_for(plan.map, std::max(plan.map.find_file(library.path()), LinkMap::program))};
   if (job.path.empty())
     return {};

@@ -20,7 +20,8 @@ Verdict through_alias(const Check& check, const Family& family) {
     return verdict;
   if (run.status != 0)
     return {Result::failed, ending_of(run)};
-  if (same_file(last_line(run.out), family.path))
+  // NCCL's symbols have no versions, so its alias needs no stubs.
+  if (family.id != "nccl" && same_file(last_line(run.out), family.path))
     return {Result::failed, "the function came from the target itself, not from an alias"};
   return verdict;
 }

@@ -48,6 +48,9 @@ std::string run_on(const Driver& driver, const Device& device,
     Checked checked = test(gpu);
     return phrase("{} ran on {} and all {} values matched", checked.what, device.name,
                   checked.values);
+  } catch (const NoResult& failure) {
+    gpu.skip_if_memory_explains(failure.what());
+    throw;
   } catch (const CallFailed& failure) {
     gpu.skip_if_memory_explains(failure.what());
     throw Failed(phrase("{} on {} (sm_{}, driver for CUDA {}.{})", failure.what(), device.name,

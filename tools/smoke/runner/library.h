@@ -21,7 +21,7 @@ struct TooOld : Skipped {
   using Skipped::Skipped;
 };
 
-// This build of the library lacks what the test calls. Another GPU would not help.
+// The library's build, or the host, lacks what the test needs. Another GPU would not help.
 struct NoKernel : Skipped {
   using Skipped::Skipped;
 };
@@ -34,6 +34,13 @@ struct Failed : std::runtime_error {
 // A call returned an error. Unlike a wrong number, a full GPU can explain it.
 struct CallFailed : Failed {
   using Failed::Failed;
+};
+
+// A call reported success and wrote nothing. A full GPU can explain this too: NPP and nvJPEG do not
+// always report that a kernel could not start.
+struct NoResult : Failed {
+  explicit NoResult(std::string_view function)
+      : Failed(phrase("{} reported success but wrote no result", function)) {}
 };
 
 class Library {

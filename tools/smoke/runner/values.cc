@@ -18,7 +18,7 @@ Floats small_integers(size_t count, unsigned seed) {
 
 size_t compare(std::string_view what, const Floats& got, const Floats& expected, float tolerance) {
   if (ranges::all_of(got, [](float value) { return value == unwritten; }))
-    throw Failed(phrase("{} reported success but wrote no result", what));
+    throw NoResult(what);
   size_t wrong = 0, first = 0;
   for (size_t at = 0; at < expected.size(); ++at) {
     bool close = std::abs(got.at(at) - expected[at]) <= tolerance; // False for a NaN.
