@@ -13,7 +13,9 @@ Verdict directly(const Check& check, const Family& family) {
 }
 
 Verdict through_alias(const Check& check, const Family& family) {
-  Run run = check.launcher.under_shim(rule(family.old_name, family.path),
+  // NPP's declarations have changed since CUDA 12, so only `force:` gets as far as the gate.
+  std::string prefix = family.id.starts_with("npp") ? "force:" : "";
+  Run run = check.launcher.under_shim(prefix + rule(family.old_name, family.path),
                                       {check.launcher.file("programs/uses-" + family.id)});
   Verdict verdict = judge_redirects(check.machine, run, {{family.old_name, family.name}});
   if (verdict.result == Result::failed)
