@@ -2,6 +2,7 @@
 #include "elf/file.h"
 #include "elf/gpu_code.h"
 #include "elf/notes.h"
+#include "elf/stubs.h"
 #include "targets.h"
 
 #include <cstring>
@@ -36,6 +37,9 @@ bool check_elf(std::string_view bytes) {
   }
   for (const std::string& word : elf::words_in_constants(path, {"cu", "lib"}))
     PROPERTY((word.starts_with("cu") || word.starts_with("lib")) && is_in_file(word));
+  elf::Stubs stubs = elf::stubs_in(path, {"cu"}, [] {});
+  for (const std::string& stub : append(stubs.used, stubs.unused))
+    PROPERTY(stub.starts_with("cu") && is_in_file(stub));
   for (const std::string& note : elf::notes_of(path, "GNU"))
     PROPERTY(contains(bytes, note));
   PROPERTY(elf::gpu_code_in(path).codes.size() * 48 <= bytes.size());

@@ -168,11 +168,19 @@ Judgement judge_form_of_calls(const Strings& looked_up, const Judgement& fit) {
 Judgement judge_functions(RequiredSymbols& required, const Library& target) {
   Exports exports(target.path());
   UsedFunctions used = functions_used(required, exports);
+  if (required.source == Source::unused) {
+    Message evidence("the program is linked to it, but imports and names none of its functions");
+    evidence.details.insert({{"judged_on", "unused"}, {"function_count", "0"}});
+    return {Verdict::compatible, evidence};
+  }
   Routes routes = find_routes(required, target, exports, used.all);
   if (routes.functions.empty())
     return {Verdict::unknown, "there is no function to judge it by"};
   Judgement judgement = describe_fit(required, target, routes);
   judgement.to_trap = functions_to_trap(routes, required, target, exports);
+  if (used.unused_stubs > 0)
+    judgement.evidence.add(
+        {"not counted: {unused_stubs} with a stub that nothing calls", used.unused_stubs});
   judgement.worsen(judge_form_of_calls(used.looked_up, judgement));
   return judgement;
 }
@@ -263,6 +271,8 @@ Judgement judge(RequiredSymbols& required, const Library& target, bool has_moved
     return judgement;
   }
   Judgement judgement = judge_functions(required, target);
+  if (required.source == Source::unused)
+    return judgement;
   if (Judgement broken = judge_cudnn_rule(required, target); broken.verdict == Verdict::unsafe)
     judgement = {broken.verdict, broken.evidence, "", judgement.functions};
   judgement.worsen(judge_architectures_named(required, target));

@@ -93,7 +93,7 @@ const RequiredSymbols& Planner::required_of(const LinkMap& map, const Missing& m
       key += '\n' + object.file.path;
   auto [entry, is_new] = judged->required.try_emplace(key);
   if (is_new)
-    entry->second = find_required(map, missing.name, missing.requester);
+    entry->second = find_required(map, missing.name, missing.requester, &inventory.surroundings());
   return entry->second;
 }
 

@@ -46,20 +46,45 @@ void add_neighbours(const loader::LinkMap& map, RequiredSymbols& required) {
     std::string path = cat(folder, '/', name);
     if (!contains(name, ".so") || has(required.consumers, path))
       continue;
-    if (elf::File file = elf::read(path); has(file.needed, required.wanted))
+    if (elf::File file = elf::read(path);
+        has(file.needed, required.wanted) && !has_other_cuda(file, required))
       add_consumer(map, file, required);
   }
 }
 
+// A target may need the same name, as cuSOLVER 13 needs libcusparse.so.12. It was built for its own
+// install's copy, so it does not count beside a program for another major.
+void add_linked(const loader::LinkMap& map, RequiredSymbols& required) {
+  for (bool is_cuda : {false, true})
+    for (const loader::Object& object : map.objects())
+      if (const elf::File& file = object.file;
+          has(file.needed, required.wanted) && (family_of(file.soname) != nullptr) == is_cuda &&
+          !(is_cuda && !required.consumers.empty() && has_other_cuda(file, required)))
+        add_consumer(map, file, required);
+}
+
 } // namespace
 
-RequiredSymbols find_required(const loader::LinkMap& map, const std::string& wanted, int opener) {
+bool has_other_cuda(const elf::File& file, const RequiredSymbols& required) {
+  Span own = linked_toolkits(file).narrowed(toolkits_of(file.soname).whole_majors());
+  return required.family && own.known() && required.toolkits.known() &&
+         !own.overlaps(required.toolkits.whole_majors());
+}
+
+RequiredSymbols find_required(const loader::LinkMap& map, const std::string& wanted, int opener,
+                              const Surroundings* around) {
   RequiredSymbols required{wanted, family_of(wanted)};
+  required.around = around;
   required.toolkits = toolkits_of(wanted);
-  for (const loader::Object& object : map.objects())
-    if (has(object.file.needed, wanted))
-      add_consumer(map, object.file, required);
-  if (!required.consumers.empty() && required.symbols.empty())
+  add_linked(map, required);
+  required.is_linked = !required.consumers.empty();
+  if (required.symbols.empty()) {
+    auto paths = std::make_shared<Strings>();
+    for (const loader::Object& object : map.objects())
+      paths->push_back(object.file.path);
+    required.process_files = paths;
+  }
+  if (required.is_linked && required.symbols.empty())
     add_neighbours(map, required);
   if (required.consumers.empty() && opener != loader::nobody)
     add_consumer(map, map.file(opener), required);

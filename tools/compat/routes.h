@@ -39,8 +39,9 @@ Routes find_routes(const RequiredSymbols& required, const Library& target, const
 Strings whole_api(const RequiredSymbols& required, const Exports& exports);
 
 struct UsedFunctions {
-  Strings all;       // Sorted.
-  Strings looked_up; // Those not imported. The program decides at run time how to call them.
+  Strings all;             // Sorted.
+  Strings looked_up;       // Those not imported. The program decides at run time how to call them.
+  size_t unused_stubs = 0; // How many more are named only by stubs that nothing calls.
 };
 // For a program that imports nothing from the library, this also settles `required.source`.
 UsedFunctions functions_used(RequiredSymbols& required, const Exports& exports);

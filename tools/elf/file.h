@@ -74,6 +74,8 @@ private:
 
 // The whole strings among the file's constants that are one word and begin with one of `prefixes`.
 Strings words_in_constants(const std::string& path, const Strings& prefixes);
+// Whether `text`, of at most 128 bytes, is anywhere among them.
+bool has_in_constants(const std::string& path, std::string_view text);
 // The version of the newest PTX that is among them as plain text.
 std::optional<Release> newest_ptx_text_in(const std::string& path);
 

@@ -155,9 +155,27 @@ std::vector<Section> sections_of(Image& image) {
   for (uint64_t index = 0; index < header.e_shnum; ++index) {
     Elf64_Shdr entry = entry_at(index);
     sections.push_back({image.file.string_at(entry_at(header.e_shstrndx).sh_offset + entry.sh_name),
-                        entry.sh_offset, entry.sh_size});
+                        entry.sh_offset, entry.sh_size, entry.sh_addr, entry.sh_flags,
+                        entry.sh_type, entry.sh_link});
   }
   return sections;
+}
+
+std::optional<Section> section_of_type(Image& image, uint32_t type) {
+  for (const Section& section : sections_of(image))
+    if (section.type == type)
+      return section;
+  return std::nullopt;
+}
+
+void for_each_piece(Image& image, const Section& section, size_t overlap, const TakeBytes& take) {
+  constexpr size_t piece_size = 256 << 10;
+  std::string piece;
+  for (uint64_t done = 0; done < section.size; done += piece_size) {
+    piece.resize(std::min<uint64_t>(section.size - done, piece_size + overlap));
+    image.file.read(section.offset + done, piece.data(), piece.size());
+    take(section.address + done, piece);
+  }
 }
 
 std::vector<VersionEntry> needed_versions(Image& image) {

@@ -3,6 +3,7 @@
 #include "base/files.h"
 
 #include <elf.h>
+#include <functional>
 
 namespace cudashim::elf {
 
@@ -67,8 +68,32 @@ struct Image {
 struct Section {
   std::string name;
   uint64_t offset, size;
+  uint64_t address = 0, flags = 0;
+  uint32_t type = 0, link = 0;
 };
 std::vector<Section> sections_of(Image& image);
+std::optional<Section> section_of_type(Image& image, uint32_t type);
+
+using TakeBytes = std::function<void(uint64_t address, std::string_view bytes)>;
+// Each piece ends with the first `overlap` bytes of the next.
+void for_each_piece(Image& image, const Section& section, size_t overlap, const TakeBytes& take);
+
+template <typename Entry, typename Take>
+void for_each_entry(Image& image, uint64_t offset, uint64_t size, Take take) {
+  std::vector<Entry> batch;
+  for (uint64_t done = 0, count = size / sizeof(Entry); done < count; done += batch.size()) {
+    batch.resize(std::min<uint64_t>(count - done, 4096));
+    image.file.read(offset + done * sizeof(Entry), batch.data(), batch.size() * sizeof(Entry));
+    ranges::for_each(batch, take);
+  }
+}
+
+// constants.cc
+// The .rodata sections, which leave out a framework's hundreds of megabytes of GPU code. For a file
+// without section headers, all its read-only segments.
+std::vector<Section> constants_of(Image& image);
+// As `words_in_constants`, with each copy of a word. One may be given twice.
+void for_each_word(Image& image, const Strings& prefixes, const TakeBytes& take);
 
 struct VersionEntry {
   uint16_t index;
