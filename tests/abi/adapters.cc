@@ -4,12 +4,9 @@
 #include "tests/abi/call.h"
 #include "tests/abi/spans.h"
 #include "tests/support/catch.h"
-#include "tests/support/sandbox.h"
 
 #include <array>
 #include <cstring>
-#include <dlfcn.h>
-#include <memory>
 
 using namespace cudashim;
 using namespace cudashim::abi;
@@ -17,11 +14,6 @@ using namespace cudashim::abi;
 namespace {
 
 constexpr char guard = 0x5a;
-
-const Type& runtime_type(std::string_view name, Release release) {
-  static Facts facts(find_facts("cudart")->generated, find_facts("cudart")->published);
-  return *facts.type(name, release);
-}
 
 // Never zero, and a function of the field's name alone.
 std::string content_of(const Field& field) {
@@ -40,16 +32,6 @@ struct OldPointer {
 struct Location {
   int type, id;
 };
-
-// The fields of `record` that `other` also has, as a macro for the fixtures.
-std::string common_fields(std::string_view record, Release release, Release other) {
-  std::string macro = cat("-DFIELDS_", record, "=");
-  Fields others = flatten(runtime_type(record, other));
-  for (const Field& field : flatten(runtime_type(record, release)))
-    if (!field.reserved && !field.in_union && find_field(others, field.path))
-      macro += cat("FIELD(", field.path, ")");
-  return macro;
-}
 
 } // namespace
 
@@ -216,45 +198,4 @@ TEST_CASE("a removed enumerator is refused, and any other call arrives untouched
   CHECK(with(1) == 101);
   CHECK(with(2) == not_supported("cusparse", cuda11));
   CHECK(last_refused == "CUSPARSE_CSR2CSC_ALG2");
-}
-
-TEST_CASE("callers built with real old headers reach callees built with real new ones") {
-  std::string cache = value_of(current_environment(), "CUDASHIM_TEST_HEADERS");
-  SKIP_UNLESS(!cache.empty(),
-              "set CUDASHIM_TEST_HEADERS to what `maintain/abi/run test-headers` prints");
-  using Pair = std::pair<Release, Release>;
-  auto [from, to] =
-      GENERATE(Pair{{11, 8}, {12, 9}}, Pair{{12, 9}, {13, 0}}, Pair{{11, 8}, {13, 0}});
-  INFO(to_string(from) << " to " << to_string(to));
-
-  test::Sandbox box;
-  auto load = [&](std::string_view name, Release release, Release other) {
-    Strings flags{cat("-I", cache, "/cuda-", to_string(release)),
-                  "-Werror=incompatible-pointer-types"};
-    for (std::string_view record :
-         {"cudaDeviceProp", "cudaFuncAttributes", "cudaPointerAttributes", "cudaResourceViewDesc"})
-      flags.push_back(common_fields(record, release, other));
-    std::string code = test::source(cat("tests/abi/fixtures/", name, ".c"));
-    std::unique_ptr<void, int (*)(void*)> library(
-        dlopen(box.library(cat(name, ".so"), code, flags).c_str(), RTLD_NOW), dlclose);
-    REQUIRE(library);
-    return library;
-  };
-  auto caller = load("caller", from, to), callee = load("callee", to, from);
-
-  struct Check {
-    const char* symbol;
-    int (*run)(void* function);
-  };
-  size_t adapted = 0;
-  for (auto* check = static_cast<const Check*>(dlsym(caller.get(), "checks")); check->symbol;
-       ++check) {
-    FunctionFit fit = fit_of("cudart", check->symbol, {from, from}, {to, to});
-    INFO(fit.name << " to " << fit.target << "; a result is the line of caller.c that failed");
-    void* target = dlsym(callee.get(), fit.target.c_str());
-    REQUIRE(target);
-    CHECK(check->run(bound(fit, target, dlsym(callee.get(), fit.helper.c_str()))) == 0);
-    adapted += fit.fit == Fit::adapted;
-  }
-  CHECK(adapted >= 5);
 }

@@ -38,21 +38,30 @@ stub:
 
 namespace cudashim {
 
-std::string abi::last_refused;
+namespace {
 
-int abi::attribute_of_device_3(int* value, int attribute, int device) {
+int attribute_of_device_3(int* value, int attribute, int device) {
   *value = 1000 + attribute;
   return device == 3 ? 0 : 101;
 }
 
-void* abi::bound(const FunctionFit& fit, void* target, void* helper) {
+} // namespace
+
+std::string abi::last_refused;
+
+const abi::Type& abi::runtime_type(std::string_view name, Release release) {
+  static Facts facts(find_facts("cudart")->generated, find_facts("cudart")->published);
+  return *facts.type(name, release);
+}
+
+void* abi::bound(const FunctionFit& fit, void* target) {
   static std::vector<void*> aligned;
   INFO(fit.name << ": " << fit.reason);
   REQUIRE((fit.fit == Fit::same || fit.fit == Fit::adapted));
   if (fit.recipe.empty())
     return target;
   aligned.resize(fit.recipe.size() / sizeof(void*));
-  aligned.push_back(helper);
+  aligned.push_back(reinterpret_cast<void*>(attribute_of_device_3));
   std::memcpy(static_cast<void*>(aligned.data()), fit.recipe.data(), fit.recipe.size());
   adapt::Header header{.helper_slot = static_cast<int32_t>(fit.recipe.size())};
   std::memcpy(static_cast<void*>(aligned.data()), &header, sizeof header);

@@ -2,18 +2,18 @@
 #pragma once
 
 #include "abi/abi.h"
+#include "abi/facts.h"
 
 namespace cudashim::abi {
 
 // The enumerator that an adapter last logged.
 extern std::string last_refused;
 
-// Stands for cudaDeviceGetAttribute.
-int attribute_of_device_3(int* value, int attribute, int device);
+const Type& runtime_type(std::string_view name, Release release);
 
-// What an alias would bind the function to. Valid until the next call.
-void* bound(const FunctionFit& fit, void* target,
-            void* helper = reinterpret_cast<void*>(attribute_of_device_3));
+// What an alias would bind the function to. Valid until the next call. Its helper stands for
+// cudaDeviceGetAttribute, on a machine whose only GPU is number 3.
+void* bound(const FunctionFit& fit, void* target);
 
 template <typename Target, typename... Arguments>
 int call(const FunctionFit& fit, Target target, Arguments... arguments) {

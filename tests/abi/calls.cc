@@ -129,6 +129,15 @@ TEST_CASE("going down, what later releases of the soname added is told, and does
   CHECK(fit_of("cudart", "cudaFuncGetAttributes", only(13, 3), only(12, 9)).fit == Fit::changed);
   // 13.0 itself has cudaMemAllocationTypeManaged.
   CHECK(fit_of("cudart", "cudaGraphAddMemAllocNode", cuda13, only(12, 9)).fit == Fit::changed);
+  CHECK(contains(fit_of("cudart", "cudaGraphAddNode", cuda13, only(12, 9)).reason, "Managed"));
+}
+
+TEST_CASE("nvcc 13's launches go by address only where the runtime has no handles") {
+  std::string name = GENERATE("__cudaGetKernel", "__cudaLaunchKernel", "__cudaLaunchKernel_ptsz");
+  CHECK(fit_of("cudart", name, cuda13, only(12, 4)).fit == Fit::same);
+  CHECK(fit_of("cudart", name, cuda13, {{12, 0}, {12, 3}}).target.starts_with("cudaLaunchKernel"));
+  // A handle of one kind must never reach a launch of the other.
+  CHECK(fit_of("cudart", name, cuda13, cuda12).fit == Fit::changed);
 }
 
 TEST_CASE("device properties go down only to a runtime that can give every field") {
@@ -142,4 +151,7 @@ TEST_CASE("a value that only the library writes may be one that it does not have
   CHECK(fit_of("cudart", "cudaGetErrorName", cuda13, only(12, 9)).fit == Fit::same);
   CHECK(fit_of("nvrtc", "nvrtcGetErrorString", cuda13, only(12, 9)).fit == Fit::same);
   CHECK(fit_of("cusparse", "cusparseSpMatGetFormat", cuda11, cuda12).fit == Fit::same);
+  // This one reads its array.
+  CHECK(fit_of("cudart", "cudaMemRangeGetAttributes", only(12, 9), only(11, 8)).fit ==
+        Fit::changed);
 }

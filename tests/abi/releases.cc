@@ -268,6 +268,7 @@ TEST_CASE("the manual's table of versions is what the facts give") {
   // clang-format off
   constexpr Row rows[] = {
       {"cudart", "11.0", "12", cuda11, cuda12}, {"cudart", "11.0", "13", cuda11, cuda13}, {"cudart", "12", "13", cuda12, cuda13},
+      {"cudart", "13", "12", cuda13, only(12, 9)},
       {"cublas", "11", "12", cuda11, cuda12}, {"cublas", "11", "13", cuda11, cuda13}, {"cublas", "12", "13", cuda12, cuda13},
       {"cublas", "12", "11", cuda12, only(11, 8)}, {"cublas", "13", "12", cuda13, only(12, 9)},
       {"cublasLt", "11", "12", cuda11, cuda12}, {"cublasLt", "11", "13", cuda11, cuda13}, {"cublasLt", "12", "13", cuda12, cuda13},

@@ -248,8 +248,17 @@ Adapter plan_retired(const Type& built, const Retired& row) {
                     test(Op::when, place(Space::result, 0), 4, 0),
                     fail(status->value),
                     {Op::finish}},
+          .answers_itself = true,
           .notes = {phrase("returns {}, as its own library does on a driver for {} or later",
                            row.status, to_string(row.since))}};
+}
+
+Adapter plan_address_as_handle() {
+  return {.steps = {step(Op::copy, place(Space::pointee, 0), place(Space::given, 1), 8),
+                    set(place(Space::result, 0), 0),
+                    {Op::finish}},
+          .answers_itself = true,
+          .notes = {"gives the kernel's address as its handle"}};
 }
 
 } // namespace cudashim::abi

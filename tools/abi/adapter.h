@@ -12,6 +12,7 @@ struct Adapter {
   Steps steps;          // Empty if the arguments can stay as they are.
   Refused refused;
   bool reuses_refused_value = false; // The target has given one of them another meaning.
+  bool answers_itself = false;       // The target's function does not do the work.
   std::string_view helper;           // The target's function that `ask` steps call, if any.
   Strings notes;                     // What the steps make up for, for users.
 };
@@ -27,5 +28,8 @@ Adapter plan_adapter(const Type& built, const Type& offered, const Crossing& cro
 
 // Its target is the row's `starts_with`.
 Adapter plan_retired(const Type& built, const Retired& row);
+
+// For a function(handle*, address) whose handle is that address.
+Adapter plan_address_as_handle();
 
 } // namespace cudashim::abi

@@ -53,7 +53,7 @@ struct StructConverter {
     }
     if (!draft.adapter.helper.empty())
       draft.adapter.notes.push_back(
-          phrase("its dropped fields come from {}", draft.adapter.helper));
+          phrase("the missing fields come from {}", draft.adapter.helper));
     return nullptr;
   }
 

@@ -143,20 +143,36 @@ Judge::Route Judge::route(const Type& function, Release built, Release offered) 
   return found;
 }
 
-// Prefers a function that takes the arguments as they are, and among equals the same name.
-Judge::Route Judge::search(const Type& function, Release built, const Crossing& crossing) {
+// For the functions that known.cc sends to a target of another kind.
+std::optional<Judge::Route> Judge::listed_route(const Type& function, Release built,
+                                                const Crossing& crossing) {
   Release offered = crossing.offered;
   if (const Retired* row = retired(function.name); row && row->since <= offered)
-    return {row->starts_with, plan_retired(function, *row)};
-  if (std::string_view name = by_release(function.name);
-      !name.empty() && built.major != offered.major) {
-    if (const Type* pinned = facts_.function(name, offered))
-      return {pinned->name, plan_adapter(function, *pinned, crossing)};
-    return {function.name,
-            {phrase("it picks driver functions by its own release, and {} has no {}",
-                    to_string(offered), name)}};
-  }
+    return Route{row->starts_with, plan_retired(function, *row)};
+  if (const OlderLaunch* row = older_launch(function.name);
+      row && !facts_.function(function.name, offered))
+    if (const Type* launcher = facts_.function(row->launcher, offered))
+      return Route{row->launcher, row->gives_handle ? plan_address_as_handle()
+                                                    : plan_adapter(function, *launcher, crossing)};
+  std::string_view name = by_release(function.name);
+  if (name.empty() || built.major == offered.major)
+    return std::nullopt;
+  if (const Type* pinned = facts_.function(name, offered))
+    return Route{pinned->name, plan_adapter(function, *pinned, crossing)};
+  return Route{function.name,
+               {phrase("it picks driver functions by its own release, and {} has no {}",
+                       to_string(offered), name)}};
+}
 
+// Prefers a function that takes the arguments as they are, and among equals the same name.
+Judge::Route Judge::search(const Type& function, Release built, const Crossing& crossing) {
+  if (std::optional<Route> listed = listed_route(function, built, crossing))
+    return *listed;
+  Release offered = crossing.offered;
+  // An older release's _v2 is what became this function, so its obstacle is the true one.
+  auto is_forerunner = [&](std::string_view name) {
+    return offered < built && name.starts_with(cat(function.name, "_v"));
+  };
   Route best;
   auto consider = [&](std::string_view name) {
     const Type* candidate = facts_.function(name, offered);
@@ -164,7 +180,7 @@ Judge::Route Judge::search(const Type& function, Release built, const Crossing& 
       return false;
     Adapter adapter = plan_adapter(function, *candidate, crossing);
     if (best.target.empty() || is_plain(adapter) ||
-        (adapter.obstacle.empty() && !best.adapter.obstacle.empty()))
+        (!best.adapter.obstacle.empty() && (adapter.obstacle.empty() || is_forerunner(name))))
       best = {candidate->name, std::move(adapter)};
     return is_plain(best.adapter);
   };
@@ -172,9 +188,7 @@ Judge::Route Judge::search(const Type& function, Release built, const Crossing& 
     for (std::string_view name : facts_.other_versions(function.name))
       if (consider(name))
         break;
-  // An older release's _v2 is what became this function, so its obstacle is the true one.
-  bool is_forerunner = offered < built && best.target.starts_with(cat(function.name, "_v"));
-  if (best.target != function.name && !best.adapter.obstacle.empty() && !is_forerunner)
+  if (best.target != function.name && !best.adapter.obstacle.empty() && !is_forerunner(best.target))
     return {};
   if (best.adapter.obstacle.empty())
     best.adapter.obstacle = hidden_difference(function.name, built, crossing);
@@ -196,7 +210,7 @@ std::string Judge::hidden_difference(std::string_view function, Release built,
 
 FunctionFit Judge::conclude(const std::string& name, const Route& route) const {
   Strings notes = route.adapter.notes, refused;
-  if (route.target != name && !retired(name))
+  if (route.target != name && !route.adapter.answers_itself)
     notes.insert(notes.begin(), phrase("served by {}", route.target));
   for (const auto& [argument, enumerator] : route.adapter.refused)
     add_unique(refused, std::string(enumerator));

@@ -34,6 +34,7 @@ private:
   FunctionFit judge_pairs(const std::string& name, const Releases& all_built);
   FunctionFit judge_new(const std::string& name, const Releases& declaring);
   Route route(const Type& function, Release built, Release offered);
+  std::optional<Route> listed_route(const Type& function, Release built, const Crossing& crossing);
   Route search(const Type& function, Release built, const Crossing& crossing);
   std::string hidden_difference(std::string_view function, Release built, const Crossing& crossing);
   FunctionFit conclude(const std::string& name, const Route& route) const;

@@ -36,6 +36,17 @@ constexpr Retired retired_functions[] = {
     {"cudaProfilerInitialize", {12, 0}, "cudaGetDeviceCount", "cudaErrorNotSupported"},
 };
 
+// The two forms of __cudaLaunch in crt/host_runtime.h of 13.0. Only that macro sees the handle.
+constexpr OlderLaunch older_launches[] = {
+    {"__cudaGetKernel", "cudaLaunchKernel", true},
+    {"__cudaLaunchKernel", "cudaLaunchKernel"},
+    {"__cudaLaunchKernel_ptsz", "cudaLaunchKernel_ptsz"},
+};
+
+// Their descriptions in cuda_runtime_api.h and cupti_metrics.h: each reads an array of enums.
+constexpr std::string_view getters_with_inputs[] = {"cudaMemRangeGetAttributes",
+                                                    "cuptiMetricGetValue2"};
+
 // The descriptions of the attributes in cublasLt.h.
 constexpr Pair carriers[] = {
     {"cublasLtMatmulDescSetAttribute", "cublasLtEpilogue_t"},
@@ -165,9 +176,13 @@ const Retired* retired(std::string_view function) {
   return first_with(retired_functions, &Retired::function, function);
 }
 
+const OlderLaunch* older_launch(std::string_view function) {
+  return first_with(older_launches, &OlderLaunch::function, function);
+}
+
 // In cublasLt.h the Create functions allocate a descriptor, and the Init ones are told the size of
-// the caller's. The real libraries keep a layout for each size that they ever had, and stay inside
-// it: tests/real/adapters.cc measures that.
+// the caller's. The real libraries stay inside that size for every attribute of the caller's own
+// header: tests/real/adapters.cc measures that.
 bool is_handle(std::string_view record) {
   return matches("cublasLt*Opaque_t", record);
 }
@@ -175,8 +190,10 @@ bool is_handle(std::string_view record) {
 bool is_written_by_library(std::string_view function, const Type& parameter) {
   // A status is passed back only to get its text, and an unknown one has a text too.
   if (parameter.kind == Kind::enumeration)
-    return matches("*GetError*", function) || matches("*GetStatus*", function);
-  if (parameter.kind != Kind::pointer || parameter.points_to_const || !contains(function, "Get"))
+    return matches("*GetError*", function) || matches("*GetStatus*", function) ||
+           matches("*GetResultString", function);
+  if (parameter.kind != Kind::pointer || parameter.points_to_const || !contains(function, "Get") ||
+      ranges::count(getters_with_inputs, function) > 0)
     return false;
   const Type& pointee = *parameter.element;
   return pointee.kind == Kind::enumeration || pointee.name == "cudaChannelFormatDesc" ||

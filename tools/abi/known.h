@@ -27,11 +27,19 @@ bool is_callers_release(std::string_view function, std::string_view parameter);
 struct Retired {
   std::string_view function;
   Release since;
-  std::string_view
-      starts_with; // A function(int*) that starts the library, and so fails as it would.
+  // A function(int*) that starts the library, and so fails as the removed one would.
+  std::string_view starts_with;
   std::string_view status;
 };
 const Retired* retired(std::string_view function);
+
+// How a release without this function launches a kernel: by its address, and not by a handle. The
+// function that gives the handle must then give the address.
+struct OlderLaunch {
+  std::string_view function, launcher;
+  bool gives_handle = false;
+};
+const OlderLaunch* older_launch(std::string_view function);
 
 // Whether the library allocates this struct or is told its size, so that the size may differ.
 bool is_handle(std::string_view record);
