@@ -60,10 +60,13 @@ build_gate_programs() {
     -o "$out/programs/wrong-cublas.so"
 }
 
-# check_runtime RELEASE [OPTION...]: how cudashim judges CUDA 13's runtime in place of that one.
+# check_runtime RELEASE [OPTION...]: how cudashim judges CUDA 13's runtime in place of that one, or
+# CUDA 12's in place of 13's.
 check_runtime() {
+  local target=13
+  [ "$1" != 13 ] || target=12
   CUDASHIM_SEARCH_DEFAULTS=0 "$out/bin/cudashim" check "$(old_runtime "$1")" \
-    "$(cuda 13)/lib/libcudart.so.13" "${@:2}"
+    "$(cuda $target)/lib/libcudart.so.$target" "${@:2}"
 }
 
 # require_served RELEASE PROGRAM
@@ -96,18 +99,21 @@ link_adapters() {
     per_thread+=("$object")
   done
   compile_cc "$1" "${@:3}" $sources/adapters/*.cc "${per_thread[@]}" "$work/kernels.o" \
-    -l:"$(old_runtime "$1")" -o "$2"
+    -l:"$(old_runtime "$1")" -ldl -o "$2"
 }
 
 build_adapters() {
-  local program=$out/programs/adapters-$1 all used left flags
+  local program=$out/programs/adapters-$1 all used left
   all=$(adapted_functions "$1")
-  [ -n "$all" ] || fail "cudashim check lists no adapter from CUDA $1 to 13."
-  mapfile -t flags < <(sed 's/^/-DADAPTED_/' <<<"$all")
+  [ -n "$all" ] || fail "cudashim check lists no adapter for programs of CUDA $1."
 
   compile_kernels "$1" $sources/adapters/kernels.cu "$work/kernels.o"
-  link_adapters "$1" "$program" -DOLD_RELEASE="$1" "${flags[@]}"
-  link_adapters 13 "$program-on-13" -DOLD_RELEASE="$1" "${flags[@]}"
+  link_adapters 13 "$program-on-13" -DOLD_RELEASE="$1"
+  if [ "$1" = 13 ]; then
+    cp "$program-on-13" "$program"
+  else
+    link_adapters "$1" "$program" -DOLD_RELEASE="$1"
+  fi
   LD_LIBRARY_PATH=$(cuda 13)/lib "$program-on-13" >"$program.txt"
 
   require_served "$1" "$program"

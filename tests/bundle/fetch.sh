@@ -2,7 +2,7 @@
 #
 #   tools        GCC 14 for glibc 2.17, CMake, cudashim's dependencies and Python
 #   gcc-11       The compiler of the CUDA programs, since nvcc 11 takes no newer one
-#   cuda-N       Headers and libraries in targets/x86_64-linux, and for 11 and 12 bin/nvcc
+#   cuda-N       Headers and libraries in targets/x86_64-linux, and bin/nvcc
 #   cudnn        cuDNN 9, whose soname and API are the same for CUDA 11, 12 and 13
 #   ctranslate2  Its wheels for several versions of Python, unpacked into one folder
 downloads=${XDG_CACHE_HOME:-$HOME/.cache}/cudashim-bundle
@@ -33,18 +33,12 @@ from_wheels() {
     --root-user-action ignore --target "$@"
 }
 
-# runtime_from_conda FOLDER RELEASE [PACKAGE...]
-runtime_from_conda() {
-  local folder=$1 release=$2
-  shift 2
-  local packages=(cuda-version cuda-{crt-dev,cudart-dev,cudart,cccl}_linux-64 "$@")
-  from_conda "$folder" --no-deps "${packages[@]/%/=$release}"
-}
-
-cuda_12() {
-  runtime_from_conda "$1" 12.9 libcublas libcublas-dev \
-    cuda-{nvcc-tools,nvcc-impl,nvcc-dev_linux-64,nvvm-tools,nvvm-impl,crt-tools}
-  ln -s ../../nvvm "$1/targets/x86_64-linux" # Where nvcc looks for it.
+# cuda_from_conda FOLDER RELEASE [PACKAGE...]
+cuda_from_conda() {
+  local packages=(cuda-version cuda-{crt-dev,cudart-dev,cudart,cccl}_linux-64
+    cuda-{nvcc-tools,nvcc-impl,nvcc-dev_linux-64,nvvm-tools,nvvm-impl,crt-tools} "${@:3}")
+  from_conda "$1" --no-deps "${packages[@]/%/=$2}"
+  ln -sfn ../../nvvm "$1/targets/x86_64-linux/nvvm" # Where nvcc looks for it.
 }
 
 debian_mirror() {
@@ -88,8 +82,9 @@ ctranslate2() {
 once tools from_conda gcc_linux-64=14 gxx_linux-64=14 sysroot_linux-64=2.17 cmake ninja \
   spdlog cli11 nlohmann_json utfcpp catch2 python=3.12 pip numpy pyyaml
 once gcc-11 from_conda gcc_linux-64=11 gxx_linux-64=11 sysroot_linux-64=2.17
-once cuda-12 cuda_12
-once cuda-13 runtime_from_conda 13.0
+once cuda-12 cuda_from_conda 12.9 libcublas libcublas-dev
+[ -e "$downloads/cuda-13/bin/nvcc" ] || rm -f "$downloads/cuda-13/.complete"
+once cuda-13 cuda_from_conda 13.0
 once cudnn from_wheels nvidia-cudnn-cu12==9.1.1.17
 once ctranslate2 ctranslate2
 

@@ -72,10 +72,12 @@ void check_stops_at_the_device(const Strings& roots, const std::string& librarie
     INFO(bundle.table);
     CHECK(status == 1);
     CHECK_CONTAINS(bundle.table, "FAILED, no GPU was used: 0 passed, 0 failed, ");
-    // The nvcc of CUDA 11 cannot be had everywhere, and a toolkit may lack the other three.
+    // The nvcc of CUDA 11 cannot be had everywhere, the way down needs a CUDA 12, and a toolkit may
+    // lack the other three.
     for (const std::string& name : bundle.names_with("skipped"))
-      CHECK((name == "CUDA 11" || (!roots.empty() && (name.starts_with("smoke npp") ||
-                                                      has({"smoke nccl", "smoke nvjpeg"}, name)))));
+      CHECK((has({"CUDA 11", "adapters 13"}, name) ||
+             (!roots.empty() &&
+              (name.starts_with("smoke npp") || has({"smoke nccl", "smoke nvjpeg"}, name)))));
     CHECK(bundle.row("smoke cudnn, alias").result == "no GPU");
     for (const char* name : {"network 12, verify=auto", "adapters 12: textures"})
       CHECK_CONTAINS(bundle.row(name).detail, "cudaGetDeviceCount returned cudaError");
@@ -157,7 +159,7 @@ TEST_CASE("on stand-ins the bundle passes, and each fault fails its own rows", "
   CHECK(status == 0);
   CHECK(bundle.names_with("FAILED").empty());
   for (const std::string& name : bundle.names_with("skipped"))
-    CHECK(has({"CUDA 11", "CTranslate2 on cuBLAS 13"}, name));
+    CHECK(has({"CUDA 11", "adapters 13", "CTranslate2 on cuBLAS 13"}, name));
   CHECK_CONTAINS(bundle.row("a wrong cuBLAS is refused").detail, " values wrong");
   Strings failed_before = bundle.names_with("FAILED");
 

@@ -1,10 +1,11 @@
 // The files of this folder call every runtime function that has an adapter, and print the answers.
 // They are built twice for each OLD_RELEASE: with that release's headers, to run through the alias,
-// and with CUDA 13's, to run directly. Both programs must print the same answers.
+// and with CUDA 13's, to run directly. Both programs must print the same answers. An OLD_RELEASE of
+// 13 is the way down: one program runs directly, and through the alias on CUDA 12.
 //
 // In each program, every group is there twice: with the legacy and the per-thread default stream.
-// The build defines ADAPTED_name for each function that has an adapter. A call that may have none
-// needs that guard, since one such import makes cudashim refuse the whole program.
+// A call that cudashim cannot serve must be left out for that release, since one such import makes
+// it refuse the whole program.
 #pragma once
 
 #include "cuda13.h"
@@ -52,6 +53,8 @@ struct Output {
 
 // In kernels.cu. Both programs get the old nvcc's object file, and so have the same kernels.
 const void* copy_kernel_address();
+// Each thread adds 1 to the int that its one argument points to.
+const void* count_kernel_address();
 // Copies a texture's first texels to `out` and then a surface's, `count` of each.
 void launch_copy(cudaTextureObject_t texture, cudaSurfaceObject_t surface, float* out, int count);
 

@@ -56,6 +56,18 @@ static inline cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node,
   return cudaGraphNodeGetDependentNodes(node, others, nullptr, count);
 }
 
+#ifndef __CUDACC__ // For nvcc, cuda_runtime.h has this one.
+static inline cudaError_t cudaGraphExecUpdate(cudaGraphExec_t runnable, cudaGraph_t graph,
+                                              cudaGraphNode_t* culprit,
+                                              cudaGraphExecUpdateResult* result) {
+  cudaGraphExecUpdateResultInfo info{};
+  cudaError_t status = cudaGraphExecUpdate(runnable, graph, &info);
+  *culprit = info.errorNode;
+  *result = info.result;
+  return status;
+}
+#endif
+
 static inline cudaError_t cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                            const cudaGraphNode_t* before, size_t count,
                                            cudaGraphNodeParams* parameters) {

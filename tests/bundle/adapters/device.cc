@@ -42,6 +42,21 @@ void properties() {
       FIELD(memoryPoolSupportedHandleTypes), FIELD(deferredMappingCudaArraySupported),
       FIELD(ipcEventSupported), FIELD(clusterLaunch), FIELD(unifiedFunctionPointers);
 #endif
+#if OLD_RELEASE >= 13
+  FIELD(deviceNumaConfig), FIELD(deviceNumaId), FIELD(mpsEnabled), FIELD(hostNumaId),
+      FIELD(gpuPciDeviceID), FIELD(gpuPciSubsystemID), FIELD(hostNumaMultinodeIpcSupported);
+#endif
+}
+
+// The last GPU is asked for by its own description.
+void choice() {
+  int count = 0;
+  CALL(cudaGetDeviceCount, &count);
+  cudaDeviceProp wish{};
+  CALL(cudaGetDeviceProperties, &wish, count - 1);
+  Output<int> device;
+  CALL(cudaChooseDevice, &device.value, &wish);
+  SHOW(device.value);
 }
 
 // CUDA 13 has these as attributes only.
@@ -124,7 +139,7 @@ void events() {
 const Group groups[] = {
     {"properties", properties}, {"dropped properties", dropped_properties},
     {"attributes", attributes}, {"attributes", kernel_attributes},
-    {"limits", limits},
+    {"limits", limits},         {"properties", choice},
 #if OLD_RELEASE >= 12
     {"events", events},
 #endif

@@ -49,21 +49,15 @@ void edges() {
   CALL(cudaGraphAddDependencies, graph, from, to, 2);
   CALL(cudaGraphGetRootNodes, graph, nodes.to, &nodes.count);
   nodes.show("roots");
-#ifdef ADAPTED_cudaGraphNodeGetDependencies
   CALL(cudaGraphNodeGetDependencies, to[1], nodes.from, &nodes.count);
   nodes.show("dependencies");
-#endif
-#ifdef ADAPTED_cudaGraphNodeGetDependentNodes
   CALL(cudaGraphNodeGetDependentNodes, from[0], nodes.to, &nodes.count);
   nodes.show("dependent nodes");
-#endif
   CALL(cudaGraphRemoveDependencies, graph, from, to, 1);
   CALL(cudaGraphGetRootNodes, graph, nodes.to, &nodes.count);
   nodes.show("roots");
-#ifdef ADAPTED_cudaGraphGetEdges
   CALL(cudaGraphGetEdges, graph, nodes.from, nodes.to, &nodes.count);
   nodes.show("edges");
-#endif
 }
 
 #if OLD_RELEASE >= 12
@@ -82,11 +76,13 @@ void edges_with_data() {
   nodes.show("dependent nodes");
   CALL(cudaGraphRemoveDependencies_v2, graph, from, to, plain, 1);
 
+#if OLD_RELEASE == 12 // cudaGraphAddNode has no way down.
   cudaGraphNodeParams empty{};
   empty.type = cudaGraphNodeTypeEmpty;
   nodes.known.resize(5);
   CALL(cudaGraphAddNode, &nodes.known[3], graph, to, 2, &empty);
   CALL(cudaGraphAddNode_v2, &nodes.known[4], graph, from, plain, 1, &empty);
+#endif
   CALL(cudaGraphGetEdges_v2, graph, nodes.from, nodes.to, data[2].value, &nodes.count);
   nodes.show("edges");
   for (const auto& each : data)
@@ -162,7 +158,32 @@ void capture() {
   SHOW(bytes);
 }
 
+#if OLD_RELEASE == 11
+// The first update changes nothing, and the second has one node more.
+void update() {
+  cudaGraph_t graph{};
+  CALL(cudaGraphCreate, &graph, 0);
+  add_three(graph);
+  cudaGraphExec_t runnable{};
+  CALL(cudaGraphInstantiate, &runnable, graph, nullptr, nullptr, 0);
+  for (bool fails : {false, true}) {
+    errors_are_answers = fails;
+    Output<cudaGraphNode_t> culprit;
+    Output<cudaGraphExecUpdateResult> result;
+    culprit.value = nullptr;
+    CALL(cudaGraphExecUpdate, runnable, graph, &culprit.value, &result.value);
+    SHOW(result.value), SHOW(culprit.value != nullptr);
+    cudaGraphNode_t more{};
+    CALL(cudaGraphAddEmptyNode, &more, graph, nullptr, 0);
+  }
+  errors_are_answers = false;
+}
+#endif
+
 const Group groups[] = {
+#if OLD_RELEASE == 11
+    {"graph updates", update},
+#endif
     {"graphs", edges},
 #if OLD_RELEASE >= 12
     {"graphs", edges_with_data},

@@ -15,6 +15,14 @@ extern "C" __global__ void __launch_bounds__(most_threads)
   out[count + at] = surf2Dread<float>(surface, at * sizeof(float), 1, cudaBoundaryModeZero);
 }
 
+extern "C" __global__ void count_kernel(int* counter) {
+  atomicAdd(counter, 1);
+}
+
+const void* count_kernel_address() {
+  return reinterpret_cast<const void*>(count_kernel);
+}
+
 const void* copy_kernel_address() {
   return reinterpret_cast<const void*>(copy_kernel);
 }

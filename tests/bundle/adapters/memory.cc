@@ -1,4 +1,4 @@
-// Pointers' attributes, and advice for managed memory.
+// Pointers' attributes, advice for managed memory, and copies in batches.
 #include "answers.h"
 
 namespace bundle {
@@ -62,7 +62,47 @@ void managed() {
 #endif
 }
 
-const Group groups[] = {{"pointers", pointers}, {"managed memory", managed}};
+#if OLD_RELEASE >= 12
+#if CUDART_VERSION >= 13000
+#define FAILED_COPY
+#else
+#define FAILED_COPY &failed,
+#endif
+
+// Swaps the halves of four bytes, and then copies the result once more.
+void batches() {
+  unsigned char bytes[12] = {1, 2, 3, 4};
+  unsigned char* memory = nullptr;
+  cudaStream_t stream{};
+  [[maybe_unused]] size_t failed = 0;
+  CALL(cudaStreamCreate, &stream);
+  CALL(cudaMalloc, &memory, sizeof bytes);
+  CALL(cudaMemcpy, memory, bytes, sizeof bytes, cudaMemcpyHostToDevice);
+  called("cudaDeviceSynchronize", cudaDeviceSynchronize());
+
+  void *to[] = {memory + 4, memory + 6}, *from[] = {memory + 2, memory};
+  size_t sizes[] = {2, 2}, first = 0;
+  cudaMemcpyAttributes how{cudaMemcpySrcAccessOrderStream};
+  CALL(cudaMemcpyBatchAsync, to, from, sizes, 2, &how, &first, 1, FAILED_COPY stream);
+
+  cudaMemcpy3DOperand pointer{cudaMemcpyOperandTypePointer};
+  cudaMemcpy3DBatchOp block{pointer, pointer, {4, 1, 1}, cudaMemcpySrcAccessOrderStream};
+  block.src.op.ptr.ptr = memory + 4;
+  block.dst.op.ptr.ptr = memory + 8;
+  CALL(cudaMemcpy3DBatchAsync, 1, &block, FAILED_COPY 0, stream);
+  CALL(cudaStreamSynchronize, stream);
+  CALL(cudaMemcpy, bytes, memory, sizeof bytes, cudaMemcpyDeviceToHost);
+  SHOW(bytes);
+}
+#endif
+
+const Group groups[] = {
+    {"pointers", pointers},
+    {"managed memory", managed},
+#if OLD_RELEASE >= 12
+    {"batches", batches},
+#endif
+};
 
 } // namespace
 } // namespace bundle

@@ -105,24 +105,25 @@ private:
 static_assert(dense_start % 4 == 0 && bias_start % 4 == 0);
 constexpr uint32_t weight_alignment = 4 * sizeof(float);
 
-// The forward pass is set up as PyTorch's linear layer is: cuBLASLt adds the bias.
+// The forward pass is set up as PyTorch's linear layer is: cuBLASLt adds the bias. The descriptors
+// are in the program's own memory, and so have the old release's sizes.
 class Dense {
 public:
   explicit Dense(const float* bias) {
     CALL(cublasCreate, &cublas_);
     CALL(cublasLtCreate, &lt_);
-    CALL(cublasLtMatmulDescCreate, &how_, CUBLAS_COMPUTE_32F, CUDA_R_32F);
+    CALL(cublasLtMatmulDescInit, how_, CUBLAS_COMPUTE_32F, CUDA_R_32F);
     cublasLtEpilogue_t add_bias = CUBLASLT_EPILOGUE_BIAS;
     CALL(cublasLtMatmulDescSetAttribute, how_, CUBLASLT_MATMUL_DESC_EPILOGUE, &add_bias,
          sizeof add_bias);
     CALL(cublasLtMatmulDescSetAttribute, how_, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
          static_cast<const void*>(&bias), sizeof bias);
-    CALL(cublasLtMatrixLayoutCreate, &weights_, CUDA_R_32F, classes, features, classes);
-    CALL(cublasLtMatrixLayoutCreate, &in_, CUDA_R_32F, features, images, features);
-    CALL(cublasLtMatrixLayoutCreate, &out_, CUDA_R_32F, classes, images, classes);
+    CALL(cublasLtMatrixLayoutInit, weights_, CUDA_R_32F, classes, features, classes);
+    CALL(cublasLtMatrixLayoutInit, in_, CUDA_R_32F, features, images, features);
+    CALL(cublasLtMatrixLayoutInit, out_, CUDA_R_32F, classes, images, classes);
 
-    cublasLtMatmulPreference_t wish{};
-    CALL(cublasLtMatmulPreferenceCreate, &wish);
+    cublasLtMatmulPreferenceOpaque_t wish[1];
+    CALL(cublasLtMatmulPreferenceInit, wish);
     CALL(cublasLtMatmulPreferenceSetAttribute, wish, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
          &workspace_bytes, sizeof workspace_bytes);
     for (auto matrix :
@@ -158,8 +159,8 @@ public:
 private:
   cublasHandle_t cublas_{};
   cublasLtHandle_t lt_{};
-  cublasLtMatmulDesc_t how_{};
-  cublasLtMatrixLayout_t weights_{}, in_{}, out_{};
+  cublasLtMatmulDescOpaque_t how_[1]{};
+  cublasLtMatrixLayoutOpaque_t weights_[1]{}, in_[1]{}, out_[1]{};
   cublasLtMatmulHeuristicResult_t choice_{};
   const float* ones_ = upload(std::vector<float>(images, 1));
   void* workspace_ = make_workspace();

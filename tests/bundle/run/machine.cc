@@ -38,6 +38,7 @@ std::string without_cuda(const std::string& library_path) {
 struct Install {
   std::string root;
   std::map<std::string, std::string> paths; // By the family's name in CUDA 13.
+  std::string runtime_12;
 };
 
 // From a text such as "13.0", "12.0 to 13.x" or "10.1 or later". It is empty where nothing is
@@ -57,6 +58,8 @@ std::vector<Install> read_installs(const Record& list, const std::vector<Family>
       };
       if (field("name").empty())
         break;
+      if (field("name") == "libcudart.so.12" && field("cuda") == "12.9")
+        install.runtime_12 = field("path");
       bool suits = field("unusable").empty() && may_be_for_13(field("cuda"));
       for (const Family& family : families)
         if (suits && family.name == field("name"))
@@ -70,18 +73,23 @@ std::vector<Install> read_installs(const Record& list, const std::vector<Family>
 }
 
 // Returns the roots that it took something from.
-Strings choose_libraries(const Launcher& launcher, Environment search,
-                         std::vector<Family>& families) {
+Strings choose_libraries(const Launcher& launcher, Environment search, Machine& machine) {
   Run list = launcher.cudashim({"list", "--json"}, std::move(search));
   if (!list.out.starts_with('{'))
     throw std::runtime_error("cudashim list failed: " + ending_of(list));
   Strings roots;
-  for (const Install& install : read_installs(test::parse_document(list.out), families))
-    for (Family& family : families)
+  for (const Install& install : read_installs(test::parse_document(list.out), machine.families)) {
+    // Beside a runtime 13, `auto` would never take it.
+    if (!install.runtime_12.empty() && !install.paths.contains("libcudart.so.13")) {
+      machine.runtime_12 = install.runtime_12;
+      machine.runtime_12_root = install.root;
+    }
+    for (Family& family : machine.families)
       if (family.path.empty() && install.paths.contains(family.name)) {
         family.path = install.paths.at(family.name);
         add_unique(roots, install.root);
       }
+  }
   return roots;
 }
 
@@ -152,7 +160,7 @@ Machine examine_machine(Launcher& launcher, const Strings& roots) {
     search.insert(
         {{"CUDASHIM_SEARCH_DEFAULTS", "0"}, {"PATH", launcher.scratch}, {"LD_LIBRARY_PATH", ""}});
   Environment& environment = launcher.environment;
-  environment["CUDASHIM_SEARCH"] = join(choose_libraries(launcher, search, machine.families), ":");
+  environment["CUDASHIM_SEARCH"] = join(choose_libraries(launcher, search, machine), ":");
   environment["CUDASHIM_SEARCH_DEFAULTS"] = "0";
   environment["LD_LIBRARY_PATH"] = without_cuda(value_of(environment, "LD_LIBRARY_PATH"));
   for (const char* name : {"CUDASHIM_SEARCH", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES"})

@@ -14,7 +14,8 @@ struct Family {
 struct Machine {
   bool has_gpu = false;
   std::vector<Family> families;
-  std::string python;                                     // "" if there is none.
+  std::string runtime_12, runtime_12_root; // CUDA 12.9's, for the way down. "" if there is none.
+  std::string python;                      // "" if there is none.
   std::vector<std::pair<std::string, std::string>> facts; // For the head of the table.
 
   // Throws if the family is not installed.

@@ -36,6 +36,7 @@ bool check_all(const std::string& log, const Strings& roots) {
     add_network_rows(check, release);
     add_adapter_rows(check, release);
   }
+  add_adapter_rows(check, 13);
   add_ctranslate2_row(check);
   return table.finish(machine.has_gpu);
 }

@@ -110,6 +110,25 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   return cudaSuccess;
 }
 
+cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* wish) {
+  cudaDeviceProp own;
+  cudaGetDeviceProperties(&own, 0);
+  REQUIRE(strcmp(wish->name, own.name) == 0 && wish->totalGlobalMem == own.totalGlobalMem &&
+          wish->major == own.major && wish->minor == own.minor);
+  *device = 0;
+  return cudaSuccess;
+}
+
+// Each version has its functions in a place of their own.
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
+                                             unsigned long long flags,
+                                             cudaDriverEntryPointQueryResult*) {
+  static char places[CUDART_VERSION + 256];
+  REQUIRE(version <= CUDART_VERSION && flags == cudaEnableDefault);
+  *function = &places[version + strnlen(name, 255)];
+  return cudaSuccess;
+}
+
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
   REQUIRE(device == 0);
   *value = attribute == cudaDevAttrGpuOverlap ? 1 : 2000 + attribute;
@@ -176,3 +195,4 @@ cudaError_t cudaEventElapsedTime(float* time, cudaEvent_t start, cudaEvent_t end
 } // extern "C"
 
 ALSO(cudaEventRecord, _ptsz);
+ALSO(cudaGetDriverEntryPointByVersion, _ptsz);

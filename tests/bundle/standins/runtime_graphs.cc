@@ -11,6 +11,7 @@ using Edge = std::pair<Node, Node>;
 
 std::vector<Edge> edges;
 std::vector<Node> all_nodes, last_captured;
+size_t instantiated_nodes;
 bool is_capturing;
 
 template <typename Handle>
@@ -117,7 +118,18 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t) {
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* runnable, cudaGraph_t graph,
                                  unsigned long long flags) {
   REQUIRE(graph && flags == 0);
+  instantiated_nodes = all_nodes.size();
   return create(runnable);
+}
+
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t runnable, cudaGraph_t graph,
+                                cudaGraphExecUpdateResultInfo* info) {
+  REQUIRE(runnable && graph);
+  *info = {};
+  if (all_nodes.size() == instantiated_nodes)
+    return cudaSuccess;
+  *info = {cudaGraphExecUpdateErrorTopologyChanged, all_nodes.back(), nullptr};
+  return cudaErrorGraphExecUpdateFailure;
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t, cudaStreamCaptureMode) {

@@ -72,6 +72,23 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind k
   return cudaSuccess;
 }
 
+cudaError_t cudaMemcpyBatchAsync(void* const* to, const void* const* from, const size_t* sizes,
+                                 size_t count, cudaMemcpyAttributes* how, size_t* firsts,
+                                 size_t ways, cudaStream_t stream) {
+  REQUIRE(how->srcAccessOrder == cudaMemcpySrcAccessOrderStream && *firsts == 0 && ways == 1 &&
+          stream);
+  for (size_t at = 0; at < count; ++at)
+    memcpy(to[at], from[at], sizes[at]);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpy3DBatchAsync(size_t count, cudaMemcpy3DBatchOp* copy,
+                                   unsigned long long flags, cudaStream_t stream) {
+  REQUIRE(count == 1 && flags == 0 && stream);
+  memcpy(copy->dst.op.ptr.ptr, copy->src.op.ptr.ptr, copy->extent.width);
+  return cudaSuccess;
+}
+
 cudaError_t cudaMemset(void* start, int value, size_t size) {
   REQUIRE(kind_of(start) == cudaMemoryTypeDevice);
   memset(start, value, size);
@@ -201,6 +218,8 @@ cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t*,
 ALSO(cudaMemcpy, _ptds);
 ALSO(cudaMemset, _ptds);
 ALSO(cudaMemcpy2DToArray, _ptds);
+ALSO(cudaMemcpyBatchAsync, _ptsz);
+ALSO(cudaMemcpy3DBatchAsync, _ptsz);
 ALSO(cudaMemPrefetchAsync, _ptsz);
 ALSO(cudaSignalExternalSemaphoresAsync, _ptsz);
 ALSO(cudaWaitExternalSemaphoresAsync, _ptsz);
