@@ -44,24 +44,30 @@ Strings names_with(Fit fit, const Comparison& comparison) {
 } // namespace
 
 TEST_CASE("every function of every release can be read") {
-  std::string name = GENERATE("cudart", "cublas", "cublasLt", "cudnn", "cufft", "curand",
-                              "cusolver", "cusparse", "nvrtc", "nvJitLink");
-  const FactTexts& texts = *find_facts(name);
-  const Family& family = *family_named(name);
-  Facts facts(texts.generated, texts.published, texts.exports);
-  REQUIRE(facts.with_headers.size() > 10);
-  CHECK(facts.measured.size() >= 2);
-  for (const Releases& releases : {facts.with_headers, facts.with_published})
-    for (Release release : releases) {
-      INFO(name << ' ' << to_string(release));
-      size_t read = 0;
-      for (std::string_view function : facts.functions({release}))
-        read += facts.function(function, release) != nullptr;
-      CHECK(read == facts.functions({release}).size());
-      CHECK(read > 0);
-      REQUIRE(facts.type(family.status.first, release));
-      CHECK(facts.type(family.status.first, release)->find(family.status.second));
-    }
+  for (const Family& family : families()) {
+    const FactTexts* texts = find_facts(family.id);
+    if (!texts)
+      continue;
+    INFO(family.id);
+    Facts facts(texts->generated, texts->published, texts->exports);
+    REQUIRE_FALSE(facts.with_headers.empty());
+    CHECK_FALSE(facts.measured.empty());
+    for (const Releases& releases : {facts.with_headers, facts.with_published})
+      for (Release release : releases) {
+        INFO(to_string(release));
+        size_t read = 0, declared = 0;
+        for (std::string_view function : facts.functions({release})) {
+          read += facts.function(function, release) != nullptr;
+          ++declared;
+        }
+        CHECK(read == declared);
+        CHECK(read > 0);
+        if (family.status.first.empty())
+          continue;
+        REQUIRE(facts.type(family.status.first, release));
+        CHECK(facts.type(family.status.first, release)->find(family.status.second));
+      }
+  }
 }
 
 TEST_CASE("cudaDeviceProp grows") {
@@ -229,10 +235,10 @@ TEST_CASE("what has no facts is unknown") {
          "cublasCreate_v2, 12 to 13.90");
   expect(fit_of("cudart", "cudaGetDeviceProperties", cuda13, only(99, 0)), Fit::unknown);
   expect(fit_of("cudart", "cudaGetDeviceProperties", only(8, 0), only(9, 0)), Fit::unknown);
-  expect(fit_of("nccl", "ncclAllReduce", cuda11, cuda12), Fit::unknown, "ncclAllReduce, 11 to 12");
+  expect(fit_of("nvshmem", "nvshmem_init", cuda11, cuda12), Fit::unknown, "nvshmem_init, 11 to 12");
   CHECK(api("cublas", only(9, 0)).empty());
   CHECK(api("cudart", only(10, 1)).empty());
-  CHECK(api("nccl", cuda12).empty());
+  CHECK(api("nvshmem", cuda12).empty());
 }
 
 TEST_CASE("the evidence names the releases that stood in for others") {
@@ -255,7 +261,7 @@ TEST_CASE("not supported is numbered as the consumer knows it") {
   CHECK(not_supported("cudnn", {{7, 0}, {7, 99}}) == 9);
   CHECK(not_supported("cudnn", {{9, 0}, {9, 99}}) == 3000);
   CHECK(not_supported("cublas", only(99, 0)) == 15);
-  CHECK(not_supported("nccl", cuda12) != 0);
+  CHECK(not_supported("nvshmem", cuda12) != 0);
 }
 
 // With CUDASHIM_TEST_UPDATE=1 this rewrites the table.

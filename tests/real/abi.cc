@@ -1,5 +1,6 @@
 // Crossing CUDA majors on real libraries.
 #include "abi/abi.h"
+#include "abi/facts.h"
 #include "compat/routes.h"
 #include "tests/real/real.h"
 #include "tests/redirect/world.h"
@@ -162,4 +163,53 @@ TEST_CASE("the adapters hold between NVIDIA's own old and new headers", "[abi]")
   INFO(outcome.out);
   CHECK(outcome.status == 0);
   CHECK_LACKS(outcome.out, "TEST SKIPPED");
+}
+
+TEST_CASE("the facts know every function of the real CUPTI, NPP and the rest", "[abi]") {
+  Strings files =
+      expand_pattern(real("more-cuda-13"), "lib/*/site-packages/nvidia/*/lib/lib*.so.*");
+  Strings seen;
+  for (const std::string& file : files) {
+    const Family* family = family_of(file);
+    if (!family || !abi::find_facts(family->id) || contains(file, "_rdma"))
+      continue;
+    // The versions that setup/abi.sh installs.
+    Release release = family->id == "nccl"         ? Release{2, 28}
+                      : family->id == "cufile"     ? Release{1, 15}
+                      : family->id == "cusparseLt" ? Release{0, 8}
+                                                   : Release{13, 0};
+    Strings declared = abi::api(family->id, {release, release}, file);
+    Strings exported = Exports(file).functions();
+    std::erase_if(exported, [&](auto& name) { return family_of_function(name) != family; });
+    for (const std::string& name : abi::undeclared_exports(family->id, {release, release}, file))
+      if (!has(declared, name))
+        std::erase(exported, name);
+    ranges::sort(exported);
+    INFO(file);
+    CHECK(exported == declared);
+    add_unique(seen, family->id);
+  }
+  ranges::sort(seen);
+  CHECK(seen == Strings{"cufile", "cupti", "cusparseLt", "nccl", "npp", "nvjpeg", "nvvm"});
+}
+
+TEST_CASE("real CUPTI, NPP and nvJPEG of CUDA 13 answer a program for 12", "[abi]") {
+  using Case = std::tuple<std::string, std::string, std::string>;
+  auto [wanted, function, body] =
+      GENERATE(Case{"libcupti.so.12", "cuptiGetVersion",
+                    "int n = 0; cuptiGetVersion(&n); return n / 10000;"},
+               Case{"libnvjpeg.so.12", "nvjpegGetProperty",
+                    "int n = 0; nvjpegGetProperty(0, &n); return n;"},
+               Case{"libnppig.so.12", "nppiGetRotateBound",
+                    "struct { int x, y, w, h; } box = {0, 0, 14, 1}; double bound[2][2] = {0};"
+                    "nppiGetRotateBound(box, bound, 0.0, 0.0, 0.0); return bound[1][0];"});
+  World world;
+  world.search(expand_pattern(real("more-cuda-13"), "lib/*/site-packages").at(0));
+  std::string user =
+      world.library("app/user.so", cat("int ", function, "();\nint answer(void) { ", body, " }"),
+                    {"-std=gnu17", world.absent(wanted, {function})});
+  Run run = world.open({user, "+answer"}, rule("auto"));
+  INFO(run.log);
+  CHECK(run.out == "13\n");
+  CHECK_FIELDS(run.one("redirect"), {{"verdict", "compatible"}, {"details.basis", "headers"}});
 }

@@ -13,7 +13,7 @@ TEST_CASE("catalog: each family is found by its id and by each of its stems") {
     INFO(family.id);
     CHECK(family_named(family.id) == &family);
     CHECK_FALSE(family.title.empty());
-    CHECK((abi::find_facts(family.id) != nullptr) == !family.status.first.empty());
+    CHECK((family.status.first.empty() || abi::find_facts(family.id)));
     CHECK((family.leader.empty() || family_named(family.leader)));
     for (const std::string& stem : family.stems) {
       CHECK(family_of(stem + ".so.1") == &family);

@@ -1,5 +1,6 @@
 #include "abi/abi.h"
 
+#include "abi/handed_out.h"
 #include "abi/judge.h"
 #include "abi/known.h"
 #include "catalog/families.h"
@@ -30,9 +31,18 @@ std::string witnesses_text(const Releases& witnesses, Span span) {
   return exact ? to_string(read) : phrase("{} (standing for {})", to_string(read), to_string(span));
 }
 
+// Empty unless it has all of four numbers.
+std::vector<long> numbers_of(std::string_view version) {
+  std::vector<long> numbers;
+  for (const std::string& part : split(version, '.'))
+    numbers.push_back(parse_number(part).value_or(-1));
+  return numbers.size() == 4 && ranges::min(numbers) >= 0 ? numbers : std::vector<long>{};
+}
+
 } // namespace
 
-Comparison compare(std::string_view name, Span built_for, Span offered, const Strings& functions) {
+Comparison compare(std::string_view name, Span built_for, Span offered, const Strings& functions,
+                   std::string_view library) {
   const FactTexts* texts = find_facts(name);
   Comparison result{false, phrase("no ABI facts for {}", name)};
   if (!texts) {
@@ -43,7 +53,7 @@ Comparison compare(std::string_view name, Span built_for, Span offered, const St
 
   const Family& family = *family_named(name);
   std::string product = family.versioning == Versioning::toolkit ? "CUDA" : family.title;
-  Facts facts(texts->generated, texts->published, texts->exports);
+  Facts facts(texts->generated, texts->published, texts->exports, stem_of(library));
   Releases consumer = witnesses_of_consumer(facts.with_headers, built_for);
   Releases target = witnesses_of_target(facts.with_headers, offered);
   result.from_headers = !consumer.empty() && !target.empty();
@@ -64,10 +74,14 @@ Comparison compare(std::string_view name, Span built_for, Span offered, const St
   }
 
   Judge judge(facts, consumer, target, offered, not_supported(family, facts, built_for));
+  HandedOut handed_out(facts, consumer, target);
   for (const std::string& function : functions) {
     bool has_facts = result.from_headers || ranges::binary_search(published, function);
     FunctionFit fit =
         has_facts ? judge.judge(function) : FunctionFit{function, Fit::unknown, lack, function};
+    if (fit.fit <= Fit::adapted && !fit.is_new)
+      if (std::string change = handed_out.change(function); !change.empty())
+        fit = {function, Fit::changed, change, function};
     // The adapter that passes the caller's release makes up for that function's known change.
     bool passes_release = fit.fit == Fit::adapted && fit.target == by_release(function);
     if (std::string_view change = known_change(function, built_for, offered);
@@ -85,22 +99,40 @@ Comparison compare(std::string_view name, Span built_for, Span offered, const St
   return result;
 }
 
-Strings api(std::string_view name, Span built_for) {
+Strings api(std::string_view name, Span built_for, std::string_view library) {
   const FactTexts* texts = find_facts(name);
   if (!texts)
     return {};
-  Facts facts(texts->generated, "", texts->exports);
+  Facts facts(texts->generated, "", texts->exports, stem_of(library));
   auto names = facts.functions(witnesses_of_consumer(facts.with_headers, built_for));
   std::erase_if(names, [&](std::string_view each) { return facts.is_unexported(each, built_for); });
   return {names.begin(), names.end()};
 }
 
-Strings undeclared_exports(std::string_view name, Span built_for) {
+Strings undeclared_exports(std::string_view name, Span built_for, std::string_view library) {
   const FactTexts* texts = find_facts(name);
-  if (!texts || !built_for.known())
+  if (!texts || built_for == Span{})
     return {};
-  auto names = Facts("", "", texts->exports).undeclared_exports(built_for);
+  auto names = Facts("", "", texts->exports, stem_of(library)).undeclared_exports(built_for);
   return {names.begin(), names.end()};
+}
+
+Span releases_with(std::string_view name, Span releases, std::string_view version) {
+  const FactTexts* texts = find_facts(name);
+  std::vector<long> own = numbers_of(version);
+  if (!texts || own.empty() || own[0] != releases.first.major)
+    return releases;
+  // The lines with versions are the last ones.
+  std::string_view text = texts->generated;
+  Facts facts(text.substr(std::min(text.find("\nversion "), text.size())));
+  Span between;
+  for (const auto& [known, span] : facts.versions) {
+    if (numbers_of(known) <= own)
+      between.first = std::max(between.first, span.first);
+    if (numbers_of(known) >= own)
+      between.last = std::min(between.last, span.last);
+  }
+  return releases.narrowed(between);
 }
 
 int not_supported(std::string_view name, Span built_for) {
@@ -108,7 +140,8 @@ int not_supported(std::string_view name, Span built_for) {
   const Family* family = family_named(name);
   if (!texts)
     return family ? family->not_supported : 1; // Any status but 0 is a failure.
-  Facts facts(texts->generated, texts->published);
+  // A status is the main library's business, so the other files' functions need no index.
+  Facts facts(texts->generated, texts->published, "", family->stems[0]);
   return not_supported(*family, facts, built_for);
 }
 

@@ -29,13 +29,19 @@ struct Comparison {
 
 // `built_for` is every release the consumer could have been built for, and `offered` every release
 // the target could be. The answer holds for all pairs.
-Comparison compare(std::string_view family, Span built_for, Span offered, const Strings& functions);
+// NPP shares its functions among several files. There `library`, a name or a path, picks one file.
+Comparison compare(std::string_view family, Span built_for, Span offered, const Strings& functions,
+                   std::string_view library = "");
 
 // Every function that those releases declare and export, sorted. Empty without headers.
-Strings api(std::string_view family, Span built_for);
+Strings api(std::string_view family, Span built_for, std::string_view library = "");
 
 // What their libraries were seen to export beyond that, sorted.
-Strings undeclared_exports(std::string_view family, Span built_for);
+Strings undeclared_exports(std::string_view family, Span built_for, std::string_view library = "");
+
+// Those of `releases` that can have come with this version of the library. NPP 13.1 came with CUDA
+// 13.2, and its wheel says nothing else about that.
+Span releases_with(std::string_view family, Span releases, std::string_view version);
 
 // Whether the function tells its caller which release the library is.
 bool is_version_query(std::string_view function);

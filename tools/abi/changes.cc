@@ -10,6 +10,8 @@ struct Change {
   bool adapted_upwards = false;
 };
 
+constexpr std::string_view legacy_profiler = "from 13.0 it only returns an error";
+
 // The first row that matches gives the reason.
 constexpr Change changes[] = {
     // Exported by libcudart 10.0.130 and not by 10.1.243.
@@ -41,6 +43,16 @@ constexpr Change changes[] = {
     // Its description in cuda_runtime_api.h: the runtime's own version picks the function.
     {"cudaGetDriverEntryPoint", {13, 0}, "it picks driver functions by its own release"},
     {"cudaGetDriverEntryPoint_ptsz", {13, 0}, "it picks driver functions by its own release"},
+    // CUPTI_ERROR_LEGACY_PROFILER_NOT_SUPPORTED in their descriptions in CUPTI's headers of 13.0.
+    {"cuptiEvent*", {13, 0}, legacy_profiler},
+    {"cuptiMetric*", {13, 0}, legacy_profiler},
+    {"cupti*EventDomain*", {13, 0}, legacy_profiler},
+    {"cupti*EnumMetrics", {13, 0}, legacy_profiler},
+    {"cupti*GetNumMetrics", {13, 0}, legacy_profiler},
+    {"cupti*KernelReplay*", {13, 0}, legacy_profiler},
+    {"cuptiSetEventCollectionMode", {13, 0}, legacy_profiler},
+    {"cuptiDeviceGetAttribute", {13, 0}, legacy_profiler},
+    {"cuptiActivityConfigurePCSampling", {13, 0}, legacy_profiler},
 };
 
 struct Behaviour {
@@ -70,6 +82,8 @@ constexpr Behaviour behaviours[] = {
     {"*nvJitLinkCreate*", {13, 0}, "it rejects sm_50 to 72"},
     // The notes on CU_JIT_LTO and CU_JIT_INPUT_NVVM in cuda.h.
     {"nvrtcGetNVVM", {12, 0}, "only nvJitLink can link its output, not the driver"},
+    // The notes on CUpti_ActivityKind in cupti_activity.h of 13.0.
+    {"cuptiActivityEnable", {13, 0}, "it refuses the kinds for PC sampling and source metrics"},
 };
 
 } // namespace
@@ -97,8 +111,9 @@ std::string behaviour_change(std::string_view function, Span built_for, Span off
 }
 
 bool is_version_query(std::string_view function) {
-  for (std::string_view glob : {"*GetVersion", "*GetVersion_v2", "*GetCudartVersion",
-                                "*GetProperty", "nvrtcVersion", "nvJitLinkVersion"})
+  for (std::string_view glob :
+       {"*GetVersion", "*GetVersion_v2", "*GetCudartVersion", "*GetProperty", "*GetCudartProperty",
+        "nvrtcVersion", "nvJitLinkVersion", "nppGetLibVersion", "nvvm*Version"})
     if (matches(glob, function))
       return function != "cudaDriverGetVersion";
   return false;

@@ -40,7 +40,8 @@ bool lies_in_reserved(const Field& field, const Fields& fields) {
 }
 
 bool is_placeholder(const Member& enumerator) {
-  return contains(enumerator.name, "Reserved") || contains(enumerator.name, "RESERVED");
+  return contains(enumerator.name, "Reserved") || contains(enumerator.name, "RESERVED") ||
+         enumerator.name.ends_with("_FORCE_INT");
 }
 
 // An end marker grows with its enum and is never passed. The name alone does not tell:
@@ -52,7 +53,11 @@ bool is_end_marker(const Member& enumerator, const Type& type) {
   auto is_higher = [&](const Member& other) {
     return other.value > enumerator.value && !is_placeholder(other);
   };
-  return ranges::any_of(endings, ends_name) && ranges::none_of(type.members, is_higher);
+  bool is_count = enumerator.name == "CU_FILE_IO_MAX_ERROR" ||
+                  matches("ncclNum*", enumerator.name) ||
+                  matches("CUPTI_CB*_SIZE", enumerator.name);
+  return (is_count || ranges::any_of(endings, ends_name)) &&
+         ranges::none_of(type.members, is_higher);
 }
 
 } // namespace
@@ -135,6 +140,11 @@ const std::string& Differences::between(const Type& built, const Type& offered, 
 }
 
 std::string Differences::find(const Type& built, const Type& offered, Flow flow) {
+  // NCCL reads as much of its config as the caller's `size` and `version` say, and has defaults for
+  // the rest. Flow::out lets the new fields pass.
+  if (matches("ncclConfig_v*", built.name) && offered.kind == Kind::record &&
+      built.size <= offered.size)
+    return of_records(built, offered, Flow::out);
   bool is_named = built.kind == Kind::record || built.kind == Kind::enumeration;
   if (built.kind == offered.kind && built.size != offered.size && is_named)
     return phrase("{} {} from {} to {} bytes", built.name,

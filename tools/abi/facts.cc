@@ -59,30 +59,41 @@ const Member* Type::find(std::string_view member) const {
   return first_with(members, &Member::name, member);
 }
 
-Facts::Facts(std::string_view generated, std::string_view published, std::string_view exports) {
-  index(generated, with_headers);
-  index(published, with_published);
-  index(exports, measured);
+Facts::Facts(std::string_view generated, std::string_view published, std::string_view exports,
+             std::string_view library) {
+  index(generated, library, with_headers);
+  index(published, library, with_published);
+  index(exports, library, measured);
 }
 
-void Facts::index(std::string_view text, Releases& releases) {
+void Facts::index(std::string_view text, std::string_view library, Releases& releases) {
   while (!text.empty()) {
     std::string_view line = take(text, '\n');
     if (line.empty() || line[0] == '#')
       continue;
-    std::string_view kind = take(line, ' ');
+    std::string_view file = take(line, ' '), kind = take(file, ':');
+    if (!file.empty() && !library.empty() && file != library)
+      continue;
     if (kind == "releases") {
       while (!line.empty())
         releases.push_back(parse_release(take(line, ' ')));
+      continue;
+    }
+    if (kind == "version") {
+      std::string_view version = take(line, ' ');
+      versions.emplace_back(version, parse_span(line));
       continue;
     }
     Entries& entries = kind == "function"     ? functions_
                        : kind == "undeclared" ? undeclared_
                        : kind == "unexported" ? unexported_
                                               : types_;
-    Entry& entry = entries[take(line, ' ')];
-    for (std::string_view spans = take(line, ' '); !spans.empty();)
-      entry.definitions.push_back({kind, line, parse_span(take(spans, ','))});
+    std::string_view names = take(line, ' '), all_spans = take(line, ' ');
+    while (!names.empty()) {
+      Entry& entry = entries[take(names, ',')];
+      for (std::string_view spans = all_spans; !spans.empty();)
+        entry.definitions.push_back({kind, line, parse_span(take(spans, ','))});
+    }
   }
 }
 
@@ -183,13 +194,22 @@ std::vector<std::string_view> Facts::functions(const Releases& releases) const {
   return names;
 }
 
+std::vector<std::string_view> Facts::types(std::string_view glob) const {
+  std::vector<std::string_view> names;
+  for (const auto& [name, entry] : types_)
+    if (!entry.definitions.empty() && matches(glob, name))
+      names.push_back(name);
+  ranges::sort(names);
+  return names;
+}
+
 Releases Facts::holding(const Entries& entries, std::string_view name, const Releases& releases) {
   Releases held;
   if (auto found = entries.find(name); found != entries.end())
     for (Release release : releases)
-      for (const Definition& definition : found->second.definitions)
-        if (covers(definition.span, release))
-          held.push_back(release);
+      if (ranges::any_of(found->second.definitions,
+                         [release](const Definition& each) { return covers(each.span, release); }))
+        held.push_back(release);
   return held;
 }
 

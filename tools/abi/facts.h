@@ -61,8 +61,9 @@ struct Type {
 // Throws std::runtime_error on text that is not in the format. The texts must outlive the object.
 class Facts {
 public:
+  // Where the facts say which file has a function, `library` ("libnppig") leaves out the others'.
   explicit Facts(std::string_view generated, std::string_view published = "",
-                 std::string_view exports = "");
+                 std::string_view exports = "", std::string_view library = "");
 
   // Null if the release does not have it.
   const Type* function(std::string_view name, Release release);
@@ -70,6 +71,8 @@ public:
 
   // Sorted.
   std::vector<std::string_view> functions(const Releases& releases) const;
+  // The structs, unions and enums of any release whose names match. Sorted.
+  std::vector<std::string_view> types(std::string_view glob) const;
   // Those of `releases` that have the function.
   Releases declaring(std::string_view name, const Releases& releases) const;
   // The other functions that differ from `name` only in a suffix such as _v2, in any release.
@@ -82,6 +85,8 @@ public:
   bool is_unexported(std::string_view name, Span span) const;
 
   Releases with_headers, with_published, measured;
+  // The library's own version in each release. Most families' facts have none.
+  std::vector<std::pair<std::string_view, Span>> versions;
 
 private:
   struct Definition {
@@ -96,7 +101,7 @@ private:
 
   static Releases holding(const Entries& entries, std::string_view name, const Releases& releases);
   Releases measured_in(Span span) const;
-  void index(std::string_view text, Releases& releases);
+  void index(std::string_view text, std::string_view library, Releases& releases);
   const Type* resolve(Entry& entry, std::string_view name, Release release);
   const Type* reach(Type& from, std::string_view name, Release release);
   std::optional<Type> parse_unnamed(std::string_view name, Release release);

@@ -16,8 +16,8 @@ using Kind = AliasFunction::Kind;
 constexpr size_t largest_alias = 64 << 20;
 
 bool returns_text(const std::string& name) {
-  constexpr const char* endings[] = {"GetErrorString", "GetErrorName", "GetStatusString",
-                                     "GetStatusName"};
+  constexpr const char* endings[] = {"GetErrorString", "GetErrorName",     "GetStatusString",
+                                     "GetStatusName",  "ncclGetLastError", "nppGetGpuName"};
   return ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); });
 }
 

@@ -51,8 +51,8 @@ class UseSearch {
 public:
   UseSearch(RequiredSymbols& required, const Exports& exports)
       : required_(required), exports_(exports), family_(*required.family),
-        declared_(abi::api(family_.id, required.releases)),
-        undeclared_(abi::undeclared_exports(family_.id, required.releases)) {}
+        declared_(abi::api(family_.id, required.releases, required.wanted)),
+        undeclared_(abi::undeclared_exports(family_.id, required.releases, required.wanted)) {}
 
   UsedFunctions by_linked() {
     Strings files = required_.consumers;

@@ -14,9 +14,10 @@ const char* to_string(Fit fit) {
 Routes find_routes(const RequiredSymbols& required, const Library& target, const Exports& exports,
                    const Strings& names) {
   bool comparable = required.family && required.releases.known() && target.releases.known();
-  abi::Comparison comparison = abi::compare(comparable ? required.family->id : "",
-                                            required.releases, target.releases, names);
-  const Span &wanted = required.releases, &offered = target.releases;
+  std::string family = comparable ? required.family->id : "";
+  Span wanted = required.releases,
+       offered = abi::releases_with(family, target.releases, target.full_version);
+  abi::Comparison comparison = abi::compare(family, wanted, offered, names, required.wanted);
   bool is_newer_minor = wanted.known() && offered.known() && wanted.first < offered.first &&
                         wanted.last.major == offered.first.major &&
                         wanted.first.major == offered.last.major;
@@ -56,7 +57,9 @@ Routes find_routes(const RequiredSymbols& required, const Library& target, const
 }
 
 Strings whole_api(const RequiredSymbols& required, const Exports& exports) {
-  Strings names = required.family ? abi::api(required.family->id, required.releases) : Strings{};
+  Strings names = required.family
+                      ? abi::api(required.family->id, required.releases, required.wanted)
+                      : Strings{};
   if (!names.empty())
     return names;
   names = exports.functions();

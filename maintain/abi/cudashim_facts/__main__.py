@@ -9,19 +9,32 @@ import sys
 from pathlib import Path
 
 from . import packages, store
-from .exports import compare_exports, find_library
-from .families import FAMILIES
+from .exports import by_file, compare_exports, find_library
+from .families import FAMILIES, Family
 from .headers import read_family
-from .model import FactsError, Kit
+from .model import Definitions, FactsError, Kit
 from .packages import Package
 
 FACTS = Path(__file__).resolve().parents[3] / "tools/abi/facts"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cudashim-headers"
 # The packages with the runtime's headers, and the kits that tests/abi compiles against.
-RUNTIME_PACKAGES = r"nvidia-cuda-(runtime|nvcc|crt)"
+RUNTIME_PACKAGES = r"nvidia-cuda-(runtime|nvcc|crt)|bullseye/nvidia-cuda-dev"
 TEST_KITS = ("cuda-11.8", "cuda-12.9", "cuda-13.0")
+OTHER_TEST_KITS = (
+    *("cupti-12.4", "cupti-13.0", "nccl-2.21", "npp-12.4", "nvjpeg-12.4", "nvtx-1.0"),
+    *("nvvm-12.9", "cufile-1.13", "cusparseLt-0.6"),
+)
 # Other products' headers include the runtime's, but reach only its handles: any release will do.
+# Only the structs that hold the arguments of the runtime's calls need their own release.
 ANY_RUNTIME = "cuda-12.9"
+
+
+def families_of(kit: Kit) -> list[Family]:
+    return [family for family in FAMILIES if family.product == kit.product]
+
+
+def libraries_of(kit: Kit) -> str:
+    return "|".join(family.libraries for family in families_of(kit) if family.libraries)
 
 
 class Workspace:
@@ -33,30 +46,50 @@ class Workspace:
     def fetch(self, kit: Kit, names: str = "") -> Path:
         for package, checksum in self.sources.get(kit, {}).items():
             if re.match(names, package.name):
-                packages.fetch(package, self.cache / str(kit), checksum)
+                packages.fetch(package, self.cache / str(kit), checksum, libraries_of(kit))
         return self.cache / str(kit)
 
+    def fetch_included(self, kit: Kit) -> list[Path]:
+        """The folders with the toolkit's headers that the kit's own include."""
+        if kit.product == "cuda":
+            return []
+        family = families_of(kit)[0]
+        toolkit = Kit("cuda", kit.release) if family.traces else Kit.parse(ANY_RUNTIME)
+        return [self.fetch(toolkit, "|".join([RUNTIME_PACKAGES, *family.includes]))]
+
     def generate(self, kit: Kit, folder: Path) -> None:
-        folders = [folder]
-        if kit.product != "cuda":
-            folders.append(self.fetch(Kit.parse(ANY_RUNTIME), RUNTIME_PACKAGES))
-        families = [family for family in FAMILIES if family.product == kit.product]
+        folders, families = [folder, *self.fetch_included(kit)], families_of(kit)
         found = {family.name: read_family(family, folders) for family in families}
         if not any(found.values()):
             raise FactsError(f"{folder} has no header of {kit.product}")
-        for name, definitions in found.items():
-            if definitions:
-                history = store.read_history(self.facts / f"{name}.txt")
-                history[kit.release] = definitions
-                store.write_history(self.facts / f"{name}.txt", history)
+        exports = packages.kept_exports(folder)
+        if not exports and any(family.has_parts for family in families):
+            raise FactsError(f"{kit} needs its libraries too: add it with --packages")
+        for family in families:
+            if not (headers := found[family.name]):
+                continue
+            exported = [name for names in exports.values() for name in names]
+            differences = compare_exports(family, exported, headers)
+            if family.has_parts:
+                headers, differences = by_file(headers, exports), by_file(differences, exports)
+            self.replace(f"{family.name}.txt", kit, headers)
+            if exports:
+                self.replace(f"exports/{family.name}.txt", kit, differences)
         print(f"{kit}: {' '.join(name for name in found if found[name])}")
+
+    def replace(self, file: str, kit: Kit, definitions: Definitions) -> None:
+        path = self.facts / file
+        path.parent.mkdir(exist_ok=True)
+        store.write_history(path, store.read_history(path) | {kit.release: definitions})
 
     def add_packages(self, kit: Kit, wanted: list[Package]) -> None:
         folder = self.cache / str(kit)
         # Headers of an earlier patch release must not mix with these.
         if packages.holds_others(folder, wanted):
             shutil.rmtree(folder)
-        checksums = {package: packages.fetch(package, folder) for package in wanted}
+        checksums = {
+            package: packages.fetch(package, folder, None, libraries_of(kit)) for package in wanted
+        }
         self.generate(kit, folder)
         self.record(kit, checksums)
 
@@ -68,7 +101,7 @@ class Workspace:
         self.record(kit, {Package("folder", "headers", str(kit.release)): checksum.hexdigest()})
 
     def add_exports(self, kit: Kit, folders: list[Path]) -> None:
-        families = [family for family in FAMILIES if family.product == kit.product]
+        families = [family for family in families_of(kit) if not family.libraries]
         found = [(family, path) for family in families if (path := find_library(family, folders))]
         if not found:
             raise FactsError(f"{folders[0]} has no library of {kit.product}")
@@ -76,11 +109,8 @@ class Workspace:
             headers = store.read_history(self.facts / f"{family.name}.txt").get(kit.release)
             if not headers:
                 raise FactsError(f"{family.name} has no facts for {kit}: add its headers first")
-            path = self.facts / "exports" / f"{family.name}.txt"
-            history = store.read_history(path)
-            history[kit.release] = compare_exports(family, library, headers)
-            path.parent.mkdir(exist_ok=True)
-            store.write_history(path, history)
+            differences = compare_exports(family, packages.exported_functions(library), headers)
+            self.replace(f"exports/{family.name}.txt", kit, differences)
         print(f"{kit}: {' '.join(family.name for family, _ in found)}")
 
     def record(self, kit: Kit, checksums: dict[Package, str]) -> None:
@@ -94,7 +124,7 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--cache", type=Path, default=CACHE, help="where headers are kept")
     commands = parser.add_subparsers(dest="command", required=True)
     add = commands.add_parser("add", help="add or replace a release")
-    add.add_argument("kit", help="such as cuda-12.4 or cudnn-9.1")
+    add.add_argument("kit", help="such as cuda-12.4, cupti-12.4 or cudnn-9.1")
     origin = add.add_mutually_exclusive_group(required=True)
     origin.add_argument("--toolkit", metavar="VERSION", help="the wheels that cuda-toolkit pins")
     origin.add_argument("--packages", nargs="+", metavar="REGISTRY:NAME=VERSION")
@@ -115,6 +145,9 @@ def main(arguments: list[str]) -> int:
         if options.command == "test-headers":
             for name in TEST_KITS:
                 workspace.fetch(Kit.parse(name), RUNTIME_PACKAGES)
+            for name in OTHER_TEST_KITS:
+                workspace.fetch(Kit.parse(name))
+                workspace.fetch_included(Kit.parse(name))
             print(workspace.cache)
         elif options.command == "regenerate":
             for kit in [Kit.parse(name) for name in options.kits] or workspace.sources:
@@ -124,7 +157,8 @@ def main(arguments: list[str]) -> int:
         elif options.folder:
             workspace.add_folder(Kit.parse(options.kit), options.folder)
         elif options.toolkit:
-            workspace.add_packages(Kit.parse(options.kit), packages.toolkit(options.toolkit))
+            kit = Kit.parse(options.kit)
+            workspace.add_packages(kit, packages.toolkit(options.toolkit, kit.product))
         else:
             wanted = [Package.parse(text) for text in options.packages]
             workspace.add_packages(Kit.parse(options.kit), wanted)

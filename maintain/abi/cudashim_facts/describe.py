@@ -6,7 +6,7 @@ from clang.cindex import Cursor, CursorKind, Type, TypeKind
 
 from .model import Definitions, FactsError
 
-SIGNED = "CHAR_S SCHAR SHORT INT LONG LONGLONG"
+SIGNED = "CHAR_S SCHAR SHORT INT LONG LONGLONG WCHAR"
 UNSIGNED = "BOOL CHAR_U UCHAR USHORT UINT ULONG ULONGLONG"
 SCALARS = {
     kind: letter
@@ -53,6 +53,8 @@ class Describer:
             return ("&" if pointee.is_const_qualified() else "*") + self.type(pointee, place)
         if kind == TypeKind.CONSTANTARRAY:
             return f"[{canonical.element_count}]{self.type(canonical.element_type, place)}"
+        if kind == TypeKind.INCOMPLETEARRAY:
+            return f"[0]{self.type(canonical.element_type, place)}"
         if kind == TypeKind.ENUM:
             return self.enum(canonical.get_declaration(), place)
         if kind == TypeKind.RECORD:

@@ -1,11 +1,13 @@
 """Finds where a real library's exports differ from what its headers declare."""
 
+import itertools
 import re
 from pathlib import Path
 
 from .families import Family
 from .model import Definitions
-from .packages import run
+
+FUNCTION_KINDS = ("function", "undeclared", "unexported")
 
 
 def find_library(family: Family, folders: list[Path]) -> Path | None:
@@ -13,14 +15,21 @@ def find_library(family: Family, folders: list[Path]) -> Path | None:
     return next(found, None)
 
 
-def exported_functions(family: Family, library: Path) -> set[str]:
-    listing = run(["nm", "--dynamic", "--defined-only", str(library.resolve())], Path.cwd())
-    names = re.findall(r"^\w+ [TWi] (\w+)", listing, re.MULTILINE)
-    return {name for name in names if re.match(family.symbols, name)}
-
-
-def compare_exports(family: Family, library: Path, headers: Definitions) -> Definitions:
+def compare_exports(family: Family, names: list[str], headers: Definitions) -> Definitions:
     declared = {name for kind, name in headers if kind == "function"}
-    exported = exported_functions(family, library)
+    exported = {name for name in names if re.match(family.symbols, name)}
     undeclared = {("undeclared", name): "" for name in exported - declared}
     return undeclared | {("unexported", name): "" for name in declared - exported}
+
+
+def by_file(definitions: Definitions, exports: dict[str, list[str]]) -> Definitions:
+    """Gives each function to the libraries that export it, as in function:libnppig.
+
+    A function that none of them exports is left out.
+    """
+    result = {key: rest for key, rest in definitions.items() if key[0] not in FUNCTION_KINDS}
+    for library, names in exports.items():
+        for kind, name in itertools.product(FUNCTION_KINDS, names):
+            if (kind, name) in definitions:
+                result[f"{kind}:{library}", name] = definitions[kind, name]
+    return result

@@ -23,11 +23,24 @@ class Family(NamedTuple):
     internal: tuple[str, ...] = ()
     # Whether the library also exports the header's inline wrappers, for dlsym.
     exports_inline: bool = False
+    # A pattern for its libraries' names, if their exports are read from the kit's own packages.
+    libraries: str = ""
+    # Whether those libraries share the API among them, so that each function needs its file.
+    has_parts: bool = False
+    # The toolkit's packages whose headers it includes, beyond the runtime's.
+    includes: tuple[str, ...] = ()
+    # How the macros with its own version start, if the facts should say which release has which.
+    version_macros: str = ""
+    # Whether it hands programs CUPTI's records and callback data, which no signature reaches.
+    traces: bool = False
 
 
 RUNTIME = ("cuda_runtime_api.h", "cuda_profiler_api.h")
 GRAPHICS = ("cuda_gl_interop.h", "cuda_egl_interop.h", "cuda_vdpau_interop.h")
 SOLVER = ("cusolverDn.h", "cusolverSp.h", "cusolverRf.h", "cusolverSp_LOWLEVEL_PREVIEW.h")
+PROFILER = ("target", "profiler_target", "profiler_host", "range_profiler", "sass_metrics")
+CUPTI = ("cupti.h", *(f"cupti_{part}.h" for part in (*PROFILER, "pcsampling", "pmsampling")))
+NVTX = tuple(f"nvToolsExt{part}.h" for part in ("", "Cuda", "CudaRt", "OpenCL", "Sync"))
 
 # By default a family has the one header ID.h, and its names start with its function prefixes.
 EXCEPTIONS: dict[str, dict[str, Any]] = {
@@ -46,6 +59,24 @@ EXCEPTIONS: dict[str, dict[str, Any]] = {
     "cufft": {"units": (Unit(("cufft.h", "cufftXt.h")),)},
     "cusolver": {"units": (Unit(SOLVER),)},
     "nvJitLink": {"exports_inline": True},
+    "cupti": {
+        "product": "cupti",
+        "libraries": "libcupti",
+        "units": (Unit(CUPTI),),
+        "traces": True,
+    },
+    "npp": {
+        "product": "npp",
+        "libraries": r"libnpp\w+",
+        "has_parts": True,
+        "version_macros": "NPP_VER_",
+    },
+    "nvjpeg": {"product": "nvjpeg", "libraries": "libnvjpeg"},
+    "nvvm": {"product": "nvvm", "libraries": "libnvvm"},
+    "nvtx": {"libraries": "libnvToolsExt", "units": (Unit(NVTX),)},
+    "nccl": {"libraries": "libnccl"},
+    "cufile": {"libraries": "libcufile"},
+    "cusparseLt": {"libraries": "libcusparseLt", "includes": ("nvidia-cusparse",)},
 }
 
 

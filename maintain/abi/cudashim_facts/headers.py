@@ -11,9 +11,12 @@ from .describe import Describer
 from .families import Family, Unit
 from .model import Definitions, FactsError
 from .packages import run
+from .traces import describe_traces
 
-# They stand in for the graphics headers, which the machine need not have.
+# They stand in for the headers of graphics and OpenCL, which the machine need not have.
 SYSTEM_HEADERS = Path(__file__).parent / "system_headers"
+# The machine may have these among its system headers, but of some other release.
+NVIDIA_HEADER = r"(cu|nv|npp|nccl|generated_)\w*\.h"
 
 
 @functools.cache
@@ -47,6 +50,10 @@ def parse(family: Family, unit: Unit, folders: list[Path]) -> Cursor:
     errors = [str(each) for each in parsed.diagnostics if each.severity >= Diagnostic.Error]
     if errors:
         raise FactsError("\n".join([f"{family.name} does not compile:", *errors[:5]]))
+    for included in parsed.get_includes():
+        path = Path(included.include.name)
+        if re.match(NVIDIA_HEADER, path.name) and not any(map(path.is_relative_to, folders)):
+            raise FactsError(f"{family.name} would read the machine's {path}: add its package")
     return parsed.cursor
 
 
@@ -65,17 +72,29 @@ def exported_name(family: Family, function: Cursor) -> str:
     return str(function.spelling) if family.exports_inline else ""
 
 
+def own_version(family: Family, folder: Path) -> Definitions:
+    header = folder / family.units[0].headers[0]
+    if not family.version_macros or not header.exists():
+        return {}
+    pattern = rf"#define\s+{family.version_macros}(?:MAJOR|MINOR|PATCH|BUILD)\s+(\d+)"
+    numbers = re.findall(pattern, header.read_text(errors="replace"))
+    return {("version", ".".join(numbers)): ""} if numbers else {}
+
+
 def read_family(family: Family, folders: list[Path]) -> Definitions:
     """Empty if the first folder lacks the family. The other folders serve its #include lines."""
     describer = Describer()
     for unit in family.units:
         if not (folders[0] / unit.headers[0]).exists():
             continue
-        for cursor in declarations(parse(family, unit, folders)):
+        cursors = list(declarations(parse(family, unit, folders)))
+        for cursor in cursors:
             if cursor.kind == CursorKind.FUNCTION_DECL:
                 if re.match(family.symbols, name := exported_name(family, cursor)):
                     describer.function(cursor, name)
             elif cursor.kind == CursorKind.ENUM_DECL and re.match(family.symbols, cursor.spelling):
                 # Attribute setters take enums behind void*, so no signature reaches those.
                 describer.enum(cursor, cursor.spelling)
-    return describer.definitions
+        if family.traces:
+            describe_traces(cursors, describer)
+    return describer.definitions | own_version(family, folders[0])

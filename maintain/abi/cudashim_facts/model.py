@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from .families import FAMILIES
+
 
 class FactsError(Exception):
     """A failure that the maintainer can act on; shown without a traceback."""
@@ -24,7 +26,7 @@ class Release(NamedTuple):
 
 
 class Kit(NamedTuple):
-    """One release of the toolkit or of cuDNN, whose headers share a folder."""
+    """One release of the toolkit's core or of one other family, whose headers share a folder."""
 
     product: str
     release: Release
@@ -32,8 +34,8 @@ class Kit(NamedTuple):
     @staticmethod
     def parse(text: str) -> "Kit":
         product, _, release = text.partition("-")
-        if product not in ("cuda", "cudnn"):
-            raise FactsError(f"'{text}' is not a kit: write cuda-12.4 or cudnn-9.1")
+        if product not in {family.product for family in FAMILIES}:
+            raise FactsError(f"'{text}' is not a kit: write cuda-12.4, cupti-12.4 or cudnn-9.1")
         return Kit(product, Release.parse(release))
 
     def __str__(self) -> str:

@@ -1,14 +1,16 @@
 """Downloads a package with its registry's own client, and unpacks its headers."""
 
+import functools
 import hashlib
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tarfile
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
@@ -17,7 +19,7 @@ import zstandard
 from .model import FactsError
 
 PLATFORMS = ["manylinux1", "manylinux2010", "manylinux2014"] + [
-    f"manylinux_2_{glibc}" for glibc in (12, 17, 24, 25, 26, 27, 28, 34)
+    f"manylinux_2_{glibc}" for glibc in range(5, 40)
 ]
 TOOLKIT_PARTS = {
     *("cudart", "crt", "cccl", "profiler"),
@@ -57,10 +59,13 @@ def run(command: list[str], folder: Path) -> str:
     return done.stdout
 
 
-def download_wheel(package: Package, folder: Path) -> Path:
+def download_wheel(package: Package, folder: Path, checksum: str | None = None) -> Path:
+    """A version can have a wheel for each of several platforms. The checksum picks one."""
     command = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-cache-dir"]
     command += ["--only-binary=:all:", *(f"--platform={tag}_x86_64" for tag in PLATFORMS)]
-    run([*command, f"{package.name}=={package.version}"], folder)
+    pin = f" --hash=sha256:{checksum}" if checksum else ""
+    (folder / "wanted.txt").write_text(f"{package.name}=={package.version}{pin}\n")
+    run([*command, "--requirement=wanted.txt"], folder)
     return next(folder.glob("*.whl"))
 
 
@@ -114,11 +119,33 @@ def members(archive: Path) -> Members:
                     yield name, outer.open(name)
 
 
-def unpack_headers(archive: Path, destination: Path) -> None:
-    """Copies what lies below any include folder of the archive."""
+def exported_functions(library: Path) -> list[str]:
+    listing = run(["nm", "--dynamic", "--defined-only", str(library.resolve())], Path.cwd())
+    return re.findall(r"^\w+ [TWi] (\w+)", listing, re.MULTILINE)
+
+
+def keep_exports(library: IO[bytes], path: Path) -> None:
+    with tempfile.NamedTemporaryFile() as copy:
+        shutil.copyfileobj(library, copy)
+        copy.flush()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("\n".join(exported_functions(Path(copy.name))))
+
+
+def kept_exports(destination: Path) -> dict[str, list[str]]:
+    """The functions of each library that `unpack` was asked for."""
+    return {path.name: path.read_text().split() for path in sorted(destination.glob(".exports/*"))}
+
+
+def unpack(archive: Path, destination: Path, libraries: str) -> None:
+    """Copies what lies below any include folder, and notes what the matching libraries export."""
     found = False
     for name, content in members(archive):
         parts = PurePosixPath(name).parts
+        stem, is_library, _ = parts[-1].partition(".so")
+        if is_library and re.fullmatch(libraries, stem) and "stubs" not in parts:
+            keep_exports(content, destination / ".exports" / stem)
+            found = True
         if "include" not in parts[:-1] or ".." in parts or name.endswith(".py"):
             continue
         path = destination.joinpath(*parts[parts.index("include") + 1 :])
@@ -138,13 +165,19 @@ def holds_others(destination: Path, wanted: list[Package]) -> bool:
     return not receipts.issuperset(destination.glob(".packages/*"))
 
 
-def fetch(package: Package, destination: Path, expected: str | None = None) -> str:
+def fetch(
+    package: Package, destination: Path, expected: str | None = None, libraries: str = ""
+) -> str:
     """Puts the package's headers in `destination`, once, and returns the package's SHA-256."""
     receipt = receipt_of(package, destination)
     if receipt.exists() and expected in (None, receipt.read_text()):
         return receipt.read_text()
     print(f"fetching {package}", file=sys.stderr)
-    download = {"pypi": download_wheel, "conda": download_conda, "debian": download_debian}
+    download: dict[str, Callable[[Package, Path], Path]] = {
+        "pypi": functools.partial(download_wheel, checksum=expected),
+        "conda": download_conda,
+        "debian": download_debian,
+    }
     if package.registry not in download:
         raise FactsError(f"{package} came from a folder: add it again with --folder")
     with tempfile.TemporaryDirectory() as scratch:
@@ -153,24 +186,28 @@ def fetch(package: Package, destination: Path, expected: str | None = None) -> s
             checksum = hashlib.file_digest(stream, "sha256").hexdigest()
         if expected not in (None, checksum):
             raise FactsError(f"{package} has the checksum {checksum}, not {expected}")
-        unpack_headers(archive, destination)
+        unpack(archive, destination, libraries)
     receipt.parent.mkdir(exist_ok=True)
     receipt.write_text(checksum)
     return checksum
 
 
-def toolkit_parts(metadata: str) -> list[Package]:
+def toolkit_parts(metadata: str, product: str) -> list[Package]:
     """The wheels with headers among those that the cuda-toolkit meta-package pins."""
     pattern = r"Requires-Dist: ([\w-]+)\S*?[=>]=([\d.]*\d)\S*;.*extra == ['\"](\w+)['\"]"
     pins = re.findall(pattern, metadata)
     extras = {extra for _, _, extra in pins}
-    # Before CUDA 13 the crt/ headers are in the compiler's wheel.
-    wanted = TOOLKIT_PARTS if "crt" in extras else TOOLKIT_PARTS | {"nvcc"}
+    wanted = TOOLKIT_PARTS if product == "cuda" else {product}
+    # Before CUDA 13 the crt/ headers and NVVM are in the compiler's wheel.
+    if wanted & {"crt", "nvvm"} - extras:
+        wanted = wanted | {"nvcc"}
     return sorted({Package("pypi", name, pin) for name, pin, extra in pins if extra in wanted})
 
 
-def toolkit(version: str) -> list[Package]:
+def toolkit(version: str, product: str) -> list[Package]:
     with tempfile.TemporaryDirectory() as scratch:
         wheel = download_wheel(Package("pypi", "cuda-toolkit", version), Path(scratch))
         metadata = next(file.read() for name, file in members(wheel) if name.endswith("/METADATA"))
-    return toolkit_parts(metadata.decode())
+    if not (parts := toolkit_parts(metadata.decode(), product)):
+        raise FactsError(f"cuda-toolkit {version} has no {product}: add it with --packages")
+    return parts

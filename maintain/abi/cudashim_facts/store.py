@@ -35,9 +35,10 @@ def read_history(path: Path) -> History:
         if line.startswith("releases "):
             history = {Release.parse(word): {} for word in line.split()[1:]}
             continue
-        kind, name, ranges, *rest = line.split(" ")
+        kind, names, ranges, *rest = line.split(" ")
+        definitions = {(kind, name): " ".join(rest) for name in names.split(",")}
         for release in parse_ranges(ranges, list(history)):
-            history[release][kind, name] = " ".join(rest)
+            history[release] |= definitions
     return history
 
 
@@ -48,9 +49,14 @@ def write_history(path: Path, history: History) -> None:
         for (kind, name), rest in definitions.items():
             holders[kind, name, rest].add(release)
     lines = [" ".join(["releases", *map(str, releases)])]
+    # A family of several files is large, so there the functions of one signature share a line.
+    names: dict[tuple[str, str, str, str], list[str]] = defaultdict(list)
     for key in sorted(holders, key=lambda each: (each[:2], min(holders[each]))):
         kind, name, rest = key
-        lines.append(f"{kind} {name} {format_ranges(holders[key], releases)} {rest}".rstrip())
+        alone = "" if ":" in kind else name
+        names[kind, alone, format_ranges(holders[key], releases), rest].append(name)
+    for (kind, _, ranges, rest), sharing in names.items():
+        lines.append(f"{kind} {','.join(sharing)} {ranges} {rest}".rstrip())
     path.write_text(NOTICE + "\n".join(lines) + "\n")
 
 

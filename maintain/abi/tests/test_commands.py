@@ -52,7 +52,7 @@ def test_exports_are_recorded_where_they_differ_from_the_headers(tmp_path: Path)
     ("arguments", "message"),
     [
         (["add", "cuda-12", "--folder", "."], "not a release"),
-        (["add", "nccl-2.1", "--folder", "."], "not a kit"),
+        (["add", "blas-2.1", "--folder", "."], "not a kit"),
         (["add", "cuda-1.0", "--packages", "nvrtc"], "not a package"),
         (["add", "cuda-1.0", "--folder", "absent"], "has no header"),
         (["exports", "cuda-1.0", "absent"], "has no library"),
@@ -73,7 +73,7 @@ def wheel(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
         archive.writestr("nvidia/toy/include/nvrtc.h", 'extern "C" void nvrtcA();')
         archive.writestr("nvidia/toy/include/../../escape.h", "")
         archive.writestr("nvidia/toy/lib/libnvrtc.so", "")
-    monkeypatch.setattr(packages, "download_wheel", lambda _package, _folder: path)
+    monkeypatch.setattr(packages, "download_wheel", lambda *_arguments, **_named: path)
     return path
 
 
@@ -84,6 +84,27 @@ def test_a_package_gives_its_headers_and_its_checksum(tmp_path: Path, wheel: Pat
     assert store.rows(tmp_path / "sources.txt") == [
         f"cuda-1.0 pypi:toy=1.0.3 {hashlib.sha256(wheel.read_bytes()).hexdigest()}"
     ]
+
+
+def test_each_function_of_npp_goes_to_the_file_that_exports_it(tmp_path: Path, wheel: Path) -> None:
+    with zipfile.ZipFile(wheel, "w") as archive:
+        header = 'extern "C" { void nppA(int x), nppB(int x), nppC(int x), nppGone(int x); }'
+        archive.writestr("nvidia/npp/include/npp.h", header)
+        for stem, names in {"libnppc": "nppA nppB", "libnpps": "nppC nppHidden"}.items():
+            (tmp_path / "a.c").write_text("".join(f"void {name}() {{}}" for name in names.split()))
+            packages.run(["cc", "-shared", "-o", "a.so", "a.c"], tmp_path)
+            archive.write(tmp_path / "a.so", f"nvidia/npp/lib/{stem}.so.1")
+    places = ["--facts", str(tmp_path), "--cache", str(tmp_path / "cache")]
+    assert main([*places, "add", "npp-1.0", "--packages", "pypi:toy=1"]) == 0
+    assert store.rows(tmp_path / "npp.txt")[1:] == [
+        "function:libnppc nppA,nppB 1.0 void x:i32",
+        "function:libnpps nppC 1.0 void x:i32",
+    ]
+    assert store.rows(tmp_path / "exports/npp.txt")[1:] == ["undeclared:libnpps nppHidden 1.0"]
+
+    (tmp_path / "include").mkdir()
+    (tmp_path / "include/npp.h").write_text(header)
+    assert main([*places, "add", "npp-2.0", "--folder", str(tmp_path / "include")]) == 1
 
 
 @pytest.mark.usefixtures("wheel")
@@ -100,8 +121,14 @@ def test_the_toolkits_pins_are_read() -> None:
         Requires-Dist: compiler==4.5.*; extra == 'nvcc'
         Requires-Dist: images==6.*; extra == 'npp'
     """
-    pins = [str(package) for package in packages.toolkit_parts(metadata)]
-    assert pins == ["pypi:blas=1.2.3", "pypi:compiler=4.5", "pypi:link=13.5.79"]
+
+    def pins(product: str) -> list[str]:
+        return [str(package) for package in packages.toolkit_parts(metadata, product)]
+
+    assert pins("cuda") == ["pypi:blas=1.2.3", "pypi:compiler=4.5", "pypi:link=13.5.79"]
+    assert pins("npp") == ["pypi:images=6"]
+    assert pins("nvvm") == ["pypi:compiler=4.5"]
+    assert pins("cupti") == []
 
 
 def test_the_committed_facts_are_canonical_and_sourced(tmp_path: Path) -> None:

@@ -75,6 +75,12 @@ def test_the_familys_own_enums_are_kept_though_nothing_reaches_them(tmp_path: Pa
     assert found == {("enum", "toyEpilogue"): "4 A=2"}
 
 
+def test_a_familys_own_version_is_read_from_its_macros(tmp_path: Path) -> None:
+    code = "#define TOY_VER_MAJOR 12\n#define TOY_VER_MINOR 3\n#define TOY_VER_OTHER 9"
+    found = read(tmp_path, code, TOY._replace(version_macros="TOY_VER_"))
+    assert found == {("version", "12.3"): ""}
+
+
 def test_prototypes_are_cut_from_a_header_that_does_not_compile(tmp_path: Path) -> None:
     (tmp_path / "inner.h").write_text("#error\nextern void** __toyRegister(\n  void* image\n);\n")
     found = read(tmp_path, "", TOY._replace(internal=("inner.h",)))
@@ -92,3 +98,10 @@ def test_prototypes_are_cut_from_a_header_that_does_not_compile(tmp_path: Path) 
 def test_nothing_is_guessed(tmp_path: Path, code: str, message: str) -> None:
     with pytest.raises(FactsError, match=message):
         read(tmp_path, code)
+
+
+def test_the_machines_own_cuda_is_never_read(tmp_path: Path) -> None:
+    (tmp_path / "kit").mkdir()
+    (tmp_path / "cuda.h").touch()
+    with pytest.raises(FactsError, match="add its package"):
+        read(tmp_path / "kit", f'#include "{tmp_path}/cuda.h"')
