@@ -141,6 +141,26 @@ TEST_CASE_METHOD(Stubbed, "a stub counts if another file of the package reaches 
   }
 }
 
+TEST_CASE_METHOD(Stubbed,
+                 "a helper that holds a stub's name is its own if nothing else reaches it") {
+  auto with_helper = [&](const std::string& linkage, const std::string& more) {
+    return packaged("stubs.so", cat(loader_code, linkage, R"( Function* find(void) {
+        return look_up("cudaBindTexture");
+      }
+      int cudaBindTexture(void) { return find()(); }
+      int cudaFree(void) { return look_up("cudaFree")(); })",
+                                    more));
+  };
+  run_job({with_helper("static", calls_free)}, where_code_is_read);
+  run_job({with_helper("static", "int answer(void) { return cudaFree() + find()(); }")},
+          Expect::unchanged);
+  std::string stubs = with_helper("__attribute__((visibility(\"protected\")))", calls_free);
+  run_job(
+      {stubs, packaged("later.so", "int (*find(void))(void); int answer(void) { return find()(); }",
+                       {stubs})},
+      Expect::unchanged);
+}
+
 TEST_CASE_METHOD(Stubbed, "a stub counts if it is exported under another name too") {
   std::string stubs =
       packaged("stubs.so", cat(loader_code, compiled_stubs("default"), calls_free,

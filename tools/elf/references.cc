@@ -152,6 +152,15 @@ bool shows_references(const Image& image) {
          !image.value(DT_REL) && !image.value(packed_relocations_tag);
 }
 
+std::vector<uint64_t> targets_of(uint64_t address, std::string_view code) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(code.data());
+  std::vector<uint64_t> targets;
+  for (size_t at = opcode_size; at + distance_size <= code.size(); ++at)
+    if (takes_distance(bytes + at - opcode_size))
+      targets.push_back(address + at + distance_size + distance_at(bytes + at));
+  return targets;
+}
+
 References references_to(Image& image, const std::set<uint64_t>& addresses,
                          const std::function<void()>& while_reading) {
   ReferenceSearch search(image, addresses);

@@ -16,6 +16,9 @@ inline constexpr uint64_t from_data = 0;
 // Whether `references_to` can read this kind of file.
 bool shows_references(const Image& image);
 
+// The addresses that this code may call, jump to or take.
+std::vector<uint64_t> targets_of(uint64_t address, std::string_view code);
+
 // Has an entry for each of `addresses`. It may hold references that are none, but lacks none that a
 // compiler makes in the small or medium code model.
 References references_to(Image& image, const std::set<uint64_t>& addresses,

@@ -1,7 +1,8 @@
 // Stubs are found through the file's symbols, and are of two kinds:
 //
-// - A compiled function that refers to its own name as a string. If the compiler has copied it into
-//   a caller, that caller refers to the string too.
+// - A compiled function that refers to its own name as a string. The compiler may have moved that
+//   into a helper, which then counts as a part of the stub if nothing else reaches it. If it has
+//   copied the stub into a caller, that caller refers to the string too.
 // - A trampoline of Implib.so, whose name is in a table. It is assembly, and so is never copied.
 //
 // A stub is unused if only unused stubs refer to it, and nothing else refers to its name.
@@ -9,18 +10,24 @@
 
 #include "elf/references.h"
 
-#include <cstring>
-
 namespace cudashim::elf {
 namespace {
 
-struct NamedFunction {
+struct Extent {
   uint64_t address = 0, size = 0;
+
+  bool holds(uint64_t place) const { return place != from_data && place - address < size; }
+};
+
+struct NamedFunction : Extent {
   bool is_trampoline = false;
   bool is_ambiguous = false;  // Its name or its address is also another function's.
   std::set<uint64_t> strings; // The addresses of its name among the constants.
+  std::vector<Extent> helpers;
 
-  bool holds(uint64_t place) const { return place != from_data && place - address < size; }
+  bool owns(uint64_t place) const {
+    return holds(place) || ranges::any_of(helpers, [&](auto& it) { return it.holds(place); });
+  }
 };
 using NamedFunctions = std::map<std::string, NamedFunction, std::less<>>;
 
@@ -71,7 +78,7 @@ NamedFunctions named_functions(Image& image, const Strings& prefixes) {
     std::string name = image.file.string_at(name_at);
     if (ranges::none_of(prefixes, [&](auto& prefix) { return name.starts_with(prefix); }))
       return;
-    auto [entry, is_new] = functions.insert({name, {symbol.st_value, symbol.st_size}});
+    auto [entry, is_new] = functions.insert({name, {{symbol.st_value, symbol.st_size}}});
     entry->second.is_ambiguous = !is_new;
     add_unique(starts_found, start);
   });
@@ -96,10 +103,44 @@ NamedFunctions named_functions(Image& image, const Strings& prefixes) {
   return functions;
 }
 
+// Gives each compiled function those that it calls, unless they are exported.
+void find_helpers(Image& image, NamedFunctions& functions) {
+  constexpr uint64_t largest_stub = 4096;
+  std::multimap<uint64_t, NamedFunction*> callers;
+  for (auto& [name, function] : functions) {
+    if (function.is_trampoline || function.size > largest_stub)
+      continue;
+    std::string code(function.size, '\0');
+    image.file.read(image.offset_of(function.address), code.data(), code.size());
+    for (uint64_t target : targets_of(function.address, code))
+      callers.emplace(target, &function);
+  }
+  std::optional<Section> exported = section_of_type(image, SHT_DYNSYM);
+  std::optional<Section> all = section_of_type(image, SHT_SYMTAB);
+  if (callers.empty() || !exported || !all)
+    return;
+  for_each_function(image, *exported,
+                    [&](const Elf64_Sym& symbol, uint64_t) { callers.erase(symbol.st_value); });
+  for_each_function(image, *all, [&](const Elf64_Sym& symbol, uint64_t) {
+    // With several callers it would be no one's own.
+    if (symbol.st_size > 0 && callers.count(symbol.st_value) == 1)
+      callers.extract(symbol.st_value)
+          .mapped()
+          ->helpers.push_back({symbol.st_value, symbol.st_size});
+  });
+}
+
+void drop_shared_helpers(NamedFunction& function, const References& references) {
+  std::erase_if(function.helpers, [&](const Extent& helper) {
+    return !ranges::all_of(references.at(helper.address),
+                           [&](uint64_t place) { return function.holds(place); });
+  });
+}
+
 bool is_stub(const NamedFunction& function, const References& references) {
   return function.is_trampoline || ranges::any_of(function.strings, [&](uint64_t string) {
            return ranges::any_of(references.at(string),
-                                 [&](uint64_t place) { return function.holds(place); });
+                                 [&](uint64_t place) { return function.owns(place); });
          });
 }
 
@@ -113,7 +154,7 @@ bool has_name_to_itself(const NamedFunction& stub, const References& references)
   return ranges::all_of(stub.strings, [&](uint64_t string) {
     const std::vector<uint64_t>& places = references.at(string);
     return !places.empty() &&
-           ranges::all_of(places, [&](uint64_t place) { return stub.holds(place); });
+           ranges::all_of(places, [&](uint64_t place) { return stub.owns(place); });
   });
 }
 
@@ -160,12 +201,17 @@ Stubs stubs_in(const std::string& path, const Strings& prefixes,
         shows_references(image) ? named_functions(image, prefixes) : NamedFunctions{};
     if (functions.empty())
       return {};
+    find_helpers(image, functions);
     std::set<uint64_t> addresses;
     for (const auto& [name, function] : functions) {
       addresses.insert(function.address);
       addresses.insert(function.strings.begin(), function.strings.end());
+      for (const Extent& helper : function.helpers)
+        addresses.insert(helper.address);
     }
     References references = references_to(image, addresses, while_reading);
+    for (auto& [name, function] : functions)
+      drop_shared_helpers(function, references);
     std::erase_if(functions, [&](const auto& entry) { return !is_stub(entry.second, references); });
     return sort_by_use(functions, references);
   } catch (const Damaged&) {
