@@ -283,7 +283,10 @@ TEST_CASE("the manual's table of versions is what the facts give") {
       {"cusolver", "11", "11", cuda11_1, cuda12}, {"cusolver", "11", "12", cuda12, cuda13},
       {"cusparse", "11", "12", cuda11, cuda12}, {"cusparse", "12", "12", cuda12, cuda13},
       {"nvrtc", "11.2", "12", cuda11_2, cuda12}, {"nvrtc", "12", "13", cuda12, cuda13},
-      {"nvJitLink", "12", "13", cuda12, cuda13}};
+      {"nvJitLink", "12", "13", cuda12, cuda13},
+      {"cupti", "11.8", "12", only(11, 8), cuda12}, {"cupti", "12", "13", cuda12, cuda13},
+      {"nvjpeg", "11", "12", cuda11, cuda12}, {"nvjpeg", "12", "13", cuda12, cuda13},
+      {"npp", "11", "12", cuda11, only(12, 9)}, {"npp", "12", "13", cuda12, only(13, 0)}, {"npp", "12", "13", cuda12, only(13, 4)}};
   // clang-format on
   std::string table =
       "| Wanted | Built for | Target | From | Same | Adapted | Trapped | Behave differently |\n"
@@ -297,7 +300,8 @@ TEST_CASE("the manual's table of versions is what the facts give") {
       behave_differently += function.fit <= Fit::adapted && !function.behaviour.empty();
     }
     int trapped = counts[static_cast<int>(Fit::changed)] + counts[static_cast<int>(Fit::unknown)];
-    table += cat("| `lib", row.family, ".so.", row.wanted, "` | ", to_string(row.built_for),
+    const char* parts = row.family == std::string_view("npp") ? "*" : "";
+    table += cat("| `lib", row.family, parts, ".so.", row.wanted, "` | ", to_string(row.built_for),
                  " | `.so.", row.target, "` | ", to_string(row.offered), " | ",
                  counts[static_cast<int>(Fit::same)], " | ", counts[static_cast<int>(Fit::adapted)],
                  " | ", trapped, " | ", behave_differently, " |\n");
