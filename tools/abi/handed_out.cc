@@ -30,8 +30,8 @@ constexpr std::pair<std::string_view, Data> handouts[] = {
 
 // The facts hold the record of a kind as a struct with that one field. Users know the record's
 // name.
-const Type& without_kind(const Type& type) {
-  return matches(records.types, type.name) ? *type.members.at(0).type : type;
+const Type* without_kind(const Type* type) {
+  return matches(records.types, type->name) ? type->members.at(0).type : type;
 }
 
 } // namespace
@@ -61,7 +61,7 @@ std::string HandedOut::first_difference(std::string_view types) {
         if (!old || !now)
           continue;
         const std::string& found =
-            differences_.between(without_kind(*old), without_kind(*now), Flow::out);
+            differences_.between(*without_kind(old), *without_kind(now), Flow::out);
         if (!found.empty())
           return found;
       }
