@@ -30,7 +30,7 @@ def measure(row: Row, cudashim: Path) -> None:
 def check_job(row: Row, cudashim: Path) -> None:
     """A job that cannot load on its own CUDA would blame cudashim for its own fault."""
     with installed(row, cudashim) as environment:
-        attempt = environment.attempt("auto")  # Some sonames change with the minor.
+        attempt = environment.attempt("try")  # CUPTI 11 has a new soname in each minor.
     if not attempt.loaded:
         raise RuntimeError("the job does not load on its own CUDA:\n" + attempt.output)
 
