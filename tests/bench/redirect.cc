@@ -4,6 +4,7 @@
 #include "tests/smoke/runner.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 
 using namespace cudashim;
@@ -14,6 +15,19 @@ namespace {
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   return values[values.size() / 2];
+}
+
+// The median of the differences within each round, and the range that holds the true one with a
+// chance of 95%. A slow moment hits both runs of a round, and so cancels out.
+std::string added_time(const std::vector<double>& with, const std::vector<double>& without) {
+  std::vector<double> added;
+  for (size_t round = 0; round < with.size(); ++round)
+    added.push_back(with[round] - without[round]);
+  std::sort(added.begin(), added.end());
+  size_t middle = added.size() / 2,
+         reach = std::min<size_t>(std::ceil(std::sqrt(added.size())), middle);
+  return phrase("{:+.1f} ms ({:+.1f} to {:+.1f}), {:.2f}x", added[middle], added[middle - reach],
+                added[middle + reach], 1 + added[middle] / median(without));
 }
 
 double number_from(const Run& run) {
@@ -78,21 +92,24 @@ TEST_CASE("an import that is redirected to the toolkit's real cuBLAS") {
         "print((time.perf_counter() - start) * 1000)",
         path};
   };
-  std::vector<double> plain, watched, cold, warm;
-  for (int round = 0; round < 31; ++round) {
+  auto time_of = [&](const std::string& path) {
+    return number_from(world.preloaded(import(path)));
+  };
+  std::vector<double> plain, before_cold, cold, watched, warm;
+  for (int round = 0; round < 21; ++round) {
     plain.push_back(number_from(world.run(import(native))));
-    watched.push_back(number_from(world.preloaded(import(native))));
+    before_cold.push_back(time_of(native));
     remove_tree(world / "cache");
-    cold.push_back(number_from(world.preloaded(import(old))));
-    warm.push_back(number_from(world.preloaded(import(old))));
+    cold.push_back(time_of(old));
   }
+  for (int round = 0; round < 201; ++round)
+    for (bool is_redirected : {round % 2 == 0, round % 2 != 0})
+      (is_redirected ? warm : watched).push_back(time_of(is_redirected ? old : native));
   // Under the shim an import of CUDA is also checked for hazards, with or without a redirect.
-  double base = median(watched);
-  printf("import: %s for %s, %zu functions: no shim %.1f ms, no redirect %.1f ms, warm +%.1f ms "
-         "(%.2fx), cold +%.1f "
-         "ms (%.2fx)\n",
-         soname.c_str(), wanted.c_str(), functions.size(), median(plain), base, median(warm) - base,
-         median(warm) / base, median(cold) - base, median(cold) / base);
+  printf("import: %s for %s, %zu functions: no shim %.1f ms, no redirect %.1f ms\n"
+         "        warm %s\n        cold %s\n",
+         soname.c_str(), wanted.c_str(), functions.size(), median(plain), median(watched),
+         added_time(warm, watched).c_str(), added_time(cold, before_cold).c_str());
 }
 
 TEST_CASE("the helper's memory, when consumer and target have 1 GiB each") {

@@ -191,3 +191,24 @@ TEST_CASE_METHOD(Stubbed, "every stub counts where the file does not show which 
   check_sound(*this, {{caller, only_stubs, header[1]}, {*this / "real"}, {*this / "new"}},
               Expect::unchanged);
 }
+
+TEST_CASE("a call through a stub keeps its form, though the program can tell the release") {
+  World world;
+  skip_if_installed("libcudart.so.11.0");
+  const Strings functions{"cudaRuntimeGetVersion", "cudaGraphInstantiate", "cudaFree",
+                          "cudaGetLastError"};
+  world.install("new/libcudart.so.12",
+                returning(0, functions) + returning(0, {"cudaGraphInstantiateWithFlags"}));
+  std::string code = loader_code;
+  for (const std::string& name : functions)
+    code += cat("int ", name, "(void) { return look_up(\"", name, "\")(); }\n");
+  code += "int answer(void) { return cudaRuntimeGetVersion(); }"
+          "int later(void) { return cudaGraphInstantiate(); }";
+  Strings steps{world.library("site-packages/pkg/stubs.so", code, {"-ldl", "-O2", "-fno-inline"}),
+                "+answer"};
+  CHECK(world.open(steps, rule("auto")).all("redirect").size() == (reads_code ? 1 : 0));
+  // Another file may look the function up by itself, and call it in either way.
+  world.late_consumer("site-packages/pkg/other.so", "libcudart.so.11.0", {"cudaGraphInstantiate"});
+  CHECK(world.open(steps, rule("auto")).one("redirect-refused")["details.unclear_calls"] ==
+        "cudaGraphInstantiate");
+}

@@ -150,3 +150,22 @@ TEST_CASE("the search ends among many installs of which none will do") {
   CHECK(contains(run.log, "it lacks cublasLtGone"));
   CHECK(run.all("error").empty());
 }
+
+TEST_CASE("the machine's copy for another major is not the package's own") {
+  World world;
+  auto add_sparse = [&](const std::string& folder, int value) {
+    std::string runtime =
+        world.library(folder + "/libcudart.so.13", returning(value, {"cudaFree"}));
+    return world.library(folder + "/libcusparse.so.12", returning(value, {"cusparseCreate"}),
+                         {runtime, "-Wl,--disable-new-dtags,-rpath,$ORIGIN"});
+  };
+  std::string wheel = add_sparse("env/site-packages/nvidia/cu13/lib", 1);
+  world.environment["LD_LIBRARY_PATH"] = dir_name(add_sparse("machine", 2));
+  world.search(world / "env/site-packages");
+  Strings needs{world.absent("libcudart.so.12", {"cudaFree"}), wheel};
+  std::string code = "int cudaFree(), cusparseCreate();"
+                     "int answer() { return 10 * cudaFree() + cusparseCreate(); }";
+  std::string first = world.library("env/site-packages/net/first.so", code, needs);
+  world.library("env/site-packages/net/second.so", code, needs);
+  CHECK(world.open({first, "+answer"}, rule("auto")).out == "11\n");
+}

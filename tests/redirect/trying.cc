@@ -70,6 +70,7 @@ TEST_CASE_METHOD(WithTextures, "try prefers a target that needs no trap") {
 
 TEST_CASE_METHOD(WithTextures, "pin keeps what try has chosen, with its traps") {
   std::string log = write("log", open({user}, rule("try")).log);
+  CHECK(contains(cudashim({"report", log}).out, "cudaBindTexture; a call returns"));
   std::string pinned = cudashim({"pin", log}).out;
   CHECK(contains(pinned, cat("\ntry:libcudart.so.11.0=", target, '\n')));
   Environment rules{{"CUDASHIM_RULES", write("pinned", pinned)}};

@@ -3,6 +3,7 @@
 #include "shim/shared/characters.h"
 
 #include <cstring>
+#include <dirent.h>
 #include <fcntl.h>
 #include <filesystem>
 #include <ftw.h>
@@ -87,11 +88,13 @@ std::string open_folder_above(const std::string& folder) {
   return "";
 }
 
+// std::filesystem splits the path of each entry, which takes five times as long.
 Strings list_folder(const std::string& path) {
   Strings names;
-  std::error_code error;
-  for (fs::directory_iterator entry(path, error); entry != end(entry); entry.increment(error))
-    names.push_back(base_name(entry->path().native()));
+  std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr)
+    if (std::string_view name = entry->d_name; name != "." && name != "..")
+      names.emplace_back(name);
   ranges::sort(names);
   return names;
 }

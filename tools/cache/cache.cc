@@ -145,6 +145,12 @@ std::string Cache::store_alias(const std::string& name, const std::string& conte
   return store("aliases", base_name(name), content);
 }
 
+bool Cache::has_alias(const std::string& path) {
+  constexpr size_t largest = 64 << 20;
+  return dir_name(path) == folder() + "/aliases" && is_private_file(path) &&
+         base_name(path).starts_with(digest(text_in(path, largest)) + '-');
+}
+
 // The same folders, from the first on, for what a noexec mount can hold too.
 Cache Cache::without_code() const {
   Cache other = *this;

@@ -18,7 +18,9 @@ public:
 
   // The path of a file called `name` that holds exactly `content`, or "" if none can be written.
   std::string store_alias(const std::string& name, const std::string& content);
-  // The same for a guide. One that has not been used for a month is removed.
+  // Whether `path` is a file that store_alias has made in the folder in use, and is still whole.
+  bool has_alias(const std::string& path);
+  // As store_alias, for a guide. One that has not been used for a month is removed.
   std::string store_guide(const std::string& content);
 
   struct Result {

@@ -95,6 +95,7 @@ int check_command(const Arguments& arguments) {
   Cache cache(context.settings.cache, context.environment);
   Gate gate(context.settings, context.environment, &cache, [] {});
   context.limits = [&gate](const loader::LinkMap& map) { return gate.limits(map); };
+  context.cache = &cache;
   subject::Load load = load_without(wanted, consumer, context);
   Diagnosis diagnosis = diagnose(context, load);
 

@@ -13,8 +13,6 @@ namespace {
 using Fit = Route::Fit;
 using Kind = AliasFunction::Kind;
 
-constexpr size_t largest_alias = 64 << 20;
-
 bool returns_text(const std::string& name) {
   constexpr const char* endings[] = {"GetErrorString", "GetErrorName",     "GetStatusString",
                                      "GetStatusName",  "ncclGetLastError", "nppGetGpuName"};
@@ -141,10 +139,7 @@ bool store_aliases(Plan& plan, Cache& cache) {
         [&] {
           return Cache::Result{store(), std::chrono::hours(24 * 30)};
         });
-    // The file is whole if its name has its digest. Storing it again checks that it is ours alone.
-    std::string bytes = text_in(noted, largest_alias);
-    bool is_whole = base_name(noted).starts_with(digest(bytes));
-    step.alias_path = is_whole ? cache.store_alias(step.alias_name, bytes) : store();
+    step.alias_path = cache.has_alias(noted) ? noted : store();
     if (step.alias_path.empty())
       return false;
   }

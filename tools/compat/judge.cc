@@ -146,6 +146,8 @@ Judgement describe_fit(const RequiredSymbols& required, const Library& target,
 // An adapter expects the wanted release's form of a call. A program that can see the target's
 // release, by a version query or by a function that only the target has, may use the new form.
 Judgement judge_form_of_calls(const Strings& looked_up, const Judgement& fit) {
+  if (looked_up.empty())
+    return {};
   Strings signs, unclear;
   for (const Route& route : fit.functions) {
     if (route.is_new || abi::is_version_query(route.name))
@@ -181,7 +183,11 @@ Judgement judge_functions(RequiredSymbols& required, const Library& target) {
   if (used.unused_stubs > 0)
     judgement.evidence.add(
         {"not counted: {unused_stubs} with a stub that nothing calls", used.unused_stubs});
-  judgement.worsen(judge_form_of_calls(used.looked_up, judgement));
+  Judgement doubt = judge_form_of_calls(used.looked_up, judgement);
+  // Under `try`, this is why more is trapped than the evidence names.
+  if (judgement.verdict >= doubt.verdict && !doubt.to_trap.empty())
+    judgement.evidence.add(doubt.main_point);
+  judgement.worsen(doubt);
   return judgement;
 }
 

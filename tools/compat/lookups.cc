@@ -50,9 +50,7 @@ Names strong_imports(const RequiredSymbols& required, const Exports& exports) {
 class UseSearch {
 public:
   UseSearch(RequiredSymbols& required, const Exports& exports)
-      : required_(required), exports_(exports), family_(*required.family),
-        declared_(abi::api(family_.id, required.releases, required.wanted)),
-        undeclared_(abi::undeclared_exports(family_.id, required.releases, required.wanted)) {}
+      : required_(required), exports_(exports), family_(*required.family) {}
 
   UsedFunctions by_linked() {
     Strings files = required_.consumers;
@@ -99,10 +97,27 @@ public:
     for (const std::string& name : named)
       required_.symbols.push_back({.name = name, .is_function = true});
     required_.source = Source::strings;
-    return {{named.begin(), named.end()}, {named.begin(), named.end()}, unused_stubs};
+    // A stub is called as its header declares it, just as an import is.
+    Strings looked_up(named.begin(), named.end());
+    std::erase_if(looked_up, [this](auto& it) {
+      return with_stub_.contains(it) && !without_stub_.contains(it);
+    });
+    return {{named.begin(), named.end()}, looked_up, unused_stubs};
   }
 
 private:
+  // These read the facts, which a program that only imports does not need.
+  const Strings& declared() const {
+    return declared_
+               ? *declared_
+               : declared_.emplace(abi::api(family_.id, required_.releases, required_.wanted));
+  }
+  const Strings& undeclared() const {
+    return undeclared_ ? *undeclared_
+                       : undeclared_.emplace(abi::undeclared_exports(family_.id, required_.releases,
+                                                                     required_.wanted));
+  }
+
   UsedFunctions everything() {
     required_.source = Source::whole_api;
     Strings api = whole_api(required_, exports_);
@@ -137,7 +152,11 @@ private:
       Strings names = words(path);
       bool is_opener = has(required_.consumers, path), is_table = has_stubs(path);
       is_open_ended_ |= names.empty() && !is_opener && names_the_library(path);
-      for (const std::string& stub : is_table ? stubs_of(path, required_.around).unused : Strings{})
+      elf::Stubs stubs = is_table ? stubs_of(path, required_.around) : elf::Stubs{};
+      for (const std::string& name : names)
+        (has(stubs.used, name) || has(stubs.unused, name) ? with_stub_ : without_stub_)
+            .insert(name);
+      for (const std::string& stub : stubs.unused)
         if (std::erase(names, stub) > 0)
           unused_stubs_.insert(stub);
       used.merge(functions_among(names, is_opener || is_table));
@@ -176,7 +195,7 @@ private:
 
   bool may_be_its_function(const std::string& name) const {
     return family_of_function(name) == &family_ &&
-           (declared_.empty() || is_wanted(name) || exports_.find(name));
+           (declared().empty() || is_wanted(name) || exports_.find(name));
   }
 
   // A file need not be linked to the library: after RTLD_GLOBAL, a plain import binds to it.
@@ -206,9 +225,9 @@ private:
   }
 
   bool is_wanted(const std::string& name) const {
-    return declared_.empty()
-               ? exports_.find(name) != nullptr
-               : ranges::binary_search(declared_, name) || ranges::binary_search(undeclared_, name);
+    return declared().empty() ? exports_.find(name) != nullptr
+                              : ranges::binary_search(declared(), name) ||
+                                    ranges::binary_search(undeclared(), name);
   }
 
   // With `may_guess`, and without headers, a word that only looks like a function counts too.
@@ -220,7 +239,7 @@ private:
       if (has_v2)
         names.insert(word + "_v2");
       if (is_wanted(word) || exports_.find(word) ||
-          (may_guess && !has_v2 && declared_.empty() && may_be_function(word)))
+          (may_guess && !has_v2 && declared().empty() && may_be_function(word)))
         names.insert(word);
     }
     return names;
@@ -246,8 +265,8 @@ private:
   RequiredSymbols& required_;
   const Exports& exports_;
   const Family& family_;
-  const Strings declared_, undeclared_;
-  Names unused_stubs_;
+  mutable std::optional<Strings> declared_, undeclared_;
+  Names unused_stubs_, with_stub_, without_stub_; // By whether the file that names it has one.
   bool is_open_ended_ = false; // Something may use the library in a way that cannot be seen.
 };
 

@@ -146,8 +146,9 @@ std::vector<elf::File> OtherPackages::cuda_files_with(const std::string& path) {
   return files;
 }
 
-Judgement OtherPackages::judge(const loader::LinkMap& map, const Library& library,
-                               const std::string& alias, const Strings& passed_over) {
+Judgement OtherPackages::judge(const loader::LinkMap& map, Inventory& inventory,
+                               const Library& library, const std::string& alias,
+                               const Strings& passed_over) {
   Judgement worst;
   if (!library.family)
     return worst;
@@ -176,14 +177,21 @@ Judgement OtherPackages::judge(const loader::LinkMap& map, const Library& librar
     auto object = [&](Verdict verdict, const Message& harm) {
       worst.worsen({verdict, {"{}, {harm}", conflict, harm}, point});
     };
+    Span built_for = with_toolkits(inventory, inventory.library_at(copy)).toolkits;
+    bool is_of_one_major = built_for.known() && library.toolkits.known() &&
+                           built_for.whole_majors().overlaps(library.toolkits);
     if (Strings lacking = ours.lacking(imports); !lacking.empty())
       object(Verdict::unsafe, {"which lacks {lacking}", join_some(lacking, 3)});
     else if (soname != library.soname)
       object(Verdict::unknown, "through the alias");
+    else if (is_of_one_major && !majors.overlaps(built_for))
+      continue; // It gets another major's library either way, and so has no copy of its own.
     else if (!majors.overlaps(library.toolkits))
       object(Verdict::unknown, {"which is built for CUDA {target_cuda}, another major",
                                 library.toolkits.whole_majors()});
     else if (!(is_usual && packages_folder_of(copy).empty()) &&
+             !(is_of_one_major && library.family->versioning == Versioning::toolkit &&
+               built_for.last < library.toolkits.first) &&
              !is_newer(library.path(), ours, copy, theirs))
       object(Verdict::unknown, "which is not known to be newer");
   }

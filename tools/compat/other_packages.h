@@ -23,8 +23,8 @@ public:
 
   // Whether loading `library` could break one of the packages. `alias` may be "".
   // `passed_over` are copies that the loader found, and that this load must not take.
-  Judgement judge(const loader::LinkMap& map, const Library& library, const std::string& alias,
-                  const Strings& passed_over);
+  Judgement judge(const loader::LinkMap& map, Inventory& inventory, const Library& library,
+                  const std::string& alias, const Strings& passed_over);
 
   // Whether it was installed into the environment, as a wheel or a conda package.
   bool is_own(const Library& library) const;

@@ -113,7 +113,10 @@ private:
   loader::Loaded load_without(LinkMap::Steering hidden) const {
     for (const loader::Missing& missing : loaded_.missing)
       hidden[missing.name] = {};
-    loader::Loaded again = load_.make(std::move(hidden));
+    loader::Loaded again = load_.make(hidden);
+    // The caller may know that the program finds some names by itself.
+    std::erase_if(again.missing,
+                  [&](const loader::Missing& it) { return !hidden.contains(it.name); });
     for (loader::Missing& missing : again.missing)
       for (const loader::Missing& earlier : loaded_.missing)
         if (earlier.name == missing.name)

@@ -161,8 +161,8 @@ Decision Planner::try_target(Plan& plan, Decision decision, const std::optional<
   }
   for (size_t at = plan.steps.size(); at < trial.steps.size(); ++at) {
     Step& step = trial.steps[at];
-    if (other_packages &&
-        !accepts(other_packages->judge(plan.map, step.library, step.alias_name, passed_over_)))
+    if (other_packages && !accepts(other_packages->judge(plan.map, inventory, step.library,
+                                                         step.alias_name, passed_over_)))
       return decision;
     if (step.comes_with.empty())
       step.comes_with = target.path();
@@ -183,7 +183,7 @@ std::vector<Library> Planner::candidates(const LinkMap& map, const Missing& miss
     for (const auto& copy : other_packages->own_copies(map, stem_of(missing.name))) {
       auto same = ranges::find_if(
           listed, [&](const Library& one) { return same_file(one.path(), copy.path); });
-      if (same != listed.end() || takes_their_copies)
+      if ((same != listed.end() || takes_their_copies) && !has(passed_over_, copy.path))
         add_unique(of_packages, same != listed.end() ? same->path() : real_path(copy.path));
     }
   }

@@ -1,10 +1,69 @@
 #include "compat/routes.h"
 
 #include "abi/abi.h"
+#include "base/files.h"
 
 namespace cudashim {
 
 using Fit = Route::Fit;
+
+namespace {
+
+constexpr std::string abi::FunctionFit::*texts_of_fit[] = {
+    &abi::FunctionFit::name,   &abi::FunctionFit::reason, &abi::FunctionFit::target,
+    &abi::FunctionFit::recipe, &abi::FunctionFit::helper, &abi::FunctionFit::behaviour};
+
+// Each text follows its length, since a recipe may hold any byte.
+std::string encode(const abi::Comparison& comparison) {
+  std::string bytes;
+  auto put = [&bytes](const std::string& text) { bytes += cat(text.size(), ' ', text); };
+  put(cat(comparison.from_headers ? '1' : '0', comparison.evidence));
+  for (const abi::FunctionFit& it : comparison.functions) {
+    put(cat(static_cast<int>(it.fit), it.is_new ? '1' : '0', it.has_two_meanings ? '1' : '0'));
+    for (auto text : texts_of_fit)
+      put(it.*text);
+  }
+  return bytes;
+}
+
+abi::Comparison decode(std::string_view bytes) {
+  auto take = [&bytes] {
+    size_t start = bytes.find(' ') + 1;
+    std::string text(bytes.substr(start, parse_number(bytes.substr(0, start - 1)).value_or(0)));
+    bytes.remove_prefix(start + text.size());
+    return text;
+  };
+  std::string head = take();
+  abi::Comparison comparison{head.at(0) == '1', head.substr(1)};
+  while (!bytes.empty()) {
+    std::string flags = take();
+    abi::FunctionFit& it = comparison.functions.emplace_back();
+    it.fit = abi::Fit(flags.at(0) - '0');
+    it.is_new = flags.at(1) == '1';
+    it.has_two_meanings = flags.at(2) == '1';
+    for (auto text : texts_of_fit)
+      it.*text = take();
+  }
+  return comparison;
+}
+
+// To compare headers takes half of a redirect's time. The answer depends only on the question and
+// on the facts, for which the tool's own file stands.
+abi::Comparison compare_once(const RequiredSymbols& required, const std::string& family,
+                             const Span& offered, const Strings& names) {
+  auto compare = [&] {
+    return abi::compare(family, required.releases, offered, names, required.wanted);
+  };
+  if (family.empty() || !required.around || !required.around->store)
+    return compare();
+  static const std::string tool = file_identity(own_file("bin/cudashim"));
+  return decode(required.around->store(cat("comparison\n", tool, '\n', required.wanted, ' ',
+                                           to_string(required.releases), ' ', to_string(offered),
+                                           '\n', join(names, " ")),
+                                       [&] { return encode(compare()); }));
+}
+
+} // namespace
 
 const char* to_string(Fit fit) {
   constexpr const char* names[] = {"same", "presumed", "adapted", "unknown", "changed", "missing"};
@@ -17,7 +76,7 @@ Routes find_routes(const RequiredSymbols& required, const Library& target, const
   std::string family = comparable ? required.family->id : "";
   Span wanted = required.releases,
        offered = abi::releases_with(family, target.releases, target.full_version);
-  abi::Comparison comparison = abi::compare(family, wanted, offered, names, required.wanted);
+  abi::Comparison comparison = compare_once(required, family, offered, names);
   bool is_newer_minor = wanted.known() && offered.known() && wanted.first < offered.first &&
                         wanted.last.major == offered.first.major &&
                         wanted.first.major == offered.last.major;

@@ -109,6 +109,8 @@ std::optional<Record> read_record(std::string_view line) {
     } else if (name == "chain" || name == "tried") {
       if (Strings& list = name == "chain" ? it.asker.chain : it.tried; list.size() < longest_list)
         list.emplace_back(value);
+    } else if (name == "trapped" && redirect.trapped.size() < longest_list) {
+      record.bytes += redirect.trapped.emplace_back(value).size() + sizeof(std::string);
     } else if (name.starts_with("fixes.") && !fixes.empty()) {
       auto& fix = std::get<action::Logged>(fixes.back().actions[0]);
       if (std::string* part = name == "fixes.kind"      ? &fix.kind

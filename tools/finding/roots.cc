@@ -61,11 +61,13 @@ std::optional<Fix> both(Fix fix, const Fix& other) {
     return std::nullopt;
   if (fix.command() == other.command() && fix.kind() == "install")
     return fix;
-  // `auto` includes `exact`. A comment on one library's evidence does not hold for the others.
-  if (fix.kind() == "rule")
-    return Fix(std::get<action::UseRule>(fix.actions[0]).rules[0] == "auto" ? fix.actions[0]
-                                                                            : other.actions[0],
-               fix.text == other.text ? fix.text : "");
+  // The wider rule includes the other. A comment on one library's evidence does not hold for the
+  // others, but that on the risk of `try` does.
+  if (fix.kind() == "rule") {
+    auto word = [](const Fix& it) { return std::get<action::UseRule>(it.actions[0]).rules[0]; };
+    const Fix& wider = word(fix) == "try" || word(other) == "exact" ? fix : other;
+    return Fix(wider.actions[0], fix.text == other.text || word(wider) == "try" ? wider.text : "");
+  }
   for (const Action& more : other.actions)
     if (ranges::none_of(fix.actions, [&more](Action& action) { return absorb(action, more); }))
       fix.actions.push_back(more);

@@ -59,9 +59,15 @@ Cache parse_cache(std::string_view bytes, std::string_view prefix, const Strings
   size_t room = 4 * bytes.size();
   std::multimap<size_t, std::pair<std::string_view, std::string_view>> by_rank;
   for (size_t index = 0; index < count; ++index) {
-    auto entry = read_at<Entry>(bytes, header_size + index * sizeof(Entry));
+    // Every search comes here, and nearly every entry is for another name.
+    size_t at = header_size + index * sizeof(Entry);
+    size_t start = read_at<uint32_t>(bytes, at + offsetof(Entry, name));
+    if (start + prefix.size() > bytes.size() ||
+        memcmp(bytes.data() + start, prefix.data(), prefix.size()) != 0)
+      continue;
+    auto entry = read_at<Entry>(bytes, at);
     std::string_view name = string_at(bytes, entry.name);
-    if (entry.flags != arch::cache_flags || name.empty() || !name.starts_with(prefix))
+    if (entry.flags != arch::cache_flags || name.empty())
       continue;
     std::string_view path = string_at(bytes, entry.path);
     if (name.size() + path.size() > room)
