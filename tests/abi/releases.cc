@@ -149,14 +149,15 @@ TEST_CASE("cuDNN 9 renumbers its statuses and drops the old RNN calls") {
          "cudnnRNNForwardTraining, 8 to 9.1");
 }
 
-TEST_CASE(
-    "cuBLAS and cuRAND never change from 11 to 13, and cuSOLVER and NVRTC only lose functions") {
+TEST_CASE("cuBLAS and cuRAND never change from 11 to 13, and cuSOLVER and NVRTC only lose names") {
   std::string family = GENERATE("cublas", "curand", "cusolver", "nvrtc");
   Span built_for{{11, 2}, {12, 9}};
   Comparison all = compare(family, built_for, only(13, 0), api(family, built_for));
   REQUIRE(all.functions.size() > 20);
   for (const FunctionFit& function : all.functions)
-    if (family == "cublas" || family == "curand" || function.fit != Fit::changed)
+    if (function.name.starts_with("nvrtcGetNVVM"))
+      CHECK(function.target == "nvrtcGetLTOIR" + function.name.substr(12));
+    else if (family == "cublas" || family == "curand" || function.fit != Fit::changed)
       expect(function, Fit::same);
     else
       expect(function, Fit::changed, "a function that 13.0 removed");

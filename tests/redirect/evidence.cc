@@ -543,3 +543,12 @@ TEST_CASE_METHOD(Runtime12, "cudashim check gives the verdict function by functi
                              {"check", "a.so", "b.so", "c.so"}})
     CHECK(cudashim(bad).status == 2);
 }
+
+TEST_CASE("NVRTC's old names for the code of link-time optimisation are served by the new ones") {
+  World world;
+  world.install("cuda/libnvrtc.so.13",
+                returning(1, {"nvrtcGetLTOIR"}) + returning(2, {"nvrtcGetLTOIRSize"}));
+  std::string user =
+      world.consumer("app/ext.so", "libnvrtc.so.12", {"nvrtcGetNVVM", "nvrtcGetNVVMSize"});
+  CHECK(world.open({user, "+answer", "+call_nvrtcGetNVVMSize"}, rule("auto")).out == "1\n2\n");
+}

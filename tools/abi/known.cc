@@ -13,6 +13,9 @@ constexpr Pair successors[] = {
     {"cudaThreadSetLimit", "cudaDeviceSetLimit"},
     {"cudaThreadGetCacheConfig", "cudaDeviceGetCacheConfig"},
     {"cudaThreadSetCacheConfig", "cudaDeviceSetCacheConfig"},
+    // The notes in nvrtc.h of 12.9, whose library gives the same bytes under both names.
+    {"nvrtcGetNVVM", "nvrtcGetLTOIR"},
+    {"nvrtcGetNVVMSize", "nvrtcGetLTOIRSize"},
     // driver_types.h of 11.8 has both names, with one value.
     {"cudaDevAttrMaxTimelineSemaphoreInteropSupported",
      "cudaDevAttrTimelineSemaphoreInteropSupported"},
