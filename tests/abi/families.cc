@@ -161,12 +161,30 @@ TEST_CASE("NPP widens its sizes within CUDA 12, and 13 keeps only the calls with
 TEST_CASE("NPP's own version tells which releases of the toolkit it can be from") {
   CHECK(releases_with("npp", cuda13, "13.0.1.2") == only(13, 0));
   CHECK(releases_with("npp", cuda13, "13.0.0.50") == only(13, 0));
-  CHECK(releases_with("npp", cuda13, "13.1.0.44") == Span{{13, 1}, {13, 2}});
+  CHECK(releases_with("npp", cuda13, "13.1.0.44") == only(13, 2));
   CHECK(releases_with("npp", cuda13, "13.2.0.93") == Span{{13, 4}, {13, 99}});
   CHECK(releases_with("npp", cuda12, "12.2.5.30") == only(12, 4));
   for (const char* version : {"", "13", "13.0", "13.x.1.2", "12.2.5.30"})
     CHECK(releases_with("npp", cuda13, version) == cuda13);
-  CHECK(releases_with("cublas", cuda13, "13.0.1.2") == cuda13);
+  CHECK(releases_with("cudart", cuda13, "13.0.1.2") == cuda13);
+}
+
+TEST_CASE("a math library's own version tells which releases of the toolkit it can be from") {
+  Span cuda11{{11, 0}, {11, 99}};
+  for (auto [family, version] : {std::pair("cublas", "11.11.3.6"),
+                                 {"cublasLt", "11.11.3.6"},
+                                 {"cufft", "10.9.0.58"},
+                                 {"curand", "10.3.0.86"},
+                                 {"cusolver", "11.4.1.48"},
+                                 {"cusparse", "11.7.5.86"},
+                                 {"nvjpeg", "11.9.0.86"}})
+    CHECK(releases_with(family, cuda11, version) == only(11, 8));
+  CHECK(releases_with("cublasLt", cuda12, "12.9.1.4") == only(12, 9));
+  // Its minor 12.5 spans several toolkits, so only its neighbours tell.
+  CHECK(releases_with("cusparse", cuda12, "12.5.9.5") == Span{{12, 8}, {12, 9}});
+  // Older than any headers, so that there are none to compare it by.
+  CHECK(releases_with("cublas", cuda11, "11.2.0.252") == Span{{11, 0}, {11, 2}});
+  CHECK(releases_with("cufft", cuda13, "2022.4.8.1") == cuda13);
 }
 
 TEST_CASE("nvJPEG, NVVM and the graphics functions cross majors") {

@@ -120,19 +120,29 @@ Strings undeclared_exports(std::string_view name, Span built_for, std::string_vi
 Span releases_with(std::string_view name, Span releases, std::string_view version) {
   const FactTexts* texts = find_facts(name);
   std::vector<long> own = numbers_of(version);
-  if (!texts || own.empty() || own[0] != releases.first.major)
+  if (!texts || own.empty())
     return releases;
   // The lines with versions are the last ones.
   std::string_view text = texts->generated;
   Facts facts(text.substr(std::min(text.find("\nversion "), text.size())));
   Span between;
-  for (const auto& [known, span] : facts.versions) {
-    if (numbers_of(known) <= own)
+  bool has_major = false;
+  std::optional<Release> first_of_minor;
+  for (const auto& [text_of_known, span] : facts.versions) {
+    std::vector<long> known = numbers_of(text_of_known);
+    if (known.empty())
+      continue;
+    if (known <= own)
       between.first = std::max(between.first, span.first);
-    if (numbers_of(known) >= own)
+    if (known >= own)
       between.last = std::min(between.last, span.last);
+    has_major = has_major || known[0] == own[0];
+    if (known[0] == own[0] && known[1] == own[1])
+      first_of_minor = std::min(first_of_minor.value_or(span.first), span.first);
   }
-  return releases.narrowed(between);
+  // One patch release stands for the earlier ones of its minor, as cuBLAS 12.9.2 does for 12.9.1.
+  between.first = std::max(between.first, first_of_minor.value_or(between.first));
+  return has_major ? releases.narrowed(between) : releases;
 }
 
 int not_supported(std::string_view name, Span built_for) {

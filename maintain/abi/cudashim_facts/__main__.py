@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
 from . import packages, store
@@ -37,6 +38,15 @@ def libraries_of(kit: Kit) -> str:
     return "|".join(family.libraries for family in families_of(kit) if family.libraries)
 
 
+def with_version(family: Family, found: Definitions, used: Collection[Package]) -> Definitions:
+    """An installed wheel is known by its package's version, which its headers need not state."""
+    own = [each for each in used if re.fullmatch(rf"{family.wheel}(-cu\d+)?", each.name)]
+    if not family.version_macros or not own:
+        return found
+    others = {key: rest for key, rest in found.items() if key[0] != "version"}
+    return others | {("version", own[0].version): ""}
+
+
 class Workspace:
     def __init__(self, facts: Path, cache: Path) -> None:
         self.facts = facts
@@ -57,7 +67,7 @@ class Workspace:
         toolkit = Kit("cuda", kit.release) if family.traces else Kit.parse(ANY_RUNTIME)
         return [self.fetch(toolkit, "|".join([RUNTIME_PACKAGES, *family.includes]))]
 
-    def generate(self, kit: Kit, folder: Path) -> None:
+    def generate(self, kit: Kit, folder: Path, used: Collection[Package] = ()) -> None:
         folders, families = [folder, *self.fetch_included(kit)], families_of(kit)
         found = {family.name: read_family(family, folders) for family in families}
         if not any(found.values()):
@@ -72,7 +82,7 @@ class Workspace:
             differences = compare_exports(family, exported, headers)
             if family.has_parts:
                 headers, differences = by_file(headers, exports), by_file(differences, exports)
-            self.replace(f"{family.name}.txt", kit, headers)
+            self.replace(f"{family.name}.txt", kit, with_version(family, headers, used))
             if exports:
                 self.replace(f"exports/{family.name}.txt", kit, differences)
         print(f"{kit}: {' '.join(name for name in found if found[name])}")
@@ -90,7 +100,7 @@ class Workspace:
         checksums = {
             package: packages.fetch(package, folder, None, libraries_of(kit)) for package in wanted
         }
-        self.generate(kit, folder)
+        self.generate(kit, folder, wanted)
         self.record(kit, checksums)
 
     def add_folder(self, kit: Kit, folder: Path) -> None:
@@ -151,7 +161,7 @@ def main(arguments: list[str]) -> int:
             print(workspace.cache)
         elif options.command == "regenerate":
             for kit in [Kit.parse(name) for name in options.kits] or workspace.sources:
-                workspace.generate(kit, workspace.fetch(kit))
+                workspace.generate(kit, workspace.fetch(kit), workspace.sources.get(kit, {}))
         elif options.command == "exports":
             workspace.add_exports(Kit.parse(options.kit), options.folders)
         elif options.folder:

@@ -31,6 +31,12 @@ class Family(NamedTuple):
     includes: tuple[str, ...] = ()
     # How the macros with its own version start, if the facts should say which release has which.
     version_macros: str = ""
+    # Its wheel, without a suffix such as -cu12. That one's version goes before the macros.
+    wheel: str = ""
+    # The header with those macros, if it is not the first one.
+    version_header: str = ""
+    # Whether its units are one API under the names of different releases. The first found is read.
+    is_renamed: bool = False
     # Whether it hands programs CUPTI's records and callback data, which no signature reaches.
     traces: bool = False
 
@@ -41,6 +47,9 @@ SOLVER = ("cusolverDn.h", "cusolverSp.h", "cusolverRf.h", "cusolverSp_LOWLEVEL_P
 PROFILER = ("target", "profiler_target", "profiler_host", "range_profiler", "sass_metrics")
 CUPTI = ("cupti.h", *(f"cupti_{part}.h" for part in (*PROFILER, "pcsampling", "pmsampling")))
 NVTX = tuple(f"nvToolsExt{part}.h" for part in ("", "Cuda", "CudaRt", "OpenCL", "Sync"))
+# Without the macro, these headers define each function inline, and declare no export.
+NVTX3 = Unit(tuple(f"nvtx3/{header}" for header in NVTX), ("NVTX_NO_IMPL",))
+BLAS_VERSION = {"version_macros": "CUBLAS_VER_", "version_header": "cublas_api.h"}
 
 # By default a family has the one header ID.h, and its names start with its function prefixes.
 EXCEPTIONS: dict[str, dict[str, Any]] = {
@@ -55,9 +64,17 @@ EXCEPTIONS: dict[str, dict[str, Any]] = {
     "cublas": {
         "symbols": r"cublas(?!Lt)",
         "units": (Unit(("cublas_v2.h", "cublasXt.h")), Unit(("cublas.h",))),
+        **BLAS_VERSION,
     },
-    "cufft": {"units": (Unit(("cufft.h", "cufftXt.h")),)},
-    "cusolver": {"units": (Unit(SOLVER),)},
+    "cublasLt": BLAS_VERSION,
+    "cufft": {"units": (Unit(("cufft.h", "cufftXt.h")),), "version_macros": "CUFFT_VER_"},
+    "curand": {"version_macros": "CURAND_VER_"},
+    "cusolver": {
+        "units": (Unit(SOLVER),),
+        "version_macros": "CUSOLVER_VER_",
+        "version_header": "cusolver_common.h",
+    },
+    "cusparse": {"version_macros": "CUSPARSE_VER_"},
     "nvJitLink": {"exports_inline": True},
     "cupti": {
         "product": "cupti",
@@ -71,9 +88,13 @@ EXCEPTIONS: dict[str, dict[str, Any]] = {
         "has_parts": True,
         "version_macros": "NPP_VER_",
     },
-    "nvjpeg": {"product": "nvjpeg", "libraries": "libnvjpeg"},
+    "nvjpeg": {"product": "nvjpeg", "libraries": "libnvjpeg", "version_macros": "NVJPEG_VER_"},
     "nvvm": {"product": "nvvm", "libraries": "libnvvm"},
-    "nvtx": {"libraries": "libnvToolsExt", "units": (Unit(NVTX),)},
+    "nvtx": {
+        "libraries": "libnvToolsExt|libnvtx3interop",
+        "units": (Unit(NVTX), NVTX3),
+        "is_renamed": True,
+    },
     "nccl": {"libraries": "libnccl"},
     "cufile": {"libraries": "libcufile"},
     "cusparseLt": {"libraries": "libcusparseLt", "includes": ("nvidia-cusparse",)},
@@ -89,6 +110,8 @@ def read_catalog(text: str) -> list[Family]:
         prefixes = re.findall(r"\w+", row.split(".function_prefixes")[1].split("}")[0])
         product = "cuda" if versioning == "toolkit" else name
         family = Family(name, product, "|".join(prefixes), (Unit((f"{name}.h",)),))
+        wheel = re.search(r'\.wheel = "(.*?)"', row)
+        family = family._replace(wheel=wheel[1] if wheel else "")
         families.append(family._replace(**EXCEPTIONS.get(name, {})))
     return families
 

@@ -73,7 +73,7 @@ def exported_name(family: Family, function: Cursor) -> str:
 
 
 def own_version(family: Family, folder: Path) -> Definitions:
-    header = folder / family.units[0].headers[0]
+    header = folder / (family.version_header or family.units[0].headers[0])
     if not family.version_macros or not header.exists():
         return {}
     pattern = rf"#define\s+{family.version_macros}(?:MAJOR|MINOR|PATCH|BUILD)\s+(\d+)"
@@ -97,4 +97,6 @@ def read_family(family: Family, folders: list[Path]) -> Definitions:
                 describer.enum(cursor, cursor.spelling)
         if family.traces:
             describe_traces(cursors, describer)
+        if family.is_renamed:
+            break
     return describer.definitions | own_version(family, folders[0])

@@ -140,3 +140,12 @@ def test_the_committed_facts_are_canonical_and_sourced(tmp_path: Path) -> None:
         assert all(Kit(family.product, release) in sources for release in history)
         store.write_history(tmp_path / "again.txt", history)
         assert (tmp_path / "again.txt").read_text() == path.read_text()
+
+
+def test_a_wheels_version_is_recorded_for_its_own_family(tmp_path: Path, wheel: Path) -> None:
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("include/cufft.h", '#define CUFFT_VER_MAJOR 7\nextern "C" void cufftA();')
+    places = ["--facts", str(tmp_path), "--cache", str(tmp_path / "cache")]
+    wheels = ["pypi:nvidia-curand-cu11=4.3.2.1", "pypi:nvidia-cufft-cu11=1.2.3.4"]
+    assert main([*places, "add", "cuda-1.0", "--packages", *wheels]) == 0
+    assert store.rows(tmp_path / "cufft.txt")[2:] == ["version 1.2.3.4 1.0"]

@@ -105,3 +105,10 @@ def test_the_machines_own_cuda_is_never_read(tmp_path: Path) -> None:
     (tmp_path / "cuda.h").touch()
     with pytest.raises(FactsError, match="add its package"):
         read(tmp_path / "kit", f'#include "{tmp_path}/cuda.h"')
+
+
+def test_a_renamed_family_is_read_under_the_first_name_that_is_there(tmp_path: Path) -> None:
+    family = TOY._replace(units=(Unit(("old.h",)), Unit(("toy.h",))), is_renamed=True)
+    assert set(read(tmp_path, "int toyNew(void);", family)) == {("function", "toyNew")}
+    (tmp_path / "old.h").write_text('extern "C" int toyOld(void);')
+    assert set(read_family(family, [tmp_path])) == {("function", "toyOld")}
