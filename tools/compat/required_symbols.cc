@@ -103,8 +103,10 @@ RequiredSymbols find_required(const loader::LinkMap& map, const std::string& wan
   int consumer = required.consumers.empty() ? loader::nobody
                                             : std::max(map.find_file(required.consumers.front()),
                                                        loader::LinkMap::program);
-  required.toolkits = required.toolkits.narrowed(
-      wanted_toolkits(map, consumer, wanted, required.toolkits).whole_majors());
+  required.toolkits =
+      required.toolkits.narrowed(wanted_toolkits(map, consumer, wanted, required.toolkits,
+                                                 around ? around->packages.get() : nullptr)
+                                     .whole_majors());
   return required;
 }
 

@@ -138,11 +138,8 @@ Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& i
     it.installed = inventory.versions_of(missing.name);
   for (const std::string& name : map.file(missing.requester).needed)
     it.toolkits = it.toolkits.narrowed(toolkits_of(name));
-  if (auto owner = depends_on_major(it.family, it.toolkits) && !contains(missing.name, "/")
-                       ? inventory.packages().owner_of(it.chain.front())
-                       : std::nullopt)
-    it.toolkits =
-        it.toolkits.narrowed(cuda_of(owner->package, inventory.packages()).whole_majors());
+  if (depends_on_major(it.family, it.toolkits) && !contains(missing.name, "/"))
+    it.toolkits = it.toolkits.narrowed(packaged_toolkits(it.chain.front(), inventory.packages()));
   it.toolkits = wanted_toolkits(map, missing.requester, missing.name, it.toolkits);
   if (it.toolkits.known())
     for (Library& library : it.installed)

@@ -20,10 +20,31 @@ Span agreed(const std::vector<int>& majors) {
              : Span{};
 }
 
-// The releases of the loaded CUDA runtime. Unknown if there is none, or if a library of another
-// major is loaded too.
-Span runtime_of(const loader::LinkMap& map) {
+// The names that the process has asked for and got another major's library for. Such a name is an
+// alias's own, or, in a plan, one that the target has been given.
+Strings redirected_names(const loader::LinkMap& map) {
   Strings names;
+  for (const loader::Object& object : map.objects()) {
+    std::string behind = target_behind(object.file);
+    Span served_by = toolkits_of(behind.empty() ? object.file.soname : behind).whole_majors();
+    for (const std::string& name : object.names)
+      if (!toolkits_of(name).overlaps(served_by))
+        names.push_back(name);
+  }
+  return names;
+}
+
+// The releases of the loaded CUDA runtime. Unknown if there is none, or if a library of another
+// major is loaded too. Once a major has been crossed, the loaded libraries are the targets and
+// what those need. Then only the names that were asked for count.
+Span runtime_of(const loader::LinkMap& map) {
+  Strings names = redirected_names(map);
+  if (!names.empty()) {
+    for (const loader::Object& object : map.objects())
+      if (!family_of(object.file.soname) && !elf::is_alias_or_guide(object.file))
+        append(names, object.file.needed);
+    return agreed(majors_of(names));
+  }
   Span runtime;
   for (const loader::Object& object : map.objects()) {
     for (const std::string& name : object.names) {
@@ -112,13 +133,22 @@ Span likely_toolkits(const loader::LinkMap& map, int requester) {
   return own_toolkits(map, requester).narrowed(runtime_of(map));
 }
 
-Span wanted_toolkits(const loader::LinkMap& map, int requester, const std::string& name,
-                     Span known) {
-  if (depends_on_major(family_of(name), known))
+Span packaged_toolkits(const std::string& path, Packages& packages) {
+  std::optional<OwnedFile> owner = packages.owner_of(path);
+  return owner ? cuda_of(owner->package, packages).whole_majors() : Span{};
+}
+
+Span wanted_toolkits(const loader::LinkMap& map, int requester, const std::string& name, Span known,
+                     Packages* packages) {
+  auto is_open = [&] { return depends_on_major(family_of(name), known); };
+  if (is_open())
     known = known.narrowed(toolkits_in_path(name));
-  if (depends_on_major(family_of(name), known) && requester != loader::nobody)
-    known = known.narrowed(likely_toolkits(map, requester));
-  return known;
+  if (!is_open() || requester == loader::nobody)
+    return known;
+  known = known.narrowed(own_toolkits(map, requester));
+  if (is_open() && packages)
+    known = known.narrowed(packaged_toolkits(map.file(requester).path, *packages));
+  return known.narrowed(runtime_of(map));
 }
 
 } // namespace cudashim

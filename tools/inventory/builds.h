@@ -37,11 +37,15 @@ Span own_toolkits(const loader::LinkMap& map, int requester);
 // loaded.
 Span likely_toolkits(const loader::LinkMap& map, int requester);
 
+// The CUDA majors that the package which owns the file is built for, by its records.
+Span packaged_toolkits(const std::string& path, Packages& packages);
+
 // The CUDA for which `requester` wants the library `name`. `known` is what the soname and the
-// requester's links prove. While that leaves the major open, the name's folder and then
-// likely_toolkits narrow it. `requester` may be nobody.
-Span wanted_toolkits(const loader::LinkMap& map, int requester, const std::string& name,
-                     Span known);
+// requester's links prove. While that leaves the major open, these narrow it in turn: the name's
+// folder, the requester's file, its package if `packages` is given, and the process. `requester`
+// may be nobody.
+Span wanted_toolkits(const loader::LinkMap& map, int requester, const std::string& name, Span known,
+                     Packages* packages = nullptr);
 
 // Which version a program means by a name that has none, such as libcudart.so.
 struct BareName {
