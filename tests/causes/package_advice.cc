@@ -42,6 +42,7 @@ TEST_CASE("the package's own CUDA picks the wheel where the soname does not") {
            {"fw-2.0+cu118", "", "libcurand.so.10", "nvidia-curand-cu11"},
            {"fw-2.0", "cuda-toolkit==13.*; extra == 'ctk'", "libcufile.so.0", "nvidia-cufile"},
            {"fw-2.0+cu121", "", "libnvToolsExt.so.1", "'nvidia-nvtx-cu12<12.9'"},
+           {"fw-2.0+cu129", "", "libnvtx3interop.so.1", "'nvidia-nvtx-cu12>=12.9'"},
            {"fw_cu12-2.0", "", "libcusparseLt.so.0", "'nvidia-cusparselt-cu12>=0.7'"},
            {"fw_cu13-2.0", "", "libnvshmem_host.so.3", "'nvidia-nvshmem-cu13==3.*'"},
            {"fw-2.0", "nvidia-cudnn-cu12==8.9.7.29; extra == 'and-cuda'", "libcudnn.so.8",

@@ -83,10 +83,25 @@ std::string suffix_of(std::string_view library) {
   return at == std::string::npos ? "" : name.substr(at + 4);
 }
 
+std::string other_stem_of(std::string_view library) {
+  const Family* family = family_of(library);
+  if (!family || family->successor.soname.empty())
+    return "";
+  std::string stem = stem_of(library), later = stem_of(family->successor.soname);
+  return stem == family->stems[0] ? later : stem == later ? family->stems[0] : "";
+}
+
+bool are_versions_of_one(std::string_view library, std::string_view other) {
+  std::string stem = stem_of(other);
+  return stem_of(library) == stem || (!stem.empty() && other_stem_of(library) == stem);
+}
+
 Span releases_of(std::string_view soname) {
   const Family* family = family_of(soname);
   if (!family || family->versioning == Versioning::driver)
     return {};
+  if ((base_name(soname) + '.').starts_with(family->successor.soname + '.'))
+    return family->successor.releases;
   std::string suffix = suffix_of(soname);
   for (const Soname& known : family->sonames)
     if (suffix == known.suffix && stem_of(soname) != family->builtins)

@@ -17,6 +17,16 @@ struct Soname {
   Span releases;
 };
 
+// What follows a family's `wheel` in a requirement, by CUDA major.
+using WheelEndings = std::vector<std::pair<int, const char*>>;
+
+// The name under which a family's main library continues. Its stem is one of the family's too.
+struct Successor {
+  std::string soname;
+  Span releases;
+  WheelEndings wheels;
+};
+
 struct Family {
   std::string id; // Also its name for the smoke runner and in abi/facts/.
   Strings stems;  // File names up to ".so", as globs. The first is the main library.
@@ -35,8 +45,8 @@ struct Family {
   std::string leader;   // The id of a family that it must be of one release with.
   // From a CUDA major on, the oldest major of its own that has a wheel.
   std::vector<std::pair<int, int>> oldest_wheels;
-  // Where the soname gives no version: what follows `wheel` in the requirement, by CUDA major.
-  std::vector<std::pair<int, const char*>> wheels;
+  WheelEndings wheels; // Where the soname gives no version.
+  Successor successor;
   std::string wheel_folder,
       system_package;  // Where they do not follow from `wheel` and the toolkit.
   std::string matters; // What its absence costs a job, if less than the GPU.
@@ -70,6 +80,11 @@ Strings library_prefixes();
 // "libcublas.so.9.0" has the stem "libcublas" and the suffix "9.0".
 std::string stem_of(std::string_view library);
 std::string suffix_of(std::string_view library);
+
+// The stem that a renamed library has in its other releases, earlier or later. Otherwise "".
+std::string other_stem_of(std::string_view library);
+// Whether two names are versions of one library: by their stem, or because it was renamed.
+bool are_versions_of_one(std::string_view library, std::string_view other);
 
 // The family's releases that have this soname.
 Span releases_of(std::string_view soname);

@@ -50,8 +50,10 @@ bool has_build_for(const Family& family, const std::string& soname, int cuda) {
 std::string wheel_requirement(const Family& family, const std::string& soname, int cuda) {
   bool own = family.versioning == Versioning::own;
   if (!has_package_for_soname(family)) {
-    auto row = ranges::find(family.wheels, cuda, &std::pair<int, const char*>::first);
-    return row == family.wheels.end() ? "" : family.wheel + row->second;
+    const WheelEndings& endings =
+        other_stem_of(soname) == family.stems[0] ? family.successor.wheels : family.wheels;
+    auto row = ranges::find(endings, cuda, &WheelEndings::value_type::first);
+    return row == endings.end() ? "" : family.wheel + row->second;
   }
   bool has_suffix = own || wheels_of(cuda) == Wheels::suffixed;
   int major = parse_span(suffix_of(soname)).first.major;
@@ -78,7 +80,7 @@ std::string wheel_requirement(const Tool& tool, int cuda) {
 std::string wheel_folder(const Family& family, int cuda) {
   // Only the toolkit's own wheels have lost their suffix.
   bool is_toolkit = family.versioning == Versioning::toolkit ||
-                    wheel_requirement(family, "", cuda) == family.wheel;
+                    wheel_requirement(family, family.successor.soname, cuda) == family.wheel;
   return family.wheel_folder.empty() ? wheel_root(family.wheel, is_toolkit, cuda) + "/lib"
                                      : family.wheel_folder;
 }

@@ -24,12 +24,15 @@ std::vector<Library> installed_versions(const loader::LinkMap& map, Inventory& i
                                         const std::string& name, const Strings& preferred) {
   std::vector<Library> found;
   for (const loader::Object& object : map.objects())
-    if (!object.file.soname.empty() && stem_of(object.file.soname) == stem_of(name) &&
+    if (!object.file.soname.empty() && are_versions_of_one(object.file.soname, name) &&
         target_behind(object.file).empty())
       found.push_back(inventory.library_at(object.file.path));
   for (const std::string& path : preferred)
     found.push_back(inventory.library_at(path));
-  for (const Library& library : inventory.versions_of(name))
+  std::vector<Library> listed = inventory.versions_of(name);
+  if (std::string renamed = other_stem_of(name); !renamed.empty())
+    append(listed, inventory.versions_of(renamed));
+  for (const Library& library : listed)
     if (map.find(library.soname) == loader::nobody && !has(preferred, library.path()))
       found.push_back(library);
   return found;

@@ -242,7 +242,7 @@ bool is_for_another_major(const RequiredSymbols& required, const Library& target
 Judgement judge(RequiredSymbols& required, const Library& target, bool has_moved) {
   if (!target.file.ok())
     return {Verdict::unsafe, {"{problem}", target.file.problem}};
-  if (required.family && target.family && stem_of(required.wanted) != stem_of(target.soname))
+  if (required.family && target.family && !are_versions_of_one(required.wanted, target.soname))
     return {Verdict::unsafe, {"it is another library, {other_library}", target.soname}};
   bool same = is_same_library(required.wanted, target);
   if (same && !is_for_another_major(required, target))

@@ -60,7 +60,7 @@ Judgement judge_beside_loaded(const loader::LinkMap& map, Inventory& inventory,
   for (const loader::Object& object : map.objects()) {
     const std::string& soname = object.file.soname;
     if (group.empty() || release_group(family_of(soname)) != group ||
-        stem_of(soname) == stem_of(target.soname))
+        are_versions_of_one(soname, target.soname))
       continue;
     // A member counts if it serves the program's release, under its own name or an alias's, or if
     // the target itself would call it.

@@ -113,7 +113,7 @@ std::vector<OtherPackages::OwnCopy> OtherPackages::own_copies(const loader::Link
   std::vector<OwnCopy> copies;
   for (const elf::File& consumer : cuda_consumers())
     for (const std::string& name : consumer.needed)
-      if (stem_of(name) == stem && map.find(name) == loader::nobody)
+      if (are_versions_of_one(name, stem) && map.find(name) == loader::nobody)
         if (std::optional<elf::File> copy = map.search(name, consumer).found)
           copies.push_back({consumer.path, copy->path});
   return copies;

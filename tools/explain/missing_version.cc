@@ -51,6 +51,10 @@ std::optional<Cause> other_version(const Case& it) {
   for (const Library& library : it.installed)
     if (library.excluded.empty())
       usable.push_back(&library);
+  if (std::string renamed = other_stem_of(it.missing.name); !renamed.empty())
+    for (const Library& library : it.inventory.versions_of(renamed))
+      if (library.excluded.empty())
+        usable.push_back(&library);
   // The parts of a family can have other names in each major, as cuDNN's have.
   if (usable.empty() && it.family && it.family->versioning == Versioning::own &&
       releases_of(it.missing.name).known())
