@@ -73,6 +73,8 @@ const Field* find_field(const Fields& fields, std::string_view path) {
 }
 
 EnumChange compare_enums(const Type& built, const Type& offered) {
+  if (&built == &offered)
+    return {.kept = built.members.size()};
   std::unordered_map<std::string_view, const Member*> by_name;
   for (const Member& enumerator : offered.members)
     by_name.emplace(enumerator.name, &enumerator);

@@ -58,7 +58,7 @@ std::string HandedOut::first_difference(std::string_view types) {
     for (Release offered : offered_)
       for (std::string_view name : names) {
         const Type *old = facts_.type(name, built), *now = facts_.type(name, offered);
-        if (!old || !now)
+        if (!old || !now || old == now)
           continue;
         const std::string& found =
             differences_.between(*without_kind(old), *without_kind(now), Flow::out);

@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include "base/snapshot.h"
 #include "shim/shared/characters.h"
 
 #include <cstring>
@@ -14,6 +15,32 @@
 namespace cudashim {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+std::string resolve_links(const std::string& path) {
+  std::error_code ignored;
+  return fs::canonical(path, ignored);
+}
+
+// std::filesystem splits the path of each entry, which takes five times as long.
+Strings read_folder(const std::string& path) {
+  Strings names;
+  std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr)
+    if (std::string_view name = entry->d_name; name != "." && name != "..")
+      names.emplace_back(name);
+  ranges::sort(names);
+  return names;
+}
+
+// 0 if there is no such file.
+mode_t type_of(const std::string& path) {
+  struct stat status;
+  return stat(path.c_str(), &status) == 0 ? status.st_mode & S_IFMT : 0;
+}
+
+} // namespace
 
 // These two are on hot paths, where fs::path is too slow: it first splits the whole path.
 std::string base_name(std::string_view path) {
@@ -35,18 +62,15 @@ std::string absolute_path(const std::string& path, const std::string& base) {
 }
 
 std::string real_path(const std::string& path) {
-  std::error_code ignored;
-  return fs::canonical(path, ignored);
+  return Snapshot::answer<resolve_links>(path);
 }
 
 bool is_folder(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
+  return S_ISDIR(type_of(path));
 }
 
 bool is_file(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
+  return S_ISREG(type_of(path));
 }
 
 bool is_executable(const std::string& path) {
@@ -54,9 +78,9 @@ bool is_executable(const std::string& path) {
 }
 
 bool is_dangling_link(const std::string& path) {
-  std::error_code error;
-  return fs::is_symlink(path, error) && !fs::exists(path, error) &&
-         error != std::errc::permission_denied;
+  struct stat status;
+  return lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode) &&
+         stat(path.c_str(), &status) != 0 && errno != EACCES;
 }
 
 bool same_file(const std::string& a, const std::string& b) {
@@ -88,15 +112,8 @@ std::string open_folder_above(const std::string& folder) {
   return "";
 }
 
-// std::filesystem splits the path of each entry, which takes five times as long.
 Strings list_folder(const std::string& path) {
-  Strings names;
-  std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
-  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr)
-    if (std::string_view name = entry->d_name; name != "." && name != "..")
-      names.emplace_back(name);
-  ranges::sort(names);
-  return names;
+  return Snapshot::answer<read_folder>(path.ends_with('/') ? path : path.empty() ? "" : path + '/');
 }
 
 Strings expand_pattern(const std::string& root, std::string_view pattern) {

@@ -53,9 +53,15 @@ bool contains(std::string_view text, std::string_view part) {
 }
 
 bool matches(std::string_view glob, std::string_view text) {
-  // Most texts fail on the glob's fixed start, which spares the copy.
-  return text.starts_with(glob.substr(0, glob.find_first_of("*?"))) &&
-         glob_matches(glob.data(), glob.data() + glob.size(), std::string(text).c_str());
+  // Most texts fail on the glob's fixed start or end, which spares the copy.
+  size_t size = std::min(glob.size(), text.size());
+  for (size_t at = 0; at < size && glob[at] != '*'; ++at)
+    if (glob[at] != text[at] && glob[at] != '?')
+      return false;
+  for (size_t at = 1; at <= size && glob[glob.size() - at] != '*'; ++at)
+    if (glob[glob.size() - at] != text[text.size() - at] && glob[glob.size() - at] != '?')
+      return false;
+  return glob_matches(glob.data(), glob.data() + glob.size(), std::string(text).c_str());
 }
 
 bool has(const Strings& list, std::string_view item) {
@@ -103,7 +109,15 @@ std::string printable(std::string_view text) {
 }
 
 std::string digest(std::string_view text) {
-  uint64_t hash = hash_bytes(text.data(), text.size());
+  // An alias is checked at each use, so a long text goes in eight bytes at a time.
+  constexpr size_t longest_plain = 4096;
+  uint64_t hash = hash_bytes("", 0);
+  for (uint64_t word = 0; text.size() > longest_plain; text.remove_prefix(sizeof word)) {
+    memcpy(&word, text.data(), sizeof word);
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    hash ^= hash >> 32;
+  }
+  hash = hash_bytes(text.data(), text.size(), hash);
   std::string result;
   for (int shift = 60; shift >= 0; shift -= 4)
     result += hex_digits[(hash >> shift) & 15];

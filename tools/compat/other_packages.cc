@@ -5,7 +5,9 @@
 #include "base/files.h"
 #include "inventory/builds.h"
 
+#include <fcntl.h>
 #include <filesystem>
+#include <sys/stat.h>
 
 namespace cudashim {
 namespace {
@@ -55,11 +57,11 @@ struct Scan {
 // Installing or removing a package changes the folder, or one of those in it.
 std::string state_of(const std::string& root) {
   std::string state = file_identity(root);
-  std::error_code ignored;
+  Fd folder(open(root.c_str(), O_PATH | O_CLOEXEC));
   for (const std::string& name : is_packages_folder(root) ? list_folder(root) : Strings{})
-    if (!name.ends_with("-info"))
-      state +=
-          cat(' ', fs::last_write_time(cat(root, '/', name), ignored).time_since_epoch().count());
+    if (struct stat status;
+        !name.ends_with("-info") && fstatat(folder.get(), name.c_str(), &status, 0) == 0)
+      state.append(reinterpret_cast<const char*>(&status.st_mtim), sizeof status.st_mtim);
   return state;
 }
 

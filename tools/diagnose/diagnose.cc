@@ -4,6 +4,7 @@
 #include "diagnose/diagnose.h"
 
 #include "base/files.h"
+#include "base/snapshot.h"
 #include "diagnose/examine.h"
 #include "diagnose/plans.h"
 #include "explain/refusals.h"
@@ -198,6 +199,7 @@ subject::Load foresee(const loader::Load& load) {
 }
 
 Diagnosis diagnose(const Context& context, const Subject& subject) {
+  Snapshot snapshot;
   Diagnosis result =
       std::visit([&context](const auto& it) { return examine(context, it); }, subject);
   for (Finding& finding : result.findings)

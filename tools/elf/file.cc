@@ -1,6 +1,7 @@
 #include "elf/file.h"
 
 #include "base/arch.h"
+#include "base/snapshot.h"
 #include "elf/reader.h"
 
 namespace cudashim::elf {
@@ -40,9 +41,7 @@ std::string architecture_of(const Elf32_Ehdr& header) {
                                          : "another processor";
 }
 
-} // namespace
-
-File read(const std::string& path) {
+File read_anew(const std::string& path) {
   auto failed = [&path](State state, const std::string& problem) {
     return File{path, state, problem};
   };
@@ -74,6 +73,12 @@ File read(const std::string& path) {
   } catch (const Damaged& damage) {
     return failed(State::damaged, damage.why);
   }
+}
+
+} // namespace
+
+File read(const std::string& path) {
+  return Snapshot::answer<read_anew>(path);
 }
 
 } // namespace cudashim::elf

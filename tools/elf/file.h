@@ -63,13 +63,16 @@ public:
   explicit Exports(const std::string& path);
   // The definition of that version, or else the default one. Null if there is none.
   const Symbol* find(const std::string& name, const std::string& version = "") const;
-  bool defines(const std::string& name) const { return symbols_.contains(name); }
+  bool defines(const std::string& name) const { return !named(name).empty(); }
   Strings functions() const;
   // Those of `symbols` that are neither here nor weak.
   Strings lacking(const Symbols& symbols) const;
 
 private:
-  std::multimap<std::string, Symbol, std::less<>> symbols_;
+  std::vector<const Symbol*> named(const std::string& name) const;
+
+  Symbols symbols_;
+  std::vector<std::pair<size_t, size_t>> by_hash_; // The hash of a name, and its index. Sorted.
 };
 
 // The whole strings among the file's constants that are one word and begin with one of `prefixes`.

@@ -1,3 +1,4 @@
+#include "base/snapshot.h"
 #include "elf/definitions.h"
 #include "elf/file.h"
 #include "elf/reader.h"
@@ -100,10 +101,14 @@ Symbols symbols_of(const std::string& path, bool defined) {
   }
 }
 
+Symbols read_imports(const std::string& path) {
+  return symbols_of(path, false);
+}
+
 } // namespace
 
 Symbols imports(const std::string& path) {
-  return symbols_of(path, false);
+  return Snapshot::answer<read_imports>(path);
 }
 
 Symbols exports(const std::string& path) {
@@ -151,24 +156,36 @@ bool Definitions::has(Name name) const {
   return false;
 }
 
-Exports::Exports(const std::string& path) {
-  for (Symbol& symbol : exports(path))
-    symbols_.emplace(std::string(symbol.name), std::move(symbol));
+Exports::Exports(const std::string& path) : symbols_(exports(path)) {
+  for (size_t at = 0; at < symbols_.size(); ++at)
+    by_hash_.emplace_back(std::hash<std::string>()(symbols_[at].name), at);
+  ranges::sort(by_hash_);
+}
+
+std::vector<const Symbol*> Exports::named(const std::string& name) const {
+  std::vector<const Symbol*> all;
+  size_t hash = std::hash<std::string>()(name);
+  for (auto entry = ranges::lower_bound(by_hash_, std::pair(hash, size_t{0}));
+       entry != by_hash_.end() && entry->first == hash; ++entry)
+    if (symbols_[entry->second].name == name)
+      all.push_back(&symbols_[entry->second]);
+  return all;
 }
 
 const Symbol* Exports::find(const std::string& name, const std::string& version) const {
   const Symbol* found = nullptr;
-  for (auto [entry, end] = symbols_.equal_range(name); entry != end; ++entry)
-    if (entry->second.version == version || (!found && !entry->second.hidden))
-      found = &entry->second;
+  for (const Symbol* symbol : named(name))
+    if (symbol->version == version || (!found && !symbol->hidden))
+      found = symbol;
   return found;
 }
 
 Strings Exports::functions() const {
   Strings names;
-  for (const auto& [name, symbol] : symbols_)
+  for (const Symbol& symbol : symbols_)
     if (symbol.is_function && !symbol.hidden)
-      names.push_back(name);
+      names.push_back(symbol.name);
+  ranges::sort(names);
   return names;
 }
 

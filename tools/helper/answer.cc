@@ -8,6 +8,7 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 namespace cudashim {
@@ -191,6 +192,7 @@ Strings stems_for(const Rules& rules) {
 // that it runs. Only Ctrl-C should end them. It has no stderr, and no file that it opens may become
 // one.
 void settle_in() {
+  mallopt(M_ARENA_MAX, 1); // Its threads take turns, and each new heap would cost time.
   signal(SIGCHLD, SIG_DFL);
   sigset_t interrupt;
   sigemptyset(&interrupt);
