@@ -33,7 +33,7 @@ add_dependencies(smoke-tests gpu-tests)
 cudashim_suite(abi cudashim_core cudashim_adapt ${CMAKE_DL_LIBS})
 cudashim_suite(oracle)
 cudashim_suite(released dep_json)
-foreach(folder unit shim redirect causes commands report)
+foreach(folder unit shim redirect causes commands report fix)
   cudashim_suite(${folder} cudashim_core smoke_support)
 endforeach()
 

@@ -29,7 +29,8 @@ cudashim_layer(diagnose compat explain)
 cudashim_layer(helper diagnose smoke)
 cudashim_layer(health diagnose)
 cudashim_layer(report cache catalog config finding)
-cudashim_layer(commands health helper report)
+cudashim_layer(fix health report smoke)
+cudashim_layer(commands fix helper)
 
 target_link_libraries(base_headers INTERFACE dep_spdlog) # It brings fmt.
 target_link_libraries(base_layer PRIVATE dep_json)
@@ -43,6 +44,13 @@ target_sources(abi_layer PRIVATE abi/embedded.S)
 set_source_files_properties(abi/embedded.S PROPERTIES
   OBJECT_DEPENDS "${fact_files}" COMPILE_OPTIONS "-Wa,-I${CMAKE_CURRENT_SOURCE_DIR}/abi")
 
+# The tool copies hook.py into the environments that it enables.
+file(READ fix/hook.py hook)
+file(CONFIGURE OUTPUT hook_text.cc @ONLY
+  CONTENT "namespace cudashim { const char* hook_text = R\"hook(@hook@)hook\"; }\n")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS fix/hook.py)
+target_sources(fix_layer PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/hook_text.cc)
+
 add_library(cudashim_base STATIC)
 target_link_libraries(cudashim_base PUBLIC catalog_headers PRIVATE base_layer catalog_layer)
 
@@ -50,7 +58,7 @@ find_package(Threads REQUIRED) # Before glibc 2.34, threads are a library of the
 add_library(cudashim_core STATIC)
 target_link_libraries(cudashim_core PUBLIC cudashim_base Threads::Threads)
 foreach(folder abi config cache elf loader inventory finding explain compat smoke diagnose helper
-    health report)
+    health report fix)
   target_link_libraries(cudashim_core PUBLIC ${folder}_headers PRIVATE ${folder}_layer)
 endforeach()
 

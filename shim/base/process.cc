@@ -58,7 +58,8 @@ void read_settings() {
   process.json = is_word(format, "json");
   process.follow = follow == "1";
   process.redirects =
-      !is_word(rules, "off") && (!rules.empty() || !plain_setting("CUDASHIM_RULES").empty());
+      !is_word(rules, "off") && (!rules.empty() || !plain_setting("CUDASHIM_RULES").empty() ||
+                                 setting("CUDASHIM_ENABLED").starts_with("/"));
   process.has_settings = true;
   parse_level(level, process.level);
   if (View session = setting(protocol::session_variable); !session.empty())

@@ -10,7 +10,8 @@ inline constexpr char variable_prefix[] = "CUDASHIM_";
 // clang-format off
 inline constexpr char variable_names[][16] = {
     "LOG", "LOG_FILE", "LOG_FORMAT", "IGNORE", "REDIRECT", "RULES", "SEARCH", "SEARCH_DEFAULTS",
-    "VERIFY", "CACHE", "FOLLOW", "SMOKE_TIMEOUT", "HELPER_TIMEOUT", "SEARCH_TIMEOUT"};
+    "VERIFY", "CACHE", "FOLLOW", "SMOKE_TIMEOUT", "HELPER_TIMEOUT", "SEARCH_TIMEOUT",
+    "STORE", "ENABLED"};
 // clang-format on
 
 // Whether a name, or a NAME=VALUE entry, begins with CUDASHIM_ and means nothing.
@@ -25,9 +26,9 @@ constexpr bool is_unknown_variable(std::string_view entry) {
   for (const char* known : variable_names)
     if (name == known)
       return false;
-  // `cudashim run`, the tests and the build scripts set these.
-  return !name.starts_with("SESSION") && name != "REAL" && name != "CMAKE_FLAGS" &&
-         !name.starts_with("TEST_");
+  // `cudashim run`, an enabled environment, the tests and the build scripts set these.
+  return !name.starts_with("SESSION") && name != "ENABLED_START" && name != "REAL" &&
+         name != "CMAKE_FLAGS" && !name.starts_with("TEST_");
 }
 
 // Also trims what pasting leaves and nobody sees: no-break and zero-width spaces, byte-order marks.

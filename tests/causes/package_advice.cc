@@ -29,8 +29,8 @@ struct Recorded : Stage {
   }
   // The first command for a package's extension that misses `soname`.
   std::string command_for(const std::string& soname, const Strings& flags = {}) const {
-    std::string line =
-        failure({consumer(site + "fw/ext.so", soname, {"f"}, flags)})["fixes.0.command"];
+    std::string line = fix_of_kind(failure({consumer(site + "fw/ext.so", soname, {"f"}, flags)}),
+                                   "install")["command"];
     return line.substr(0, line.find(" && export"));
   }
 };
@@ -62,7 +62,7 @@ TEST_CASE("a toolkit's wheel does not overwrite another major's file of the same
   CHECK_LACKS(env.command_for("libcublas.so.11"), "--target");
   std::string user = env.consumer(env.site + "fw/ext.so", "libcublas.so.11", {"f"},
                                   {env.absent("libcusolver.so.11", {"g"})});
-  CHECK_CONTAINS(env.failure({user})["fixes.0.command"], "--target");
+  CHECK_CONTAINS(env.failure({user})["fixes"], "--target");
 }
 
 TEST_CASE("a framework's own file tells its CUDA") {

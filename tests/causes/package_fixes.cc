@@ -94,7 +94,11 @@ TEST_CASE("a library that would replace or overwrite another package's goes besi
            "cudnnCreate", {cat(wheel, "==", version)});
   env.shell("pip install framework; pip install --no-deps engine");
   std::string before = env.shell("pip freeze");
-  CHECK(env.cured(env.failure("engine"), "framework, engine") == "9\n8\n");
+  // `cudashim fix` comes first, and then the same by hand.
+  Record record = env.failure("engine");
+  CHECK(
+      contains(env.after(record["fixes.1.command"], env.importing("framework, engine")), "9\n8\n"));
+  CHECK(env.cured(record, "framework, engine") == "9\n8\n");
   CHECK(env.shell("pip freeze") == before);
 }
 

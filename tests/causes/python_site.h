@@ -69,8 +69,10 @@ struct PythonSite : Stage {
   // Runs the first fix, and returns what the imports then print.
   std::string cured(const Record& record, const std::string& packages_in_order) const {
     REQUIRE(!record["fixes.0.command"].empty());
-    return shell(cat("{ ", record["fixes.0.command"], "; } >&2\n", shell_quote(interpreter),
-                     " -c 'import ", packages_in_order, '\''));
+    std::string consent =
+        record["fixes.0.command"].starts_with(built("bin/cudashim")) ? " --yes" : "";
+    return shell(cat("{ ", record["fixes.0.command"], consent, "; } >&2\n",
+                     shell_quote(interpreter), " -c 'import ", packages_in_order, '\''));
   }
 
   std::string base = find_program("python3"), interpreter, site;

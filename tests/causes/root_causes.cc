@@ -46,7 +46,9 @@ TEST_CASE("a package for another release of what it links to is the cause, and n
           {"details.installed_version", "2.16.0+cu130"},
           {"fixes.0.command", command},
           {"fixes.1.kind", "advice"},
-          {"fixes.2", ""}});
+          {"fixes.2.command",
+           cat(built("bin/cudashim"), " fix --python ", site.interpreter, " --packages")},
+          {"fixes.3", ""}});
   Run doctor = site.cudashim({"doctor", "--json", "--python", site.interpreter});
   CHECK(doctor.status == 1);
   CHECK_CONTAINS(parse_document(doctor.out)["findings"], command);

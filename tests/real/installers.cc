@@ -39,8 +39,8 @@ struct Project : PythonSite {
 const std::string project_table =
     "[project]\nname = 'job'\nversion = '1'\nrequires-python = '>=3.9'\n";
 
-TEST_CASE("uv add cures the job, and a sync keeps that", "[installers]") {
-  Project env;
+// It has addon 1 beside base 2.
+void make_uv_project(Project& env) {
   for (int release : {1, 2}) {
     std::string function = cat("_ZN3c102f", release, "Ev");
     std::string base = env.extension("base", returning(release, {"answer", function}));
@@ -55,6 +55,24 @@ TEST_CASE("uv add cures the job, and a sync keeps that", "[installers]") {
           env / "index", "']\n"));
   env.shell("cd 'my job'; uv lock -P addon==1.0; uv sync; uv pip install --no-deps base==2.0");
   env.use(env / "my job/.venv");
+}
+
+TEST_CASE("fix --packages records its change in a uv project, and undoes both", "[installers]") {
+  Project env;
+  make_uv_project(env);
+  std::string fix = built("bin/cudashim") + " fix --yes --python 'my job/.venv' ";
+  std::string files = "cd 'my job'; cat pyproject.toml uv.lock; uv pip list -q",
+              before = env.shell(files);
+  env.shell(fix + "--packages");
+  CHECK(env.shell("cd 'my job'; uv sync; uv run python -c 'import engine, base, addon'") ==
+        "11\n2\n2\n");
+  env.shell(fix + "--undo");
+  CHECK(env.shell(files) == before);
+}
+
+TEST_CASE("uv add cures the job, and a sync keeps that", "[installers]") {
+  Project env;
+  make_uv_project(env);
   CHECK(env.cured(env.failure("base, addon"), "base, addon") == "2\n2\n");
   CHECK(env.cured(env.failure("engine"), "engine") == "11\n");
   CHECK(env.shell("cd 'my job'; uv sync; uv run python -c 'import engine, base, addon'") ==

@@ -48,8 +48,8 @@ struct Pipe {
     _exit(127);
   signal(SIGPIPE, SIG_DFL);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-  dup2(out, STDOUT_FILENO);
-  dup2(err, STDERR_FILENO);
+  dup2(command.is_shown ? STDERR_FILENO : out, STDOUT_FILENO);
+  dup2(command.is_shown ? STDERR_FILENO : err, STDERR_FILENO);
   Strings entries = environment_entries(command.environment);
   if (command.folder.empty() || chdir(command.folder.c_str()) == 0)
     execve(command.arguments[0].c_str(), c_array(command.arguments).data(),
@@ -170,13 +170,13 @@ Outcome run_to_end(const Command& command) {
   auto deadline = command.time_limit;
   for (bool ended = false; !ended;) {
     pollfd pipes[] = {{out.reader.get(), POLLIN, 0}, {err.reader.get(), POLLIN, 0}};
-    poll(pipes, 2, out.reader || err.reader ? 100 : 1);
+    poll(pipes, 2, out.reader || err.reader ? 100 : command.is_shown ? 20 : 1);
     int status = 0;
     ended = waitpid(child, &status, WNOHANG) != 0;
     if (ended) {
       outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
       outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    } else if (watch.read() > deadline) {
+    } else if (watch.read() > deadline || (!outcome.timed_out && command.stop && command.stop())) {
       kill(child, SIGKILL);
       // A process stuck inside a driver may outlive SIGKILL, so the wait for it is bounded too.
       ended = std::exchange(outcome.timed_out, true);

@@ -62,6 +62,8 @@ struct Command {
   std::function<void()> while_waiting; // Called a few times a second.
   // Called as often, with all that the program has written to stdout so far.
   std::function<void(const std::string&)> watch_output;
+  bool is_shown = false;      // It writes to our stderr, and so the outcome has no output.
+  std::function<bool()> stop; // Called as often. Once it says so, the time is up.
 };
 
 struct Outcome {

@@ -183,6 +183,23 @@ std::string Cache::folder_with_link(const std::string& path) {
   return link.empty() ? "" : dir_name(link);
 }
 
+// LD_PRELOAD cannot hold a blank or a colon, so such a path is reached through a link.
+std::string Cache::preloadable_shim() {
+  std::string shim = own_file("lib/libcudashim.so");
+  if (!is_file(shim) || shim.find_first_of(": ") == std::string::npos)
+    return is_file(shim) ? shim : "";
+  return make_link(shim, base_name(shim));
+}
+
+std::string why_not_preloadable() {
+  std::string shim = own_file("lib/libcudashim.so");
+  return is_file(shim)
+             ? phrase(
+                   "LD_PRELOAD cannot hold the blank or colon in {}, and no link to it can be made",
+                   shim)
+             : shim + " is missing; install cudashim again";
+}
+
 // As much of the path as can be is kept, since libraries find their other files from it.
 std::string Cache::plain_path_to(const std::string& path) {
   size_t last = path.find_last_of(": ");

@@ -37,6 +37,9 @@ public:
   // can name. "" if none can be made.
   std::string folder_with_link(const std::string& path);
 
+  // The shim, by a path that LD_PRELOAD can hold. "" if there is none.
+  std::string preloadable_shim();
+
   // A path to the same file that LD_PRELOAD can hold: with no blank or colon.
   // "" if none can be made.
   std::string plain_path_to(const std::string& path);
@@ -62,6 +65,9 @@ private:
   bool checked_ = false, holds_code_ = true;
   std::string complaint_;
 };
+
+// Why preloadable_shim gives nothing.
+std::string why_not_preloadable();
 
 // For a path in a log, whose file may be on another host: whether it is named as our files are.
 bool is_named_as_stored(const std::string& path);

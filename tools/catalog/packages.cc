@@ -41,6 +41,11 @@ const Family* family_of_wheel(const std::string& wheel) {
   return found == families().end() ? nullptr : &*found;
 }
 
+std::string soname_of_last(const std::string& stem, const Span& toolkits) {
+  Release last = cuda_release(toolkits.last).release;
+  return soname_in(stem, {last, last});
+}
+
 bool has_build_for(const Family& family, const std::string& soname, int cuda) {
   int major = parse_span(suffix_of(soname)).first.major;
   return ranges::none_of(family.oldest_wheels,

@@ -16,6 +16,9 @@ bool has_package_for_soname(const Family& family);
 bool is_wheel_of(const Family& family, const std::string& wheel);
 const Family* family_of_wheel(const std::string& wheel);
 
+// The soname in the last release of `toolkits`, which is the one that a package manager takes.
+std::string soname_of_last(const std::string& stem, const Span& toolkits);
+
 // False if that major of the library ended before that CUDA, as cuDNN 8 did before CUDA 13.
 bool has_build_for(const Family& family, const std::string& soname, int cuda);
 // "nvidia-cudnn-cu12==8.*".

@@ -45,6 +45,26 @@ struct Arguments {
   std::string get(std::string_view flag) const { return value_of(options, flag); }
 };
 
+inline const OptionSpec python_option{
+    "--python", "PYTHON",
+    "An interpreter or an environment's folder, instead of the python on PATH"};
+inline const OptionSpec gpu_option{
+    "--gpu", "X.Y", "Judge for a GPU of this compute capability, such as one that is not here"};
+inline const OptionSpec driver_option{
+    "--driver", "N", "Judge for this driver, such as 535 or 535.104.05, instead of the one here"};
+inline const OptionSpec yes_option{"--yes", "", "Do not ask"};
+
+// options.cc
+// Sets the variables of the `run_options` that are given, with paths that hold in any folder.
+// Returns what is wrong with one, or "".
+std::string read_run_options(const Arguments& arguments, Environment& variables);
+// These give 0 or "" without the option, and throw BadRequest for a bad value. A driver's branch
+// stands for any of its versions.
+int capability_in(const Arguments& arguments);
+std::string driver_in(const Arguments& arguments);
+// With --yes, or if the user at the terminal says so. Otherwise it prints why not.
+bool has_consent(const Arguments& arguments, const std::string& question);
+
 // A command's positional arguments.
 struct Words {
   static constexpr int many = -1;

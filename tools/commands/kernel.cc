@@ -51,18 +51,9 @@ int kernel_command(const Arguments& arguments) {
   if (folder.empty())
     return fail("HOME is not set; name a place with --prefix");
 
-  Environment chosen{{"HOME", value_of(environment, "HOME")}};
-  for (const OptionSpec& option : run_options)
-    if (arguments.has(option.flag))
-      chosen[option.variable] = arguments.get(option.flag);
-  Settings settings = read_settings(chosen, "");
-  if (!settings.problem.empty())
-    return fail(settings.problem);
-  // The kernel starts in its notebook's folder.
-  chosen["CUDASHIM_SEARCH"] = join(settings.search, ":");
-  chosen["CUDASHIM_LOG_FILE"] = settings.log_file;
-  if (arguments.has("--rules"))
-    chosen["CUDASHIM_RULES"] = user_path(chosen["CUDASHIM_RULES"], "", chosen["HOME"]);
+  Environment chosen; // The kernel starts in its notebook's folder.
+  if (std::string problem = read_run_options(arguments, chosen); !problem.empty())
+    return fail(problem);
 
   // Unlike `doctor`, a kernel can also use a script that starts the interpreter.
   std::string given = arguments.has("--python") ? arguments.get("--python") : "python3";

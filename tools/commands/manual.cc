@@ -32,6 +32,9 @@ constexpr Term variables[] = {
     {"CUDASHIM_HELPER_TIMEOUT", "Seconds that the shim waits for a helper that has gone silent."},
     {"CUDASHIM_CACHE", "The folder for aliases, guides and smoke results; by default cudashim in "
                        "XDG_CACHE_HOME or ~/.cache."},
+    {"CUDASHIM_STORE", "The folder for the libraries that cudashim fix downloads; by default "
+                       "cudashim/store in XDG_DATA_HOME or ~/.local/share."},
+    {"CUDASHIM_ENABLED", "off starts the Python of an enabled environment without the shim."},
     {"CUDASHIM_FOLLOW", "1 keeps the shim in children whose environment was cleared. cudashim run "
                         "sets it."},
 };

@@ -69,24 +69,6 @@ Directions with_helper(const Environment& environment, const std::function<void(
   return helper.answer.directions;
 }
 
-// LD_PRELOAD cannot hold a blank or a colon, so such a path is reached through a link. "" on
-// failure.
-std::string preloadable_shim(const Settings& settings, const Environment& environment) {
-  std::string shim = own_file("lib/libcudashim.so");
-  if (!is_file(shim)) {
-    print_error(shim + " is missing; install cudashim again");
-    return "";
-  }
-  if (shim.find_first_of(": ") == std::string::npos)
-    return shim;
-  if (std::string folder = Cache(settings.cache, environment).folder_with_link(shim);
-      !folder.empty())
-    return folder + "/libcudashim.so";
-  print_error(phrase(
-      "LD_PRELOAD cannot hold the blank or colon in {}, and no link to it can be made", shim));
-  return "";
-}
-
 void add_preload(Environment& environment, const std::string& shim) {
   Strings list = other_preloads(environment);
   list.push_back(shim);
@@ -137,9 +119,9 @@ int run_command(const Arguments& given) {
   Settings settings = read_settings(environment, "");
   if (!settings.problem.empty())
     return fail(settings.problem, exit_run_error);
-  std::string shim = preloadable_shim(settings, environment);
+  std::string shim = Cache(settings.cache, environment).preloadable_shim();
   if (shim.empty())
-    return exit_run_error;
+    return fail(why_not_preloadable(), exit_run_error);
   add_preload(environment, shim);
   make_paths_absolute(environment, settings);
   environment.emplace("CUDASHIM_FOLLOW", "1");

@@ -27,23 +27,9 @@ LinkMap::Steering names_of_other_majors(const LinkMap& map, const Plan& plan,
     targets = targets.narrowed(decision.target.toolkits.whole_majors());
   }
   LinkMap::Steering names;
-  for (const loader::Object& object : map.objects()) {
-    const std::string& name = object.file.soname;
-    const Family* family = family_of(name);
-    if (object.present || !object.is_needed || !depends_on_major(family, toolkits_of(name)) ||
-        !has(map.file(object.parent).needed, name) || !planning.rules.rule_for(name))
-      continue;
-    // One load may hold packages for two majors, each with its own copies.
-    Span wanted = linked_toolkits(map.file(object.parent));
-    wanted = wanted.first.major == wanted.last.major ? wanted : wanted.narrowed(program);
-    Span built_for =
-        with_toolkits(planning.inventory, planning.inventory.library_at(object.file.path)).toolkits;
-    // cuDNN and NCCL may be for the targets' major too, since each build has the same functions.
-    bool follows_targets =
-        family->versioning == Versioning::own && targets.known() && targets.overlaps(built_for);
-    if (!wanted.overlaps(built_for) && !follows_targets)
+  for (const std::string& name : found_for_other_majors(map, planning.inventory, program, targets))
+    if (planning.rules.rule_for(name))
       names[name] = {};
-  }
   return names;
 }
 
@@ -188,6 +174,28 @@ const Decision* Plan::decision_for(const std::string& name) const {
     if (decision.missing.name == name)
       return &decision;
   return nullptr;
+}
+
+Strings found_for_other_majors(const LinkMap& map, Inventory& inventory, const Span& program,
+                               const Span& targets) {
+  Strings names;
+  for (const loader::Object& object : map.objects()) {
+    const std::string& name = object.file.soname;
+    const Family* family = family_of(name);
+    if (object.present || !object.is_needed || !depends_on_major(family, toolkits_of(name)) ||
+        !has(map.file(object.parent).needed, name))
+      continue;
+    // One load may hold packages for two majors, each with its own copies.
+    Span wanted = linked_toolkits(map.file(object.parent));
+    wanted = wanted.first.major == wanted.last.major ? wanted : wanted.narrowed(program);
+    Span built_for = with_toolkits(inventory, inventory.library_at(object.file.path)).toolkits;
+    // cuDNN and NCCL may be for the targets' major too, since each build has the same functions.
+    bool follows_targets =
+        family->versioning == Versioning::own && targets.known() && targets.overlaps(built_for);
+    if (!wanted.overlaps(built_for) && !follows_targets)
+      names.push_back(name);
+  }
+  return names;
 }
 
 Plan plan_repair(const loader::Load& load, const loader::Loaded& loaded, const Planning& planning) {

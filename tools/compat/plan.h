@@ -67,6 +67,10 @@ struct Planning {
 // another major's copy for the same load. The plan then treats that name as missing too.
 Plan plan_repair(const loader::Load& load, const loader::Loaded& loaded, const Planning& planning);
 
+// Those names, for a program of CUDA `program` whose missing libraries will come from `targets`.
+Strings found_for_other_majors(const loader::LinkMap& map, Inventory& inventory,
+                               const Span& program, const Span& targets);
+
 // The targets that the rules would take for what the same package may load after `plan`.
 std::vector<Decision> foresee_decisions(const Plan& plan, const Planning& planning);
 

@@ -182,6 +182,21 @@ Rule named_rule(Kind kind, const std::string& name, const std::string& target) {
   return {kind, name, target, cat(prefix, name, '=', target)};
 }
 
+std::string rule_line(const std::string& name, const std::string& target, Rule::Kind kind) {
+  std::string plain = named_rule(kind, name, target).text;
+  for (const std::string& line : {plain, cat('"', plain, '"')}) {
+    try {
+      std::vector<Rule> rules = parse_rules(line, {"pin", true, "", ""});
+      if (rules.size() == 1 && rules[0].name == name && rules[0].target == target &&
+          rules[0].kind == kind)
+        return line;
+    } catch (const BadSetting&) {
+      continue;
+    }
+  }
+  return "";
+}
+
 std::string user_path(const std::string& path, const std::string& folder, const std::string& home) {
   if ((path == "~" || path.starts_with("~/")) && !home.empty())
     return home + path.substr(1);
@@ -228,8 +243,9 @@ std::vector<Rule> parse_rules(std::string_view text, const RuleSource& source) {
   }
 }
 
-Rules::Rules(const std::vector<Rule>& from_variable, const std::vector<Rule>& from_file) {
-  for (const std::vector<Rule>* source : {&from_variable, &from_file}) {
+Rules::Rules(const std::vector<Rule>& from_variable, const std::vector<Rule>& from_file,
+             const std::vector<Rule>& pinned) {
+  for (const std::vector<Rule>* source : {&from_variable, &from_file, &pinned}) {
     if (ranges::count(*source, Kind::off, &Rule::kind) > 0)
       return;
     // Within one source the later rule wins, but `try` includes `auto`, and that includes `exact`.

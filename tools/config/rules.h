@@ -19,12 +19,16 @@ struct Rule {
   std::string name;   // For `never`, a glob.
   std::string target; // A name, or an absolute path.
   std::string text;   // As it was written.
+  bool is_pinned_by_fix = false;
 };
 
 // `exact`, `auto` or `try`.
 Rule general_rule(Rule::Kind kind);
 // NAME=TARGET, or the same after "try:" or "force:".
 Rule named_rule(Rule::Kind kind, const std::string& name, const std::string& target);
+
+// The line of a file that is read back as exactly that rule, or "" if there is none.
+std::string rule_line(const std::string& name, const std::string& target, Rule::Kind kind);
 
 struct RuleSource {
   std::string label; // For messages.
@@ -48,7 +52,8 @@ bool is_windows_path(std::string_view path);
 class Rules {
 public:
   Rules() = default;
-  Rules(const std::vector<Rule>& from_variable, const std::vector<Rule>& from_file);
+  Rules(const std::vector<Rule>& from_variable, const std::vector<Rule>& from_file,
+        const std::vector<Rule>& pinned = {});
 
   // The rule that decides about a library or program, or null if it is to be left alone.
   const Rule* rule_for(const std::string& name) const;

@@ -1,6 +1,7 @@
 #include "config/settings.h"
 
 #include "base/files.h"
+#include "config/enabled.h"
 #include "shim/shared/variables.h"
 
 namespace cudashim {
@@ -44,7 +45,8 @@ std::chrono::seconds seconds_in(const std::string& name, const std::string& valu
 Settings read_settings(const Environment& environment, const std::string& folder) {
   Settings settings;
   std::string home = value_of(environment, "HOME");
-  std::vector<Rule> from_variable, from_file;
+  std::vector<Rule> from_variable, from_file, pinned;
+  bool is_off = is_word(plain_value(value_of(environment, "CUDASHIM_REDIRECT")), "off");
   auto checked_path = [&](const std::string& name, const std::string& value) {
     if (std::string why = why_not_a_path(value, home); !why.empty())
       throw BadSetting(cat(name, ": \"", value.substr(0, 200), "\" ", why));
@@ -69,9 +71,14 @@ Settings read_settings(const Environment& environment, const std::string& folder
       settings.ignore = value;
     else if (name == "CUDASHIM_REDIRECT")
       from_variable = parse_rules(value_of(environment, name), {name, false, folder, home});
-    else if (name == "CUDASHIM_RULES" &&
-             !is_word(plain_value(value_of(environment, "CUDASHIM_REDIRECT")), "off"))
+    else if (name == "CUDASHIM_RULES" && !is_off)
       from_file = read_rules_file(settings.rules_file = checked_path(name, value), home);
+    else if (name == "CUDASHIM_ENABLED" && !value.starts_with('/'))
+      one_of(name, value, {"off"});
+    else if (name == "CUDASHIM_ENABLED" && !is_off)
+      pinned = read_pins(value_of(environment, name));
+    else if (name == "CUDASHIM_STORE")
+      settings.store = checked_path(name, value);
     else if (name == "CUDASHIM_SEARCH_DEFAULTS")
       settings.search_defaults = one_of(name, value, {"0", "1"}) == 1;
     else if (name == "CUDASHIM_VERIFY")
@@ -102,7 +109,7 @@ Settings read_settings(const Environment& environment, const std::string& folder
     }
   }
   if (settings.problem.empty())
-    settings.rules = Rules(from_variable, from_file);
+    settings.rules = Rules(from_variable, from_file, pinned);
   return settings;
 }
 

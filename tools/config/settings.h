@@ -17,7 +17,7 @@ struct Settings {
   Strings search;
   bool search_defaults = true;
   Verify verify = Verify::automatic;
-  std::string cache;
+  std::string cache, store;
   std::chrono::seconds smoke_timeout{120};
 
   // The first bad variable and what is wrong with it. There are then no rules.

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/snapshot.h"
 #include "diagnose/examine.h"
+#include "diagnose/mendable.h"
 #include "diagnose/plans.h"
 #include "explain/refusals.h"
 #include "inventory/packages.h"
@@ -206,6 +207,12 @@ Diagnosis diagnose(const Context& context, const Subject& subject) {
     if (finding.is_problem())
       name_package(finding, *context.packages);
   join_roots(result.findings);
+  bool can_be_made_again = std::holds_alternative<subject::Load>(subject) ||
+                           std::holds_alternative<subject::FailedOpen>(subject) ||
+                           std::holds_alternative<subject::Launch>(subject) ||
+                           std::holds_alternative<subject::AllPackages>(subject);
+  if (can_be_made_again && result.inventory && !(result.plan && result.plan->works()))
+    offer_fix(result.findings, *result.inventory);
   return result;
 }
 

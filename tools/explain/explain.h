@@ -16,6 +16,8 @@ namespace cudashim {
 // missing.cc: why the loader does not find a library.
 Finding explain_missing(const loader::Missing& missing, const loader::LinkMap& map,
                         Inventory& inventory);
+// The CUDA that whoever misses the library is built for.
+Span toolkits_for(const loader::Missing& missing, const loader::LinkMap& map, Inventory& inventory);
 
 // launch.cc: why a program could not be started.
 struct FailedLaunch {

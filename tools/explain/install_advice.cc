@@ -83,6 +83,17 @@ Fix Installer::conda_beside(const Strings& requirements, const std::string& why)
   return Fix(install, why).then(put_first("LD_LIBRARY_PATH", side_folder(name) + "/lib"));
 }
 
+// A soname that spans majors does not tell which package is meant.
+int Installer::cuda_for(const std::string& soname, const Span& toolkits) const {
+  if (toolkits.known() && toolkits.first.major == toolkits.last.major)
+    return toolkits.first.major;
+  int usual = cuda_of_environment();
+  return usual && toolkits.overlaps(parse_span(cat(usual))) &&
+                 has_build_for(*family_of(soname), soname, usual)
+             ? usual
+             : 0;
+}
+
 Fixes Installer::library(const loader::Missing& missing, const Span& toolkits) const {
   const Family* family = family_of(missing.name);
   if (std::optional<action::Install> install =
@@ -94,12 +105,7 @@ Fixes Installer::library(const loader::Missing& missing, const Span& toolkits) c
   Span releases = releases_of(missing.name);
   bool own = family->versioning == Versioning::own;
   releases = own ? releases : releases.narrowed(toolkits);
-  // A soname that spans majors does not tell which package is meant.
-  int cuda = toolkits.first.major == toolkits.last.major ? toolkits.first.major : 0;
-  if (int usual = cuda ? 0 : cuda_of_environment(); usual &&
-                                                    toolkits.overlaps(parse_span(cat(usual))) &&
-                                                    has_build_for(*family, missing.name, usual))
-    cuda = usual;
+  int cuda = cuda_for(missing.name, toolkits);
   if (suffix_of(missing.name).empty())
     return {"install " + family->title};
   if (std::optional<Fix> fix = wheel_for(missing, *family, cuda))

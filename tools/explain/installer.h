@@ -34,8 +34,13 @@ public:
   // The conda environment that the job runs in, or "".
   const std::string& conda_prefix() const { return conda_prefix_; }
 
+  bool takes_wheels() const { return takes_wheels_; }
+
   // install_advice.cc. `toolkits` are those that the requester is built for.
   Fixes library(const loader::Missing& missing, const Span& toolkits) const;
+  // The CUDA major whose package of that library is meant, or 0 if nothing tells.
+  int cuda_for(const std::string& soname, const Span& toolkits) const;
+  int cuda_of_environment() const;
   // A later release of the library at `path`, of the same soname. `least` may be "".
   Fixes newer_library(const std::string& path, const std::string& least) const;
   // `use` is null if the job looks into wheels by itself. `conda_package` replaces the tool's own,
@@ -46,6 +51,8 @@ public:
   // wheel_advice.cc. What the packages of the chain demand of NVIDIA's wheels and do not have,
   // if the wheel of `family` is among that.
   Demands unmet_demands(const Family& family) const;
+  // NVIDIA's wheels, in the versions that the packages of the chain ask for and the GPU can run.
+  std::vector<Requirement> as_askers_want(std::vector<Requirement> wanted) const;
   // Installs NVIDIA's wheels, within the limits that other packages set. If that would take a
   // library away from one of those, they go beside the environment. `search` is that for the
   // library of `family`, which the fix extends as needed.
@@ -54,7 +61,6 @@ public:
 
 private:
   std::string site_packages() const;
-  int cuda_of_environment() const;
   std::vector<Requirement> other_wheels_needed(const Family& missed, int cuda) const;
   std::optional<Fix> wheel_for(const loader::Missing& missing, const Family& family,
                                int cuda) const;

@@ -127,20 +127,25 @@ void add_what_bears_on_install(const Case& it, Cause& cause) {
 
 } // namespace
 
+Span toolkits_for(const Missing& missing, const LinkMap& map, Inventory& inventory) {
+  const elf::File& requester = map.file(missing.requester);
+  Span toolkits = toolkits_of(missing.name);
+  for (const std::string& name : requester.needed)
+    toolkits = toolkits.narrowed(toolkits_of(name));
+  if (depends_on_major(family_of(missing.name), toolkits) && !contains(missing.name, "/"))
+    toolkits = toolkits.narrowed(packaged_toolkits(requester.path, inventory.packages()));
+  return wanted_toolkits(map, missing.requester, missing.name, toolkits);
+}
+
 Finding explain_missing(const Missing& missing, const LinkMap& map, Inventory& inventory) {
   Case it{missing,
           map,
           inventory,
           family_of(missing.name),
           map.chain(missing.requester),
-          toolkits_of(missing.name)};
+          toolkits_for(missing, map, inventory)};
   if (it.family || !contains(missing.name, "/"))
     it.installed = inventory.versions_of(missing.name);
-  for (const std::string& name : map.file(missing.requester).needed)
-    it.toolkits = it.toolkits.narrowed(toolkits_of(name));
-  if (depends_on_major(it.family, it.toolkits) && !contains(missing.name, "/"))
-    it.toolkits = it.toolkits.narrowed(packaged_toolkits(it.chain.front(), inventory.packages()));
-  it.toolkits = wanted_toolkits(map, missing.requester, missing.name, it.toolkits);
   if (it.toolkits.known())
     for (Library& library : it.installed)
       library = with_toolkits(inventory, std::move(library));

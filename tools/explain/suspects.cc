@@ -27,7 +27,8 @@ bool were_reunited(const elf::File& main, const elf::File& part, const LinkMap& 
   auto is_off_the_path = [&map](const elf::File& file, const elf::File& other) {
     return !map.search(file.soname, other).found;
   };
-  return (environment.contains("CUDASHIM_REDIRECT") || environment.contains("CUDASHIM_RULES")) &&
+  return (environment.contains("CUDASHIM_REDIRECT") || environment.contains("CUDASHIM_RULES") ||
+          environment.contains("CUDASHIM_ENABLED")) &&
          lies_alone(main, part) && lies_alone(part, main) &&
          (is_off_the_path(part, main) || is_off_the_path(main, part));
 }

@@ -25,12 +25,6 @@ Strings texts_of(const std::vector<Requirement>& requirements) {
   return texts;
 }
 
-// pip takes the last wheel of a CUDA major, and a soname can change within one.
-std::string soname_in_wheel(const std::string& stem, int cuda) {
-  Release last = cuda_release({cuda, Release::any}).release;
-  return soname_in(stem, {last, last});
-}
-
 // The folders below `root` that the wheels' libraries will be in.
 Strings folders_of(const std::vector<Requirement>& wanted, const Family& family, int cuda,
                    const std::string& root) {
@@ -76,7 +70,7 @@ std::string Installer::harmed_by(const Requirement& wheel, int cuda) const {
   if (!family)
     return "";
   bool own = family->versioning == Versioning::own;
-  std::string soname = soname_in_wheel(family->stems[0], cuda);
+  std::string soname = soname_of_last(family->stems[0], parse_span(cat(cuda)));
   for (const Package& package : installed) {
     if (package.is_conda() || !is_wheel_of(*family, package.name) ||
         (package.name == wheel.name && wheel.allows(package.version)))
@@ -157,7 +151,7 @@ std::vector<Requirement> Installer::other_wheels_needed(const Family& missed, in
     bool lacks_toolkit = missed.versioning == Versioning::toolkit;
     for (const std::string& stem : lacks_toolkit&& kind != nullptr ? kind->opens : Strings{})
       if (family_of(stem)->versioning == Versioning::toolkit)
-        add_unique(sonames, soname_in_wheel(stem, cuda));
+        add_unique(sonames, soname_of_last(stem, toolkit));
     Strings files = inventory_.packages().libraries_of(package);
     files.resize(std::min(files.size(), most_files));
     for (const std::string& path : files)
@@ -178,6 +172,20 @@ std::vector<Requirement> Installer::other_wheels_needed(const Family& missed, in
               parse_requirement(wheel_requirement(*family, name, cuda)))
         wanted.push_back(*wheel);
   }
+  return wanted;
+}
+
+std::vector<Requirement> Installer::as_askers_want(std::vector<Requirement> wanted) const {
+  for (const Package& asker : askers())
+    for (const Requirement& it : inventory_.packages().requirements_of(asker))
+      if (auto same = ranges::find(wanted, it.name, &Requirement::name);
+          same != wanted.end() && !it.versions.empty() && it.overlaps(*same) &&
+          (same->versions.empty() || it.versions.starts_with("==")))
+        same->versions = it.versions;
+  for (Requirement& it : wanted)
+    if (std::string last = last_release_for_gpu(*family_of_wheel(it.name));
+        !last.empty() && it.allows(last))
+      it.versions += cat(",<=", last, ".99");
   return wanted;
 }
 
@@ -202,16 +210,7 @@ std::optional<Fix> Installer::wheel_for(const loader::Missing& missing, const Fa
   for (const Requirement& other : other_wheels_needed(family, cuda))
     if (ranges::count(wanted, other.name, &Requirement::name) == 0)
       wanted.push_back(other);
-  for (const Package& asker : askers())
-    for (const Requirement& it : inventory_.packages().requirements_of(asker))
-      if (auto same = ranges::find(wanted, it.name, &Requirement::name);
-          same != wanted.end() && !it.versions.empty() && it.overlaps(*same) &&
-          (same->versions.empty() || it.versions.starts_with("==")))
-        same->versions = it.versions;
-  for (Requirement& it : wanted)
-    if (std::string last = last_release_for_gpu(*family_of_wheel(it.name));
-        !last.empty() && it.allows(last))
-      it.versions += cat(",<=", last, ".99");
+  wanted = as_askers_want(wanted);
   // Whichever library fails first, the command is the same, so that the failures count as one.
   ranges::sort(wanted, {}, &Requirement::name);
   return wheels(wanted, family, cuda, search);

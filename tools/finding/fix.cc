@@ -129,6 +129,12 @@ std::string Fix::description() const {
   return text.empty() && !actions.empty() ? print(actions[0]).text : text;
 }
 
+bool is_call_of_fix(const Fix& fix) {
+  const auto* run = fix.actions.empty() ? nullptr : std::get_if<action::Run>(fix.actions.data());
+  return run && run->words.size() > 1 && base_name(run->words[0]) == "cudashim" &&
+         run->words[1] == "fix";
+}
+
 Fix set_variable(const std::string& name, const std::string& value) {
   return {action::SetVariable{name, value}};
 }

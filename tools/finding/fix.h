@@ -74,6 +74,9 @@ struct Fix {
 // Alternatives, the best first.
 using Fixes = std::vector<Fix>;
 
+// `cudashim fix`, with any words after it.
+bool is_call_of_fix(const Fix& fix);
+
 Fix set_variable(const std::string& name, const std::string& value);
 Fix unset_variable(const std::string& name);
 // For a list such as PATH.

@@ -95,8 +95,8 @@ using Preloader = std::function<std::string(const std::string& name)>;
 loader::Loaded make_with_help(const loader::Load& load, const Preloader& preloaded);
 // The parts of a bundled cuDNN that are not to be had.
 Findings absent_parts(const Examiner& examiner, const std::string& binary, loader::LinkMap map);
-Findings diagnose_load(const Examiner& examiner, const loader::Load& load,
-                       const loader::Loaded& loaded);
+// If the examiner repairs the load, there is no finding, and `loaded` is what comes of the repair.
+Findings diagnose_load(const Examiner& examiner, const loader::Load& load, loader::Loaded& loaded);
 
 // A link map as a tree: each library under the one that brought it in.
 struct Branch {

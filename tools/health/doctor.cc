@@ -53,6 +53,8 @@ public:
     std::string home = python.path.empty() ? python.bare_prefix : python.path;
     begin(home.empty() ? "Frameworks" : "Frameworks of " + home);
     std::vector<JsonObject> rows;
+    if (std::optional<Enabling> enabling = enabling_of(python))
+      show_enabling(*enabling);
     installed_ = inventory_.all_own_packages();
     if (ranges::none_of(installed_,
                         [&python](const Package& it) { return it.root == python.bare_prefix; }))
@@ -154,6 +156,25 @@ public:
   }
 
 private:
+  void show_enabling(const Enabling& enabling) {
+    std::string problem = read_settings(enabling.variables(), "").problem;
+    std::string shim = absolute_path(value_of(enabling.settings, "shim"), enabling.folder());
+    if (!is_file(shim))
+      problem = shim + " is gone, so Python starts without it";
+    row(problem.empty(), "enabled",
+        !problem.empty() ? "see below"
+        : examiner_.own_rules.empty()
+            ? "it starts under the shim, without rules"
+            : "it starts under the shim; what its rules repair is not shown");
+    if (!problem.empty())
+      findings_.push_back(
+          suspect("enabled", "the environment's repairs are not in force",
+                  Cause(CauseId::bad_variable, problem,
+                        {{action::Run{{own_command(examiner_.context.environment), "fix",
+                                       "--python", examiner_.python.path}}}})));
+    output_.json.add("enabled", enabling.folder());
+  }
+
   // Returns whether the package is sound. Only one that is not gets a row.
   bool show(const CudaUser& user) {
     const Needs& needs = user.needs;

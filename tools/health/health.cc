@@ -1,9 +1,20 @@
 #include "health/health.h"
 
+#include "base/files.h"
 #include "finding/markdown.h"
 #include "finding/print.h"
 
 namespace cudashim {
+
+std::optional<Enabling> enabling_of(const Python& python) {
+  for (const std::string& site : python.packages)
+    for (bool of_user : {false, true})
+      if (Enabling place(site, of_user);
+          place.is_on && (!of_user || same_file(value_of(place.settings, "prefix"),
+                                                dir_name(dir_name(real_path(python.path))))))
+        return place;
+  return std::nullopt;
+}
 
 Examiner::Examiner(const std::string& named_python)
     : context(current_environment()), python(find_python(named_python, context.environment)) {
@@ -15,6 +26,23 @@ Examiner::Examiner(const std::string& named_python)
                            ? python.bare_prefix + "/bin/program"
                            : python.path;
   context.while_waiting = [this] { progress.tick(); };
+  if (std::optional<Enabling> enabling = enabling_of(python)) {
+    Settings own = read_settings(enabling->variables(), "");
+    if (is_file(absolute_path(value_of(enabling->settings, "shim"), enabling->folder())))
+      own_rules = own.rules;
+    append(context.settings.search, own.search);
+  }
+  repair = [this](const subject::Load& load, const Findings&) {
+    std::optional<Plan> plan = own_rules.empty() ? std::nullopt : under(own_rules, load).plan;
+    return plan && plan->works() ? std::optional(plan->map) : std::nullopt;
+  };
+}
+
+Diagnosis Examiner::under(const Rules& rules, const subject::Load& load) const {
+  Context with_rules = context;
+  with_rules.settings.rules = rules;
+  with_rules.limits = ask_for_gpu;
+  return diagnose(with_rules, load);
 }
 
 void Examiner::require_sound_settings() const {
@@ -30,7 +58,8 @@ loader::LinkMap Examiner::started(const std::string& program) const {
   return map;
 }
 
-void Output::show(const Findings& findings) {
+void Output::show(const Findings& found) {
+  findings = found;
   for (const Finding& finding : one_for_each_root(findings))
     text +=
         cat('\n',

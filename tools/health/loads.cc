@@ -46,7 +46,9 @@ Findings absent_parts(const Examiner& examiner, const std::string& binary, loade
       continue;
     for (const std::string& word : elf::words_in_constants(file.path, {stem_of(soname) + '_'})) {
       std::string part = cat(stem_of(word), ".so.", suffix_of(soname));
-      Findings found = examiner.findings(foresee({map, part, object, {}, part}));
+      loader::Load load{map, part, object, {}, part};
+      loader::Loaded loaded = load.make();
+      Findings found = diagnose_load(examiner, load, loaded);
       if (!found.empty() && (found[0].cause.id == CauseId::other_version ||
                              found[0].cause.id == CauseId::not_installed))
         return {found[0]};
@@ -57,13 +59,21 @@ Findings absent_parts(const Examiner& examiner, const std::string& binary, loade
 
 // To compare the symbols of large libraries is slow, and the result depends only on their files.
 // So the cache remembers each set of files that had no fault.
-Findings diagnose_load(const Examiner& examiner, const loader::Load& load,
-                       const loader::Loaded& loaded) {
+Findings diagnose_load(const Examiner& examiner, const loader::Load& load, loader::Loaded& loaded) {
   using namespace std::chrono_literals;
   const Context& context = examiner.context;
   int first = load.at_start() ? 0 : static_cast<int>(load.before.objects().size());
+  bool is_repaired = false;
   auto examine = [&] {
-    return examiner.findings(subject::Load{load, loaded, foresee_errors(loaded.map, first)});
+    subject::Load subject{load, loaded, foresee_errors(loaded.map, first)};
+    Findings found = examiner.findings(subject);
+    std::optional<loader::LinkMap> repaired =
+        found.empty() ? std::nullopt : examiner.repair(subject, found);
+    if (!repaired)
+      return found;
+    is_repaired = true;
+    loaded = {std::move(*repaired), {}};
+    return Findings{};
   };
   if (!context.cache || !loaded.missing.empty())
     return examine();
@@ -71,11 +81,11 @@ Findings diagnose_load(const Examiner& examiner, const loader::Load& load,
   for (const loader::Object& object : loaded.map.objects())
     stamps += stamp_of(object.file.path);
   std::optional<Findings> found;
-  std::string count = context.cache->result(cat("faults of a load ", first, ' ', digest(stamps)),
-                                            10s, context.while_waiting, [&] {
-                                              found = examine();
-                                              return Cache::Result{cat(found->size()), 24h * 30};
-                                            });
+  std::string count = context.cache->result(
+      cat("faults of a load ", first, ' ', digest(stamps)), 10s, context.while_waiting, [&] {
+        found = examine();
+        return Cache::Result{cat(found->size() + is_repaired), 24h * 30};
+      });
   return found ? *found : count == "0" ? Findings{} : examine();
 }
 

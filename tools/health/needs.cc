@@ -27,9 +27,9 @@ void open_as(const Framework& framework, const Examiner& examiner, LinkMap& map,
     return has(needs.missing, one.name) ||
            (!is_cuda_library(one.name) && !has(framework.binaries, one.name));
   });
+  add_new(needs.findings, diagnose_load(examiner, load, loaded));
   for (const Missing& missing : loaded.missing)
     needs.missing.push_back(missing.name);
-  add_new(needs.findings, diagnose_load(examiner, load, loaded));
   map = std::move(loaded.map);
 }
 

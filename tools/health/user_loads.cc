@@ -198,8 +198,9 @@ private:
                    !preloaded(name).empty();
           }))
         continue;
-      for (Finding& finding :
-           examiner_.findings(foresee({map, names.back(), caller, {}, names.back()}))) {
+      loader::Load load{map, names.back(), caller, {}, names.back()};
+      loader::Loaded loaded = load.make();
+      for (Finding& finding : diagnose_load(examiner_, load, loaded)) {
         finding.level = std::max(finding.level, Level::info);
         finding.matters = "only if the package opens the library by this name";
         user_.needs.findings.push_back(finding);

@@ -155,6 +155,15 @@ void repair(Helper& helper, const Subject& failure) {
   }
   for (Finding& finding : diagnosis.findings)
     finding.repaired = ranges::count(decisions, Event::redirect, &Finding::event) > 0;
+  // The user has agreed to this repair, and need not read of it at every start.
+  if (diagnosis.plan && diagnosis.plan->works() && !context.settings.json &&
+      context.failed_targets.empty() &&
+      ranges::all_of(diagnosis.plan->decisions, [](const Decision& it) {
+        return it.rule.is_pinned_by_fix && it.judgement.verdict <= Verdict::adapted;
+      }))
+    for (Findings* list : {&diagnosis.findings, &decisions})
+      for (Finding& finding : *list)
+        finding.level = Level::debug;
   helper.report(diagnosis.findings);
   helper.report(decisions);
 }

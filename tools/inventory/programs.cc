@@ -23,6 +23,11 @@ std::string find_on_path(const std::string& name, const Environment& environment
   return "";
 }
 
+std::string own_command(const Environment& environment) {
+  std::string path = real_path(own_file("bin/cudashim"));
+  return same_file(find_on_path("cudashim", environment), path) ? "cudashim" : path;
+}
+
 std::string script_interpreter(const std::string& path) {
   std::string head = text_in(path, 256);
   size_t start = head.find_first_not_of(" \t", 2);

@@ -9,6 +9,8 @@ namespace cudashim {
 Strings paths_tried(const std::string& name, const std::optional<std::string>& search_path);
 // The executable that a shell would start, or "". Windows folders under WSL2 are passed over.
 std::string find_on_path(const std::string& name, const Environment& environment);
+// "cudashim" if a shell would start this very program by that name, or else its path.
+std::string own_command(const Environment& environment);
 // The program after #!, or "" if `path` is no such script.
 std::string script_interpreter(const std::string& path);
 // The ELF file that the kernel runs for `path`, following #! lines.

@@ -71,7 +71,8 @@ std::string bare_conda(const std::string& prefix) {
 std::string choose(const std::string& named, const Environment& environment) {
   const Strings names{"python", "python3"};
   std::string folders = value_of(environment, "PATH");
-  if (!named.empty() && !contains(named, "/"))
+  // A folder may have the name of a program, as "env" has.
+  if (!named.empty() && !contains(named, "/") && !is_folder(named + "/bin"))
     if (std::string path = first_interpreter(folders, {named}, environment); !path.empty())
       return path;
   for (const char* below : {"/bin/", "/"})

@@ -46,7 +46,7 @@ Declared parse_metadata(std::string_view text, const std::string& python) {
 }
 
 // Each line is "path,hash,size". A path with a comma or a quote is in quotes.
-Listed parse_record(std::string_view text) {
+Listed parse_record(std::string_view text, bool keeps_all) {
   Listed listed;
   for (text = without_byte_order_mark(text); !text.empty();) {
     std::string_view line = next_line(text);
@@ -59,7 +59,7 @@ Listed parse_record(std::string_view text) {
     }
     bool is_quoted = first > 1 && line[0] == '"' && line[first - 1] == '"';
     std::string_view field = is_quoted ? line.substr(1, first - 2) : line.substr(0, first);
-    if (!is_worth_listing(field))
+    if (!keeps_all && !is_worth_listing(field))
       continue;
     std::string path(field);
     for (size_t at = 0; is_quoted && (at = path.find("\"\"", at)) != std::string::npos;)
@@ -69,10 +69,11 @@ Listed parse_record(std::string_view text) {
   return listed;
 }
 
-CondaRecord parse_conda_record(std::string_view text) {
+CondaRecord parse_conda_record(std::string_view text, bool keeps_all) {
   CondaRecord record;
-  auto take = [&record](std::string_view name, JsonType, std::string_view value) {
-    if (name == "files" && is_worth_listing(value) && value.find('\0') == std::string_view::npos)
+  auto take = [&](std::string_view name, JsonType, std::string_view value) {
+    if (name == "files" && (keeps_all || is_worth_listing(value)) &&
+        value.find('\0') == std::string_view::npos)
       record.listed.files.push_back({std::string(value)});
     if ((name == "depends" || name == "constrains") && value.size() <= longest_requirement) {
       std::optional<Requirement> requirement = parse_conda_requirement(value);

@@ -15,7 +15,7 @@ struct Declared {
   std::string problem;
 };
 
-// Only libraries, programs and libdevice are kept.
+// Only libraries, programs and libdevice are kept, unless the reader is told to keep all.
 struct Listed {
   struct File {
     std::string path; // Below the package's root.
@@ -27,7 +27,7 @@ struct Listed {
 
 // `python` is as for parse_requirement.
 Declared parse_metadata(std::string_view text, const std::string& python);
-Listed parse_record(std::string_view text);
+Listed parse_record(std::string_view text, bool keeps_all = false);
 
 // A file in conda-meta.
 struct CondaRecord {
@@ -35,6 +35,6 @@ struct CondaRecord {
   Listed listed;
   std::string channel = "conda-forge";
 };
-CondaRecord parse_conda_record(std::string_view text);
+CondaRecord parse_conda_record(std::string_view text, bool keeps_all = false);
 
 } // namespace cudashim

@@ -26,22 +26,6 @@ std::string as_on_disk(const std::string& path) {
   return bytes;
 }
 
-// The line that the parser reads back as exactly this rule, or "" if there is none.
-std::string rule_line(const std::string& name, const std::string& target, Rule::Kind kind) {
-  std::string plain = named_rule(kind, name, target).text;
-  for (const std::string& line : {plain, cat('"', plain, '"')}) {
-    try {
-      std::vector<Rule> rules = parse_rules(line, {"pin", true, "", ""});
-      if (rules.size() == 1 && rules[0].name == name && rules[0].target == target &&
-          rules[0].kind == kind)
-        return line;
-    } catch (const BadSetting&) {
-      continue;
-    }
-  }
-  return "";
-}
-
 std::string chosen_by(const Choice& choice) {
   return choice.ranks.empty() ? counted(choice.processes.size(), "process")
                               : describe_ranks(choice.ranks);
