@@ -23,6 +23,8 @@ inline constexpr unsigned long answer_limit = 256 << 10;
 // and a mark for each program that is known to start.
 inline constexpr char session_variable[] = "CUDASHIM_SESSION";
 inline constexpr char job_variable[] = "CUDASHIM_SESSION_PID"; // The command's own process.
+// Set if the rules come from `cudashim run --redirect`.
+inline constexpr char option_variable[] = "CUDASHIM_SESSION_OPTION";
 inline constexpr char collector_socket[] = "/log";
 
 // A mark is a file that lists the program's libraries, each as its stamp, a blank, its path and a

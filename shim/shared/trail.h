@@ -20,8 +20,8 @@ inline constexpr char open_prefix[] = "trail-";
 inline constexpr char failed_prefix[] = "failed-";
 inline constexpr int failed_places = 61;
 inline constexpr unsigned long size_limit = 1 << 20;
-// A trap that is called leaves a file: this, and a number. Its first line has the function and its
-// library, with a blank between.
+// A trap that is called leaves a link: this, and a number. It holds the function and its library,
+// with a blank between.
 inline constexpr char trap_prefix[] = "trap-";
 // The loader ends a process with this status when it cannot bind a function.
 inline constexpr int loader_status = 127;

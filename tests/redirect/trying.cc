@@ -52,6 +52,26 @@ TEST_CASE_METHOD(WithTextures, "a trap that is called returns not supported, and
   CHECK_FIELDS(run.one("summary"), {{"level", "warn"}, {"traps_called", "cudaBindTexture"}});
 }
 
+TEST_CASE_METHOD(WithTextures, "the summary knows of a trap, whatever the process has done to itself") {
+  std::string first = library("app/first.so", R"(#include <stdlib.h>
+    #include <sys/resource.h>
+    int forget(void) { return clearenv(); }
+    int use_up(void) { return setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 1024}); })");
+  for (const Strings& steps : {Strings{first, "+forget", user}, Strings{user, first, "+use_up", user}, Strings{user}}) {
+    Strings command{"run", "--redirect", "try", "--", "/bin/sh", "-c",
+                    steps.size() == 1 ? "CUDASHIM_LOG=off \"$@\"; true" : "\"$@\"; true", "sh"};
+    append(append(command, opening(steps)), {"+call_cudaBindTexture"});
+    CHECK(cudashim(command).one("summary")["traps_called"] == "cudaBindTexture");
+  }
+}
+
+TEST_CASE_METHOD(WithTextures, "a weak import of a function that the program's release has is a use") {
+  std::string careful = library("app/careful.so", R"(int cudaFree(); __attribute__((weak)) int cudaBindTexture();
+    int answer() { return cudaBindTexture ? cudaBindTexture() : cudaFree(); })",
+                                {*this / "at-build-time/libcudart.so.11.0"});
+  CHECK(open({careful}, rule("auto")).one("redirect-refused")["details.lacking"] == "cudaBindTexture");
+}
+
 TEST_CASE_METHOD(WithTextures, "the text log tells what try gives up, and whether it was called") {
   for (const char* function : {"answer", "call_cudaBindTexture"}) {
     Strings command{built("bin/cudashim"), "run", "--redirect", "try", "--"};
@@ -177,6 +197,7 @@ TEST_CASE("one suggestion covers every name of a load, and keeps the user's othe
                      world.absent("libcublas.so.9.0", {"cublasSgemm_v2"})});
   std::string given = "auto,never:libnccl*";
   CHECK(follow_advice(world, {user, "+answer"}, given).out == "12\n");
+  CHECK(follow_advice(world, {user, "+answer"}, "libcudart.so.11.0=libcudart.so.12").out == "12\n");
   CHECK_GOLDEN("a refusal's suggestion",
                world.open({user}, rule(given)).all("redirect-refused").at(0)["fix"]);
 }

@@ -125,6 +125,8 @@ int run_command(const Arguments& given) {
   add_preload(environment, shim);
   make_paths_absolute(environment, settings);
   environment.emplace("CUDASHIM_FOLLOW", "1");
+  if (given.has("--redirect"))
+    environment[protocol::option_variable] = "1";
   environment[protocol::job_variable] = cat(job);
   environment.erase(protocol::session_variable);
   std::string self = own_file("bin/cudashim");

@@ -60,6 +60,10 @@ public:
         add_imports_of(path);
     }
     Names all = strong_imports(required_, exports_), looked_up;
+    // The program's own release has such a function, so the program would call it there.
+    for (const elf::Symbol& symbol : required_.symbols)
+      if (symbol.weak && is_wanted(symbol.name))
+        all.insert(symbol.name);
     bool has_imports = !all.empty();
     for (const std::string& path : files) {
       if (!linkage_of(path).looks_things_up || names_only_its_own(path))

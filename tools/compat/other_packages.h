@@ -26,6 +26,9 @@ public:
   Judgement judge(const loader::LinkMap& map, Inventory& inventory, const Library& library,
                   const std::string& alias, const Strings& passed_over);
 
+  // Whether it, or the cuBLASLt that it brings along, lacks a function of a file that needs that
+  // soname and finds no copy by itself.
+  bool lacks_for_some(const loader::LinkMap& map, const Library& library);
   // Whether it was installed into the environment, as a wheel or a conda package.
   bool is_own(const Library& library) const;
   // The files of the package that `path` belongs to which need a CUDA library.

@@ -60,7 +60,7 @@ std::string home_of(const Library& library);
 
 struct Preferences {
   Strings of_packages;           // The copies that other packages would load.
-  const OtherPackages* packages; // May be null.
+  OtherPackages* packages; // May be null.
   std::string favourite;         // As in Choices.
 };
 // Sorts the targets for `name`, the best first.

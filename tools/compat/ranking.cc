@@ -43,12 +43,15 @@ void rank_targets(std::vector<Library>& targets, const std::string& name,
   auto rank_of = [&](const Library& library) {
     bool is_same = is_same_library(name, library);
     bool is_own = library.family && preferences.packages && preferences.packages->is_own(library);
+    bool lacks = is_same && library.family && preferences.packages &&
+                 ranges::count(targets, library.soname, &Library::soname) > 1 &&
+                 preferences.packages->lacks_for_some(map, library);
     bool has_favoured_copy = ranges::any_of(targets, [&](const Library& other) {
       return other.soname == library.soname && is_favoured(other);
     });
     return std::tuple(!is_same || is_for_another_major(required, library), !has_favoured_copy,
                       is_same ? -1 : distance(releases_of(name), releases_of(library.soname)),
-                      map.find_file(library.path()) == loader::nobody,
+                      map.find_file(library.path()) == loader::nobody, lacks,
                       !has(preferences.of_packages, library.path()), !is_own, !is_favoured(library),
                       !is_in_use(map, library));
   };

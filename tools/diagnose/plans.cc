@@ -3,6 +3,7 @@
 #include "diagnose/plans.h"
 
 #include "base/files.h"
+#include "shim/shared/protocol.h"
 
 namespace cudashim {
 namespace {
@@ -67,7 +68,9 @@ Fix use_rules(const Context& context, const std::vector<Rule>& rules, const std:
   Strings texts;
   for (const Rule& rule : all)
     texts.push_back(contains(rule.text, ",") ? cat('"', rule.text, '"') : rule.text);
-  return {action::UseRule{texts}, comment};
+  // The variable would have no effect on the same command.
+  bool is_option = context.environment.contains(protocol::option_variable);
+  return {action::UseRule{texts}, Message(is_option ? "or give this to --redirect, which overrides the variable" : "").add(comment).text};
 }
 
 Plans::Plans(const Context& context, const subject::Load& load, Inventory& inventory)
@@ -136,6 +139,8 @@ Fixes Plans::rules_to_repair(const std::string& name) {
 }
 
 std::optional<Fix> Plans::rules_to_go_further(const Plan& plan) {
+  if (ranges::all_of(plan.decisions, [](const Decision& it) { return it.refusal.empty(); }))
+    return std::nullopt;
   Rules rules = context_.settings.rules;
   std::optional<Plan> last;
   for (int step = 0; step < most_steps && !(last ? *last : plan).works(); ++step) {
@@ -144,6 +149,14 @@ std::optional<Fix> Plans::rules_to_go_further(const Plan& plan) {
       if (std::optional<Rule> rule =
               decision.refusal.empty() ? std::nullopt : rule_above(decision)) {
         rules = rules.with(*rule);
+        has_risen = true;
+      }
+    }
+    // A name without a rule, or without a target under it, has no decision.
+    for (const std::string& name : (last ? *last : plan).unserved) {
+      if (const Rule* rule = rules.rule_for(name);
+          !(last ? *last : plan).decision_for(name) && !rules.ban_on(name) && (!rule || (rule->name.empty() && rule->kind < Kind::trying))) {
+        rules = rules.with(general_rule(Kind::trying));
         has_risen = true;
       }
     }
@@ -159,12 +172,12 @@ std::optional<Fix> Plans::rules_to_go_further(const Plan& plan) {
   Kind general = Kind::off, boldest = Kind::off;
   for (const Decision& decision : last->decisions) {
     const Rule* given = context_.settings.rules.rule_for(decision.missing.name);
-    if (!decision.refusal.empty() || given->text == decision.rule.text)
+    if (!decision.refusal.empty() || (given && given->text == decision.rule.text))
       continue;
     if (!decision.rule.target.empty()) {
       needed.push_back(decision.rule);
       boldest = std::max(boldest, decision.rule.kind);
-    } else if (weakest_rule_for(decision) > given->kind) {
+    } else if (!given || weakest_rule_for(decision) > given->kind) {
       general = std::max(general, weakest_rule_for(decision));
     }
   }

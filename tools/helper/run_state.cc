@@ -9,6 +9,7 @@
 #include "shim/shared/protocol.h"
 #include "shim/shared/trail.h"
 
+#include <filesystem>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -180,10 +181,10 @@ std::vector<std::pair<std::string, std::string>> RunState::called_traps() const 
   std::vector<std::pair<std::string, std::string>> calls;
   std::string session = dir_name(folder_);
   for (const std::string& name : folder_.empty() ? Strings{} : list_folder(session)) {
-    std::string text =
-        name.starts_with(trail::trap_prefix) ? text_in(cat(session, '/', name), 1 << 20) : "";
-    if (size_t blank = text.find(' '), end = text.find('\n'); blank < end)
-      calls.emplace_back(text.substr(0, blank), text.substr(blank + 1, end - blank - 1));
+    std::error_code ignored;
+    std::string text = name.starts_with(trail::trap_prefix) ? std::filesystem::read_symlink(cat(session, '/', name), ignored) : "";
+    if (size_t blank = text.find(' '); blank != std::string::npos)
+      calls.emplace_back(text.substr(0, blank), text.substr(blank + 1));
   }
   ranges::sort(calls);
   return calls;
