@@ -13,7 +13,15 @@ using namespace cudashim::shim;
 
 // The settings are read while the environment is still the one that the shim saw, or near it.
 __attribute__((constructor)) static void at_start() {
+  // After clearenv there is no list at all, which would pass for a process that has not started.
+  static char* none[] = {nullptr};
+  char** expected = nullptr;
+  __atomic_compare_exchange_n(&environ, &expected, &none[0], false, __ATOMIC_SEQ_CST,
+                              __ATOMIC_SEQ_CST);
   active();
+  expected = none;
+  __atomic_compare_exchange_n(&environ, &expected, nullptr, false, __ATOMIC_SEQ_CST,
+                              __ATOMIC_SEQ_CST);
 }
 
 // The program may have cleared its variables before it loaded the alias.

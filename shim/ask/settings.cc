@@ -22,7 +22,8 @@ bool looks_like_rule(View rule) {
   if (is_one_of(rule, {"auto", "exact", "try", "off"}) ||
       (rule.starts_with("never:") && rule.size() > 6))
     return true;
-  if (rule.starts_with("force:") || rule.starts_with("try:"))
+  if (rule.starts_with("force:") || rule.starts_with("try:") || rule.starts_with("auto:") ||
+      rule.starts_with("exact:"))
     take_until(rule, ":");
   View name = take_until(rule, "=");
   return !name.empty() && !rule.empty() && name.find_first_of(" :*?\"") == View::npos &&

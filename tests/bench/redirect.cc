@@ -20,9 +20,8 @@ double median(std::vector<double> values) {
 // The median of the differences within each round, and the range that holds the true one with a
 // chance of 95%. A slow moment hits both runs of a round, and so cancels out.
 std::string added_time(const std::vector<double>& with, const std::vector<double>& without) {
-  std::vector<double> added;
-  for (size_t round = 0; round < with.size(); ++round)
-    added.push_back(with[round] - without[round]);
+  std::vector<double> added(with.size());
+  ranges::transform(with, without, added.begin(), std::minus());
   std::sort(added.begin(), added.end());
   size_t middle = added.size() / 2,
          reach = std::min<size_t>(std::ceil(std::sqrt(added.size())), middle);

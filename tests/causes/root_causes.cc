@@ -98,7 +98,8 @@ TEST_CASE("a wheel that would replace another package's library goes beside the 
   site.environment["PATH"] = site / "venv/bin:/usr/bin:/bin";
   Record record = expect(site.observed(job), "load-failed", "other-version");
   CHECK(record["details.others"].starts_with("cuDNN 9."));
-  CHECK(site.after_fix(record, job) == "8\n");
+  CHECK(record["fixes.0.command"].starts_with(built("bin/cudashim") + " fix "));
+  CHECK(site.after(record["fixes.1.command"], job) == "8\n");
 }
 
 TEST_CASE("libraries that are missing for one reason are one finding in text, with one command") {

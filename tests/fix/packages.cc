@@ -7,6 +7,7 @@ using namespace cudashim::test;
 namespace {
 
 // vision 1 is built for net 1. The environment has net 2, and helper 1 although there is a 2.
+// vision 2 also needs codec, which has one of helper's files too.
 struct Mismatched : FixSite {
   Mismatched() {
     for (int version : {1, 2}) {
@@ -22,9 +23,12 @@ struct Mismatched : FixSite {
       publish("vision", cat(version, ".0"), requirements);
     }
     write(cat("wheel", published, "/codec/__init__.py"), "");
+    write(cat("wheel", published, "/helper.py"), "overwritten = True");
     publish("codec", "3.0");
     for (const char* id : {"net-2.0", "helper-1.0", "vision-1.0"})
       unpack(id);
+    write(site.substr(root.size() + 1) + "/odd-1.1build1.dist-info/METADATA",
+          "Name: odd\nVersion: 1.1build1\n");
     before = listing();
     SKIP_UNLESS(contains(shell("pip install --help"), "--report"), "pip is older than 22.2");
   }
@@ -73,7 +77,9 @@ TEST_CASE_METHOD(Mismatched, "a change that brings a new problem is taken back")
 
 TEST_CASE_METHOD(Mismatched, "what the user has changed since is not undone") {
   REQUIRE(fix({"--packages", "--yes"}).status == 0);
-  shell("pip install --no-deps vision==1.0");
+  write(cat("wheel", published, "/vision/__init__.py"), "");
+  publish("vision", "3.0");
+  shell("pip install --no-deps vision==3.0");
   std::string users = listing();
   Run run = fix({"--undo", "--yes"});
   CHECK(run.status == 1);
@@ -99,7 +105,10 @@ if "FAULT" in os.environ:
   }
   SECTION("fix is killed") {
     REQUIRE(fix({"--packages", "--yes"}, {{"FAULT", "kill"}}).signal == SIGKILL);
-    CHECK(contains(fix().err, "was cut off"));
+    std::string half_done = listing();
+    CHECK(fix({}).status == 1);
+    CHECK(listing() == half_done);
+    CHECK(contains(fix().out, "was cut off"));
   }
   CHECK(listing() == before);
   CHECK(fix({"--packages", "--yes"}).status == 0);

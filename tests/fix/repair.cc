@@ -96,6 +96,32 @@ TEST_CASE_METHOD(FixSite, "a download never takes a soname from another package"
   CHECK(answer_of("older, newer") == "13\n13\n");
 }
 
+TEST_CASE_METHOD(FixSite, "packages for two CUDA majors each get their own cuDNN 8") {
+  for (int major : {11, 12}) {
+    std::string runtime = major == 11 ? "libcudart.so.11.0" : "libcudart.so.12";
+    std::string root_of_copy = cat("cuda-", major, ".0/lib64/");
+    install(root_of_copy + runtime, "");
+    library(root_of_copy + "libcudnn.so.8", returning(major, {"cudnnCreate"}),
+            {*this / (root_of_copy + runtime)});
+    add_package(cat("for", major), "libcudnn.so.8", "cudnnCreate", {},
+                {*this / (root_of_copy + runtime)});
+  }
+  CHECK(fix().status == 0);
+  CHECK(answer_of("for11") == "11\n");
+  CHECK(answer_of("for12") == "12\n");
+}
+
+TEST_CASE_METHOD(FixSite, "a repair outlasts a move of the environment and a bad variable") {
+  publish_nvidia();
+  unpack("nvidia_cublas_cu12-12.9.1.4");
+  REQUIRE(fix({"--yes", "libcublas.so.12"}).status == 0);
+  shell("mv venv moved");
+  Strings job{*this / "moved/bin/python", "-c",
+              "import ctypes; print(ctypes.CDLL('libcublas.so.12').cublasCreate_v2())"};
+  CHECK(plain(job).out == "12\n");
+  CHECK(run(job, {{"CUDASHIM_LOG", "loud"}}).out == "12\n");
+}
+
 TEST_CASE_METHOD(FixSite, "versions suit the package, the driver and the GPU") {
   add_package("speech", "libcudnn.so.9", "cudnnCreate",
               {"nvidia-cublas-cu12==12.1.3.1; extra == 'cuda'"},
@@ -119,6 +145,11 @@ TEST_CASE_METHOD(FixSite, "the command that a failure prints mends it") {
   Strings commands = of_fixes(observed(job).one("load-failed"), "command");
   REQUIRE(commands.back() == built("bin/cudashim") + " fix libcublas.so.12");
   shell(commands.back() + " --yes");
+  CHECK(plain(job).out == "12\n");
+  // No package shows this need, so only the rule can.
+  remove_tree(store);
+  CHECK(contains(plain(job).err, "`cudashim fix` has chosen that file"));
+  CHECK(fix({"--yes"}, {{"PIP_PREFIX", root}, {"PIP_REQUIRE_HASHES", "1"}}).status == 0);
   CHECK(plain(job).out == "12\n");
 }
 

@@ -176,7 +176,9 @@ TEST_CASE("of two copies, each package gets the one that has the functions of bo
   add_cublas(world, "env/site-packages/nvidia/cublas/lib", "12.0.1.189", 1);
   world.search(world / "env/site-packages");
   world.search(add_cublas(world, "cuda-12.9/lib64", "12.9.1.4", 2, {newer}));
-  for (const Strings& imports : every_order({add_user(world, "env/site-packages/modest/ext.so", 12),
-                                             add_user(world, "env/site-packages/needy/ext.so", 12, {}, newer)}))
-    CHECK(world.open({imports[0], "+answer", imports[1], "+answer"}, rule("exact")).out == "22\n22\n");
+  for (const Strings& imports :
+       every_order({add_user(world, "env/site-packages/modest/ext.so", 12),
+                    add_user(world, "env/site-packages/needy/ext.so", 12, {}, newer)}))
+    CHECK(world.open({imports[0], "+answer", imports[1], "+answer"}, rule("exact")).out ==
+          "22\n22\n");
 }

@@ -52,24 +52,37 @@ TEST_CASE_METHOD(WithTextures, "a trap that is called returns not supported, and
   CHECK_FIELDS(run.one("summary"), {{"level", "warn"}, {"traps_called", "cudaBindTexture"}});
 }
 
-TEST_CASE_METHOD(WithTextures, "the summary knows of a trap, whatever the process has done to itself") {
+TEST_CASE_METHOD(WithTextures,
+                 "the summary knows of a trap, whatever the process has done to itself") {
   std::string first = library("app/first.so", R"(#include <stdlib.h>
     #include <sys/resource.h>
     int forget(void) { return clearenv(); }
     int use_up(void) { return setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 1024}); })");
-  for (const Strings& steps : {Strings{first, "+forget", user}, Strings{user, first, "+use_up", user}, Strings{user}}) {
-    Strings command{"run", "--redirect", "try", "--", "/bin/sh", "-c",
-                    steps.size() == 1 ? "CUDASHIM_LOG=off \"$@\"; true" : "\"$@\"; true", "sh"};
+  for (const Strings& steps :
+       {Strings{first, "+forget", user}, Strings{user, first, "+use_up", user}, Strings{user}}) {
+    Strings command{"run",
+                    "--redirect",
+                    "try",
+                    "--",
+                    "/bin/sh",
+                    "-c",
+                    steps.size() == 1 ? "CUDASHIM_LOG=off \"$@\"; true" : "\"$@\"; true",
+                    "sh"};
     append(append(command, opening(steps)), {"+call_cudaBindTexture"});
-    CHECK(cudashim(command).one("summary")["traps_called"] == "cudaBindTexture");
+    Run run = cudashim(command);
+    INFO(join(steps, " ") << '\n' << run.out << run.err << run.log);
+    CHECK(run.one("summary")["traps_called"] == "cudaBindTexture");
   }
 }
 
-TEST_CASE_METHOD(WithTextures, "a weak import of a function that the program's release has is a use") {
-  std::string careful = library("app/careful.so", R"(int cudaFree(); __attribute__((weak)) int cudaBindTexture();
+TEST_CASE_METHOD(WithTextures,
+                 "a weak import of a function that the program's release has is a use") {
+  std::string careful =
+      library("app/careful.so", R"(int cudaFree(); __attribute__((weak)) int cudaBindTexture();
     int answer() { return cudaBindTexture ? cudaBindTexture() : cudaFree(); })",
-                                {*this / "at-build-time/libcudart.so.11.0"});
-  CHECK(open({careful}, rule("auto")).one("redirect-refused")["details.lacking"] == "cudaBindTexture");
+              {*this / "at-build-time/libcudart.so.11.0"});
+  CHECK(open({careful}, rule("auto")).one("redirect-refused")["details.lacking"] ==
+        "cudaBindTexture");
 }
 
 TEST_CASE_METHOD(WithTextures, "the text log tells what try gives up, and whether it was called") {

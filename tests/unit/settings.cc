@@ -58,6 +58,8 @@ TEST_CASE("each form of rule is read from the variable") {
       {"force:libx.so.1=libx.so.2", "force libx.so.2"},
       {"try,auto", "try "},
       {"try:libx.so.1=libx.so.2", "try libx.so.2"},
+      {"exact:libx.so.1=/a/libx.so.1,try", "exact/a/libx.so.1"},
+      {"auto:libx.so.1=/a/libx.so.2,exact:libx.so.1=/b/libx.so.1", "auto/b/libx.so.1"},
       {"auto,never:libx*", "nothing"},
       {"auto,never:lib?.so.1", "nothing"},
       {"auto,never:libx", "auto"},

@@ -9,7 +9,8 @@
 namespace cudashim {
 namespace {
 
-using Change = std::string (*)(const Enabling& place, const Python& python, Environment variables);
+using Change = std::string (*)(const Enabling& place, const Python& python,
+                               const Environment& variables);
 
 // Prints what `change` returns.
 int change_enabling(const Arguments& arguments, Change change) {
@@ -41,16 +42,17 @@ int change_enabling(const Arguments& arguments, Change change) {
   }
 }
 
-std::string switch_on(const Enabling& place, const Python& python, Environment variables) {
+std::string switch_on(const Enabling& place, const Python& python, const Environment& variables) {
   Strings given = environment_entries(variables);
-  variables["by"] = "user";
-  fix::enable(place, variables, python, current_environment());
+  Environment settings = variables;
+  settings["by"] = "user";
+  fix::enable(place, settings, python, current_environment());
   return printable(phrase("{} now starts under the shim{}.", python.path,
                           given.empty() ? "" : ", with " + join(given, " "))) +
          "\nStart running programs and notebook kernels again. `cudashim disable` ends this.";
 }
 
-std::string switch_off(const Enabling& place, const Python& python, Environment) {
+std::string switch_off(const Enabling& place, const Python& python, const Environment&) {
   bool was_on = is_file(place.start_file());
   fix::disable(place);
   return printable(was_on ? phrase("{} now starts without the shim{}.", python.path,

@@ -59,7 +59,23 @@ private:
     return has_consent(arguments_, "Go on?");
   }
 
+  static std::string text_of_steps(const std::string& title, const Strings& steps) {
+    Section section{title};
+    for (const std::string& step : steps)
+      section.rows.emplace_back("step", step);
+    return as_text(section, true);
+  }
+
   int repair() {
+    if (Strings steps = job_.cut_off_steps(); !steps.empty()) {
+      say(text_of_steps("An earlier change of packages was cut off, and must be taken back first",
+                        steps));
+      if (arguments_.has("--dry-run") || !has_consent(arguments_, "Go on?")) {
+        json_.add("steps", steps);
+        return end("planned", exit_finding);
+      }
+      job_.take_back_cut_off();
+    }
     fix::Repairs repairs = fix::plan_repairs(job_.request, job_.home, job_.store);
     fix::stop_if_interrupted();
     json_ = to_json(repairs, job_.home, job_.store);
@@ -88,7 +104,8 @@ private:
     size_t open = ranges::count_if(one_for_each_root(checked.left), fix::is_for_fix);
     Section done{open ? phrase("Done, but {} above {}", counted(open, "problem"),
                                open == 1 ? "remains" : "remain")
-                      : "Done: every library that was checked is found. No package was imported."};
+                      : "Done: no CUDA library or package that was checked is at fault now. No "
+                        "package was imported."};
     std::vector<JsonObject> kernels;
     for (const auto& [name, target, smoke] : checked.kernels) {
       done.rows.emplace_back(
@@ -100,18 +117,16 @@ private:
     }
     json_.add("smoke", kernels);
     say(cat(fix::text_of_left(checked.left), '\n', as_text(done, true),
-            job_.home.enabling ? "Start running programs and notebook kernels again.\n" : ""));
+            job_.home.enabling ? "Restart programs and notebook kernels that are running.\n" : ""));
     return end_with(checked.left, "applied");
   }
 
   int undo() {
     Strings steps = job_.undo_steps();
     json_.add("program", job_.home.program).add("steps", steps);
-    Section plan{steps.empty() ? phrase("Nothing to undo for {}.", job_.home.program)
-                               : "Take back what fix did"};
-    for (const std::string& step : steps)
-      plan.rows.emplace_back("step", step);
-    say(as_text(plan, true));
+    say(text_of_steps(steps.empty() ? phrase("Nothing to undo for {}.", job_.home.program)
+                                    : "Take back what fix did",
+                      steps));
     if (steps.empty() && !job_.home.read_only.empty() && enabling_of(job_.home.python))
       throw fix::Failure(job_.home.read_only);
     if (steps.empty() || arguments_.has("--dry-run"))

@@ -44,7 +44,8 @@ constexpr Term rules[] = {
     {"auto", "As exact, or else another installed version that is judged compatible."},
     {"try", "As auto, or else a version that has no safe form of some functions. A call of one "
             "returns \"not supported\" and is logged."},
-    {"try:NAME=TARGET", "As try, with this name or path as the only target."},
+    {"try:NAME=TARGET",
+     "As try, with this name or path as the only target. exact: and auto: work alike."},
     {"NAME=TARGET", "Use this name or path, unless it is judged unsafe."},
     {"force:NAME=TARGET", "Use it despite the judgement. A failed smoke kernel still refuses it."},
     {"never:GLOB", "Leave these alone."},

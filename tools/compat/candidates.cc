@@ -43,8 +43,12 @@ std::vector<Library> installed_versions(const loader::LinkMap& map, Inventory& i
 std::vector<Library> library_candidates(const loader::LinkMap& map, Inventory& inventory,
                                         const loader::Missing& missing, const Rule& rule,
                                         const Strings& preferred) {
-  if (contains(rule.target, "/"))
-    return {with_toolkits(inventory, inventory.library_at(rule.target))};
+  if (contains(rule.target, "/")) {
+    std::vector<Library> given;
+    for (Strings paths{rule.target}; const std::string& path : append(paths, rule.more_targets))
+      given.push_back(with_toolkits(inventory, inventory.library_at(path)));
+    return given;
+  }
   bool named = !rule.target.empty();
   if (!named && !may_look_elsewhere(missing.name))
     return {};

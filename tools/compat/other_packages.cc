@@ -124,14 +124,22 @@ std::vector<OtherPackages::OwnCopy> OtherPackages::own_copies(const loader::Link
 bool OtherPackages::lacks_for_some(const loader::LinkMap& map, const Library& library) {
   for (const std::string& name : library.file.needed)
     if (const Family* part = family_of(name); part && part->leader == library.family->id)
-      if (Library sibling{elf::read(cat(dir_name(library.path()), '/', name)), name, part, nullptr, {}, library.toolkits};
+      if (Library sibling{elf::read(cat(dir_name(library.path()), '/', name)),
+                          name,
+                          part,
+                          nullptr,
+                          {},
+                          library.toolkits};
           sibling.file.ok() && lacks_for_some(map, sibling))
         return true;
   std::optional<Exports> exports;
   return ranges::any_of(cuda_consumers(), [&](const elf::File& consumer) {
-    return has(consumer.needed, library.soname) && linked_toolkits(consumer).overlaps(library.toolkits.whole_majors()) &&
+    return has(consumer.needed, library.soname) &&
+           linked_toolkits(consumer).overlaps(library.toolkits.whole_majors()) &&
            !map.search(library.soname, consumer).found &&
-           !(exports ? *exports : exports.emplace(library.path())).lacking(imports_from(consumer.path, library.soname)).empty();
+           !(exports ? *exports : exports.emplace(library.path()))
+                .lacking(imports_from(consumer.path, library.soname))
+                .empty();
   });
 }
 

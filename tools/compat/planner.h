@@ -59,9 +59,9 @@ private:
 std::string home_of(const Library& library);
 
 struct Preferences {
-  Strings of_packages;           // The copies that other packages would load.
+  Strings of_packages;     // The copies that other packages would load.
   OtherPackages* packages; // May be null.
-  std::string favourite;         // As in Choices.
+  std::string favourite;   // As in Choices.
 };
 // Sorts the targets for `name`, the best first.
 void rank_targets(std::vector<Library>& targets, const std::string& name,

@@ -137,7 +137,7 @@ Rule parse_rule(const Item& item, const RuleSource& source) {
     return {Kind::never, rest.starts_with("~/") ? user_path(rest, "", source.home) : rest, "",
             text};
   }
-  if (colon < equals && prefix != "force" && prefix != "try")
+  if (colon < equals && !has({"force", "try", "auto", "exact"}, prefix))
     reject(source, item,
            phrase("is not a rule: {}{}", forms,
                   did_you_mean(prefix + ':', {"force:", "try:", "never:"})));
@@ -155,7 +155,11 @@ Rule parse_rule(const Item& item, const RuleSource& source) {
     reject(source, item, "has more than one name: put a comma between rules");
   if (name.starts_with("~/"))
     name = user_path(name, "", source.home);
-  Kind kind = prefix == "force" ? Kind::force : prefix == "try" ? Kind::trying : Kind::named;
+  Kind kind = prefix == "force"   ? Kind::force
+              : prefix == "try"   ? Kind::trying
+              : prefix == "auto"  ? Kind::automatic
+              : prefix == "exact" ? Kind::exact
+                                  : Kind::named;
   return {kind, name, parse_target(target, item, source), text};
 }
 
@@ -178,7 +182,9 @@ Rule general_rule(Kind kind) {
 }
 
 Rule named_rule(Kind kind, const std::string& name, const std::string& target) {
-  const char* prefix = kind == Kind::force ? "force:" : kind == Kind::trying ? "try:" : "";
+  std::string prefix = kind == Kind::force   ? "force:"
+                       : kind == Kind::named ? ""
+                                             : general_rule(kind).text + ':';
   return {kind, name, target, cat(prefix, name, '=', target)};
 }
 
@@ -254,9 +260,22 @@ Rules::Rules(const std::vector<Rule>& from_variable, const std::vector<Rule>& fr
       widest = rule.name.empty() ? std::max(widest, rule.kind) : widest;
     // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile libstdc++'s views
     for (auto rule = source->rbegin(); rule != source->rend(); ++rule)
-      if (!rule->name.empty() || rule->kind == widest)
+      if ((!rule->name.empty() || rule->kind == widest) && !joins_another(*rule))
         rules_.push_back(*rule);
   }
+}
+
+bool Rules::joins_another(const Rule& rule) {
+  auto can_join = [](const Rule& it) {
+    return it.kind <= Kind::automatic && contains(it.target, "/");
+  };
+  auto first = ranges::find_if(
+      rules_, [&](const Rule& it) { return it.name == rule.name && !it.target.empty(); });
+  if (first == rules_.end() || !can_join(*first) || !can_join(rule))
+    return false;
+  first->kind = std::max(first->kind, rule.kind);
+  add_unique(first->more_targets, rule.target);
+  return true;
 }
 
 const Rule* Rules::ban_on(const std::string& name) const {
@@ -282,7 +301,8 @@ const Rule* Rules::rule_for(const std::string& name) const {
 
 Rules Rules::with(const Rule& rule) const {
   Rules more = *this;
-  more.rules_.insert(more.rules_.begin(), rule);
+  if (!more.joins_another(rule))
+    more.rules_.insert(more.rules_.begin(), rule);
   return more;
 }
 

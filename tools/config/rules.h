@@ -13,18 +13,19 @@ struct BadSetting : std::runtime_error {
 };
 
 struct Rule {
-  // From `exact` to `force`, each takes more. Only `trying` may have a target or not.
+  // From `exact` to `force`, each takes more. Those up to `trying` may have a target or not.
   enum class Kind { off, exact, automatic, trying, named, force, never };
   Kind kind;
   std::string name;   // For `never`, a glob.
   std::string target; // A name, or an absolute path.
   std::string text;   // As it was written.
   bool is_pinned_by_fix = false;
+  Strings more_targets; // Of other exact: and auto: rules for that name.
 };
 
 // `exact`, `auto` or `try`.
 Rule general_rule(Rule::Kind kind);
-// NAME=TARGET, or the same after "try:" or "force:".
+// NAME=TARGET, or the same after a word such as "try:".
 Rule named_rule(Rule::Kind kind, const std::string& name, const std::string& target);
 
 // The line of a file that is read back as exactly that rule, or "" if there is none.
@@ -66,6 +67,8 @@ public:
   bool empty() const { return rules_.empty(); }
 
 private:
+  bool joins_another(const Rule& rule);
+
   std::vector<Rule> rules_; // Between equals, the earlier one wins.
 };
 

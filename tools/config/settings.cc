@@ -108,8 +108,9 @@ Settings read_settings(const Environment& environment, const std::string& folder
       }
     }
   }
-  if (settings.problem.empty())
-    settings.rules = Rules(from_variable, from_file, pinned);
+  // A slip in one variable must not take away the repair that the environment depends on.
+  settings.rules =
+      settings.problem.empty() ? Rules(from_variable, from_file, pinned) : Rules({}, {}, pinned);
   return settings;
 }
 

@@ -20,7 +20,7 @@ struct Settings {
   std::string cache, store;
   std::chrono::seconds smoke_timeout{120};
 
-  // The first bad variable and what is wrong with it. There are then no rules.
+  // The first bad variable and what is wrong with it. There are then no rules but those of `fix`.
   std::string bad_variable, problem;
 
   std::string rules_file;

@@ -46,9 +46,9 @@ std::optional<Rule> rule_above(const Decision& it) {
   // The verdict is not the reason then, and no rule overrides the other reasons.
   if (rule.kind == Kind::force || !it.target.file.ok() || it.judgement.verdict <= Verdict::adapted)
     return std::nullopt;
-  Kind kind = rule.kind == Kind::named && it.judgement.needs_only_traps() ? Kind::trying
-              : it.judgement.verdict == Verdict::unknown                  ? Kind::named
-                                                                          : Kind::force;
+  Kind kind = rule.kind != Kind::trying && it.judgement.needs_only_traps() ? Kind::trying
+              : it.judgement.verdict == Verdict::unknown                   ? Kind::named
+                                                                           : Kind::force;
   std::string name = rule.target.empty() ? it.missing.name : rule.name;
   return named_rule(kind, name,
                     !rule.target.empty()       ? rule.target
@@ -70,7 +70,10 @@ Fix use_rules(const Context& context, const std::vector<Rule>& rules, const std:
     texts.push_back(contains(rule.text, ",") ? cat('"', rule.text, '"') : rule.text);
   // The variable would have no effect on the same command.
   bool is_option = context.environment.contains(protocol::option_variable);
-  return {action::UseRule{texts}, Message(is_option ? "or give this to --redirect, which overrides the variable" : "").add(comment).text};
+  return {action::UseRule{texts},
+          Message(is_option ? "or give this to --redirect, which overrides the variable" : "")
+              .add(comment)
+              .text};
 }
 
 Plans::Plans(const Context& context, const subject::Load& load, Inventory& inventory)
@@ -107,21 +110,20 @@ Fixes Plans::rules_to_repair(const std::string& name) {
   const Rule* in_force = given.rule_for(name);
   if (given.ban_on(name) || (in_force && in_force->kind >= Kind::trying))
     return {};
-  if (!trial_) {
-    Rules widest = given.with(general_rule(Kind::trying));
-    trial_ = under(widest);
-    if (trial_->works())
-      later_ = foresee_decisions(*trial_, planning(widest));
-  }
-  const Decision* decision = trial_->decision_for(name);
+  Rules widest = given.with(general_rule(Kind::trying));
+  bool is_first = !trial_;
+  const Plan& trial = trial_ ? *trial_ : trial_.emplace(under(widest));
+  if (is_first && trial.works())
+    later_ = foresee_decisions(trial, planning(widest));
+  const Decision* decision = trial.decision_for(name);
   if (!decision || !decision->refusal.empty())
     return {};
   // It is all or nothing, so the load needs the rule of its neediest name.
-  Kind now = weakest_rule_for(trial_->works() ? neediest(trial_->decisions) : *decision);
+  Kind now = weakest_rule_for(trial.works() ? neediest(trial.decisions) : *decision);
   Kind later = later_.empty() ? now : weakest_rule_for(neediest(later_));
   if (in_force && now <= in_force->kind)
     return {};
-  Message comment = now == Kind::trying ? risk_of_traps(trial_->decisions)
+  Message comment = now == Kind::trying                             ? risk_of_traps(trial.decisions)
                     : decision->judgement.verdict == Verdict::exact ? ""
                                                                     : decision->judgement.summary();
   Fixes fixes{use_rules(context_, {general_rule(now)}, comment.add(still_missing(*trial_)).text)};
@@ -133,7 +135,7 @@ Fixes Plans::rules_to_repair(const std::string& name) {
   // A file that uses nothing of what it is linked to is loaded only for the sake of the next.
   const loader::Missing& missing = decision->missing;
   bool is_certain =
-      missing.is_needed && imports_from(trial_->map.file(missing.requester).path, name).empty();
+      missing.is_needed && imports_from(trial.map.file(missing.requester).path, name).empty();
   fixes.insert(is_certain ? fixes.begin() : fixes.end(), wider);
   return fixes;
 }
@@ -155,7 +157,8 @@ std::optional<Fix> Plans::rules_to_go_further(const Plan& plan) {
     // A name without a rule, or without a target under it, has no decision.
     for (const std::string& name : (last ? *last : plan).unserved) {
       if (const Rule* rule = rules.rule_for(name);
-          !(last ? *last : plan).decision_for(name) && !rules.ban_on(name) && (!rule || (rule->name.empty() && rule->kind < Kind::trying))) {
+          !(last ? *last : plan).decision_for(name) && !rules.ban_on(name) &&
+          (!rule || (rule->name.empty() && rule->kind < Kind::trying))) {
         rules = rules.with(general_rule(Kind::trying));
         has_risen = true;
       }

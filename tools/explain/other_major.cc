@@ -44,7 +44,8 @@ void check_majors(const LinkMap& map, Inventory& inventory, Findings& findings) 
   for (int requester = 0; requester < std::ssize(map.objects()); ++requester) {
     const elf::File& file = map.file(requester);
     Span wanted = linked_toolkits(file);
-    for (const std::string& name : wanted.known() && !is_alias_or_guide(file) ? file.needed : Strings{}) {
+    for (const std::string& name :
+         wanted.known() && !is_alias_or_guide(file) ? file.needed : Strings{}) {
       int object = map.find(name);
       if (object == loader::nobody || !depends_on_major(family_of(name), toolkits_of(name)) ||
           is_alias_or_guide(map.file(object)) || came_with(map, file, map.file(object)) ||

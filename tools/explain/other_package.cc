@@ -156,10 +156,12 @@ Fixes ways_to_match(const Package& package, const Violation& it, Inventory& inve
   std::optional<Requirement> limits = inventory.within_limits({package.name}, package.is_conda());
   if (limits && limits->overlaps({"", "!=" + public_version(package.version)})) {
     // A local part such as +cu128 is not on PyPI, and the installed package satisfies the rest.
-    Strings names{package.name, base.is_conda()
-                                    ? base.requirement()
-                                    : cat(base.name, "==", public_version(base.version))};
-    add_unique(names, limits->text());
+    // conda takes a bare name as installed already.
+    Strings names{package.is_conda() ? cat(package.name, '>', package.version) : package.name,
+                  base.is_conda() ? base.requirement()
+                                  : cat(base.name, "==", public_version(base.version))};
+    if (!limits->versions.empty())
+      add_unique(names, limits->text());
     action::Install upgrade =
         package.is_conda() ? installer.change(package, names) : installer.pip(names);
     upgrade.upgrade = true;

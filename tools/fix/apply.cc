@@ -58,36 +58,21 @@ void Job::take_turn() {
     lock_ = lock(home.enabling->site);
     home = Home(request, store, environment);
   }
-  for (const Journal::Record& record : journal().records()) {
-    if (record.is_finished)
-      continue;
-    print_error("an earlier change of packages was cut off; taking it back first");
-    journal().take_back(record);
-  }
 }
 
-// Earlier pins stay while their files do, since they may have come from a log.
+Strings Job::cut_off_steps() const {
+  std::vector<Journal::Record> all = journal().records();
+  return all.empty() || all[0].is_finished ? Strings{} : all[0].steps;
+}
+
+void Job::take_back_cut_off() const {
+  journal().take_back(journal().records().at(0));
+}
+
 void Job::write_pins(const std::vector<Pin>& pins) {
-  std::map<std::string, std::string> targets;
-  try {
-    for (const Rule& rule :
-         is_file(home.rules_file) ? read_rules_file(home.rules_file, "") : std::vector<Rule>{})
-      if (rule.kind == Rule::Kind::named && is_file(rule.target) &&
-          open_folder_above(dir_name(rule.target)).empty())
-        targets[rule.name] = rule.target;
-  } catch (const BadSetting& bad) {
-    print_error(cat(bad.what(), "; it is written anew"));
-  }
-  for (const Pin& pin : pins)
-    if (!pin.asker.empty() || !targets.contains(pin.name))
-      targets[pin.name] = pin.target;
-  std::string text = "# Written by cudashim fix. `cudashim fix --undo` removes it.\n";
-  for (const auto& [name, target] : targets) {
-    std::string line = rule_line(name, target, Rule::Kind::named);
-    if (line.empty())
-      throw Failure(phrase("no rule can hold the path {}; choose a plainer one", target));
-    text += line + '\n';
-  }
+  std::string text =
+      text_with_pins(home.rules_file, pins,
+                     home.enabling ? real_path(prefix_of_packages(home.enabling->site)) : "");
   if (!home.enabling || contains(text, store.folder()))
     store.open();
   write_or_fail(home.rules_file, text);
@@ -196,15 +181,16 @@ Strings Job::undo_steps() const {
   return steps;
 }
 
+// The packages go first, since only they can refuse.
 void Job::undo() {
+  for (const Journal::Record& record : journal().records())
+    journal().take_back(record);
   if (home.enabling && value_of(home.enabling->settings, "by") != "user")
     disable(*home.enabling);
   remove_or_fail(home.rules_file);
   if (home.enabling)
     rmdir(home.enabling->folder().c_str());
   store.note_user(home.rules_file);
-  for (const Journal::Record& record : journal().records())
-    journal().take_back(record);
 }
 
 } // namespace cudashim::fix

@@ -19,9 +19,11 @@ public:
   // Throws BadRequest or Failure.
   explicit Job(Request asked);
 
-  // These throw Failure. This waits for any other cudashim that is changing the environment, and
-  // then takes back a change of packages that was cut off.
+  // These throw Failure. This waits for any other cudashim that is changing the environment.
   void take_turn();
+  // The way back from a change of packages that was cut off. Empty if there is none.
+  Strings cut_off_steps() const;
+  void take_back_cut_off() const;
   // If it throws, or the result is worse than before, the environment is as it was. A download may
   // show that more is needed, and `agrees` is then asked about the rest.
   Checked apply(Repairs repairs, const std::function<bool(const Repairs&)>& agrees);

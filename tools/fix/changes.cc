@@ -13,6 +13,15 @@ namespace {
 
 using Step = PackageChange::Step;
 
+// pip refuses a whole list for one version such as Ubuntu's "1.1build1".
+bool is_valid_version(const std::string& version) {
+  std::string rest = public_version(version);
+  for (std::string_view word : {"post", "dev", "rc", "a", "b", "!"})
+    if (size_t at = rest.find(word); at != std::string::npos)
+      rest.erase(at, word.size());
+  return !rest.empty() && rest.find_first_not_of("0123456789.") == std::string::npos;
+}
+
 // The start of an install command, up to its options.
 Strings install_words(const PackageChange& change) {
   const Manager& manager = change.manager;
@@ -53,14 +62,14 @@ std::string resolve(PackageChange& change, const PackageList& installed, Environ
   Strings named, held, words = install_words(change);
   ranges::transform(change.install.requirements, std::back_inserter(named), package_in);
   for (const Package& package : installed)
-    if (!has(named, package.name) && !package.version.empty() &&
+    if (!has(named, package.name) && is_valid_version(package.version) &&
         installed_as(package.name, package.is_conda(), installed) == &package)
       held.push_back(package.requirement());
   // A dry run must write no file.
   Fd list(memfd_create("held", 0));
   write_all(list.get(), join(held, "\n"));
   if (manager.is_conda())
-    append(words, {"--json", "--freeze-installed"});
+    words.emplace_back("--json"); // It changes no more than it must, and the rest is refused below.
   else
     append(words, {"-c", cat("/dev/fd/", list.get())});
   if (manager.name == "pip")
@@ -159,21 +168,26 @@ void make_change(const PackageChange& change, const Journal& journal,
       change, !project.empty() ? Strings{project + "/pyproject.toml", project + "/uv.lock"}
               : change.manager.is_conda() ? Strings{change.root + "/conda-meta/history"}
                                           : Strings{});
-  auto run = [&](const Manager& manager, const Strings& words) {
-    if (manager.run(words, environment).status != 0)
-      throw Failure(phrase("{} could not change {}; its own message is above", manager.name,
-                           change.steps[0].name));
-  };
-  Strings words = install_words(change), added{"add", "--no-sync", "--project", project};
+  Strings words = install_words(change), names, added{"add", "--no-sync", "--project", project},
+          locked{"lock", "--project", project};
   for (const Step& step : change.steps) {
     words.push_back(step.requirement);
-    if (ranges::count(change.install.requirements, step.name, package_in) > 0)
+    names.push_back(step.name);
+    if (ranges::count(change.install.requirements, step.name, package_in) > 0) {
       added.push_back(step.requirement);
+      append(locked, {"--upgrade-package", step.requirement});
+    }
   }
   // The project must record them too, or its next sync would take them back.
-  if (!project.empty())
-    run({"uv", {change.manager.words[0]}}, added);
-  run(change.manager, append(words, {"--no-deps"}));
+  Manager uv{"uv", {change.manager.words[0]}};
+  bool is_done = project.empty() || uv.run(locked, environment, true).status == 0 ||
+                 uv.run(added, environment).status == 0;
+  journal.note_others(record);
+  is_done = is_done && change.manager.run(append(words, {"--no-deps"}), environment).status == 0;
+  journal.note_others(record);
+  if (!is_done)
+    throw Failure(phrase("{} could not change {}; its own message is above", change.manager.name,
+                         join_some(names, 4)));
   journal.finish(record);
 }
 

@@ -40,10 +40,21 @@ public:
 
   // These throw Failure. `others` are files that the change may write, such as a lock file.
   Record begin(const PackageChange& change, const Strings& others) const;
+  // After the change has written those files. Only that content is ever replaced by the old one.
+  void note_others(const Record& record) const;
   void finish(const Record& record) const;
+  // It changes nothing if the user has changed a package or a file of the record since.
   void take_back(const Record& record) const;
 
 private:
+  struct Contents {
+    Fields fields;
+    bool is_conda = false;
+    std::string root;
+    PackageList changed, unchanged; // As they are installed now.
+  };
+  Contents read(const Record& record) const;
+  std::vector<size_t> check(const Record& record, Contents& it) const;
   std::string folder() const { return prefix_ + "/.cudashim-undo"; }
 
   std::string prefix_; // "" for what has no environment.

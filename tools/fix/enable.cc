@@ -116,6 +116,9 @@ void enable(const Enabling& place, Environment settings, const Python& python,
   SavedEnabling before(place);
   try {
     write_or_fail(place.folder() + "/__init__.py", hook_text);
+    // Whoever can use the environment must be able to read the hook, whatever the umask is.
+    std::error_code ignored;
+    std::filesystem::permissions(place.folder(), std::filesystem::perms(0755), ignored);
     settings["format"] = Enabling::format;
     settings["shim"] = shim_for(place, environment);
     settings["glibc"] = glibc_needed_by(own_file("lib/libcudashim.so"));

@@ -1,8 +1,9 @@
 // The way back from a change of packages needs no network and no package manager. Before the
 // change, each file of the old packages gets a second name in the journal. Managers remove a file
-// before they write it, so that name keeps the old content. To go back, the files of the new
-// packages are removed, and the old ones get their names again. Both steps can be repeated, so a
-// run that was killed is finished by the next. docs/fix.md has the format.
+// before they write it, so that name keeps the old content. The files of all other packages get one
+// too until the change is over, since a new package may overwrite any of them. To go back, the
+// files of the new packages are removed, and the old ones get their names again. Both steps can be
+// repeated, so a run that was killed is finished by the next. docs/fix.md has the format.
 #include "base/json.h"
 #include "fix/changes.h"
 #include "inventory/demands.h"
@@ -50,8 +51,10 @@ void link_or_copy(const fs::path& from, const fs::path& to) {
 
 // Its record goes last, so that the next run still finds the rest. A folder that is left with
 // nothing but compiled files would pass for the package.
-void remove_files_of(const Package& package, const std::string& prefix) {
+void remove_files_of(const Package& package, const std::string& prefix,
+                     const std::set<std::string>& kept) {
   Strings files = all_files_of(package, prefix);
+  std::erase_if(files, [&kept](const std::string& path) { return kept.contains(path); });
   ranges::stable_partition(files, [](const std::string& path) {
     return !path.ends_with("-info/RECORD") && !path.starts_with("conda-meta/");
   });
@@ -121,6 +124,16 @@ Journal::Record Journal::begin(const PackageChange& change, const Strings& other
           if (fs::exists(fs::symlink_status(cat(prefix_, '/', file))))
             link_or_copy(cat(prefix_, '/', file), cat(draft, "/files/", file));
       }
+      for (const Package& package : installed) {
+        std::error_code ignored; // To copy them all would take too much room.
+        for (const std::string& file :
+             ranges::count(change.steps, package.name, &PackageChange::Step::name)
+                 ? Strings{}
+                 : all_files_of(package, prefix_))
+          if (make_folders(dir_name(cat(draft, "/shared/", file)), 0755))
+            fs::create_hard_link(cat(prefix_, '/', file), cat(draft, "/shared/", file), ignored);
+        stop_if_interrupted();
+      }
       Strings kept;
       for (const std::string& path : others) {
         if (std::optional<std::string> text = read_file(path, longest_record)) {
@@ -147,46 +160,97 @@ Journal::Record Journal::begin(const PackageChange& change, const Strings& other
   return record;
 }
 
-void Journal::finish(const Record& record) const {
+void Journal::note_others(const Record& record) const {
   Strings digests;
   Fields fields = fields_in(text_in(record.folder + "/record.json", 1 << 20));
   for (const std::string& path : fields["others"])
     digests.push_back(digest(text_in(cat(prefix_, '/', path), longest_record)));
-  write_or_fail(record.folder + "/finished", join(digests, "\n"));
+  write_or_fail(record.folder + "/digests", join(digests, "\n"));
+}
+
+// Of the other packages' files, only those that the new packages have too are kept.
+void Journal::finish(const Record& record) const {
+  Contents it = read(record);
+  or_fail([&] {
+    for (const Package& package : it.changed)
+      for (const std::string& file : all_files_of(package, prefix_))
+        if (fs::exists(fs::symlink_status(cat(record.folder, "/shared/", file))))
+          link_or_copy(cat(record.folder, "/shared/", file), cat(record.folder, "/files/", file));
+  });
+  remove_tree(record.folder + "/shared");
+  write_or_fail(record.folder + "/finished", "");
+}
+
+Journal::Contents Journal::read(const Record& record) const {
+  Contents it{fields_in(text_in(record.folder + "/record.json", 1 << 20))};
+  const Strings& names = it.fields["steps.name"];
+  if (first_of(it.fields, "format") != cat(journal_format) ||
+      names.size() != it.fields["steps.to"].size() ||
+      names.size() != it.fields["steps.from"].size())
+    throw Failure(
+        phrase("{}/record.json is damaged, or a later cudashim has written it", record.folder));
+  it.is_conda = first_of(it.fields, "kind") == "conda";
+  it.root = real_path(cat(prefix_, '/', first_of(it.fields, "root")));
+  for (const Package& package : installed_in(it.root, it.is_conda))
+    (has(names, package.name) ? it.changed : it.unchanged).push_back(package);
+  return it;
+}
+
+// Returns the indexes of the other files that are as the change has left them.
+std::vector<size_t> Journal::check(const Record& record, Contents& it) const {
+  auto refuse = [&record](const std::string& what) {
+    throw Failure(phrase("{} has changed since, so nothing is taken back; the old files are in {}, "
+                         "and if you delete that "
+                         "folder, the change is forgotten",
+                         what, record.folder));
+  };
+  const Strings &names = it.fields["steps.name"], &from = it.fields["steps.from"],
+                &to = it.fields["steps.to"], &others = it.fields["others"];
+  for (size_t at = 0; at < names.size(); ++at)
+    if (const Package* now = installed_as(names[at], it.is_conda, it.changed);
+        now ? now->version != to[at] && now->version != from[at]
+            : record.is_finished && !from[at].empty())
+      refuse(names[at]);
+  Strings digests = split(text_in(record.folder + "/digests", 4096), '\n');
+  std::vector<size_t> ours;
+  for (size_t at = 0; at < others.size(); ++at) {
+    std::string now = text_in(cat(prefix_, '/', others[at]), longest_record);
+    if (at < digests.size() && digests[at] == digest(now))
+      ours.push_back(at);
+    // conda's history only tells of the past, but a project's files hold the user's work.
+    else if (!it.is_conda && now != text_in(cat(record.folder, "/others/", at), longest_record))
+      refuse(real_path(cat(prefix_, '/', others[at])));
+  }
+  return ours;
 }
 
 void Journal::take_back(const Record& record) const {
-  Fields fields = fields_in(text_in(record.folder + "/record.json", 1 << 20));
-  const Strings &names = fields["steps.name"], &to = fields["steps.to"], &others = fields["others"];
-  if (first_of(fields, "format") != cat(journal_format) || names.size() != to.size())
-    throw Failure(
-        phrase("{}/record.json is damaged, or a later cudashim has written it", record.folder));
-  bool is_conda = first_of(fields, "kind") == "conda";
-  std::string root = real_path(cat(prefix_, '/', first_of(fields, "root")));
-  PackageList installed = installed_in(root, is_conda);
-  auto refuse = [&record](const std::string& what) {
-    throw Failure(phrase("{} has changed since, and so stays as it is; the old files are in {}",
-                         what, record.folder));
-  };
-  Strings digests = split(text_in(record.folder + "/finished", 4096), '\n');
-  for (size_t at = 0; at < names.size() && record.is_finished; ++at)
-    if (const Package* now = installed_as(names[at], is_conda, installed);
-        !now || now->version != to[at])
-      refuse(names[at]);
-  auto has_changed = [&](size_t at) {
-    return at < digests.size() &&
-           digests[at] != digest(text_in(cat(prefix_, '/', others[at]), longest_record));
-  };
-  // conda's history only tells of the past, but a project's files hold the user's work.
-  for (size_t at = 0; at < others.size() && !is_conda; ++at)
-    if (has_changed(at))
-      refuse(real_path(cat(prefix_, '/', others[at])));
-
+  Contents it = read(record);
+  std::vector<size_t> ours = check(record, it);
+  // A package that was added stays if another has come to need it.
+  Packages packages;
+  std::erase_if(it.changed, [&](const Package& package) {
+    const Strings& names = it.fields["steps.name"];
+    bool stays =
+        record.is_finished &&
+        it.fields["steps.from"][ranges::find(names, package.name) - names.begin()].empty() &&
+        !demands_on(package.name, it.is_conda, it.unchanged, packages).empty();
+    if (stays)
+      it.unchanged.push_back(package);
+    return stays;
+  });
   or_fail([&] {
     fs::remove(record.folder + "/finished");
-    for (const Package& package : installed)
-      if (has(names, package.name))
-        remove_files_of(package, prefix_);
+    std::set<std::string> kept;
+    for (const Package& package : it.unchanged)
+      for (const std::string& file : all_files_of(package, prefix_))
+        kept.insert(file);
+    for (const Package& package : it.changed) {
+      for (const std::string& file : all_files_of(package, prefix_))
+        if (fs::exists(fs::symlink_status(cat(record.folder, "/shared/", file))))
+          link_or_copy(cat(record.folder, "/shared/", file), cat(prefix_, '/', file));
+      remove_files_of(package, prefix_, kept);
+    }
     std::string files = record.folder + "/files";
     for (const fs::directory_entry& file : is_folder(files)
                                                ? fs::recursive_directory_iterator(files)
@@ -195,13 +259,12 @@ void Journal::take_back(const Record& record) const {
       if (!fs::is_directory(file.symlink_status()))
         link_or_copy(file.path(), path);
       // pip puts a folder aside under such a name, and leaves it there if it is killed.
-      else if (!is_conda && path.parent_path() == root)
-        remove_tree(cat(root, "/~", path.filename().native().substr(1)));
+      else if (!it.is_conda && path.parent_path() == it.root)
+        remove_tree(cat(it.root, "/~", path.filename().native().substr(1)));
     }
-    for (size_t at = 0; at < others.size(); ++at)
-      if (!has_changed(at))
-        write_or_fail(cat(prefix_, '/', others[at]),
-                      text_in(cat(record.folder, "/others/", at), longest_record));
+    for (size_t at : ours)
+      write_or_fail(cat(prefix_, '/', it.fields["others"][at]),
+                    text_in(cat(record.folder, "/others/", at), longest_record));
     fs::remove(record.folder + "/record.json");
   });
   remove_tree(records().empty() ? folder() : record.folder);

@@ -92,7 +92,16 @@ Strings Download::requirements(bool with_foreseen) const {
 }
 
 void fetch(const Download& download, Store& store, const Environment& environment) {
-  const Manager& manager = download.manager;
+  Manager manager = download.manager;
+  // uv takes a project's limits along with its index. Without an index, it is left out of it.
+  if (std::string project = manager.folder.empty()
+                                ? ""
+                                : text_in(manager.folder + "/pyproject.toml", 1 << 20) +
+                                      text_in(manager.folder + "/uv.toml", 1 << 20);
+      (contains(project, "constraint-dependencies") ||
+       contains(project, "override-dependencies")) &&
+      !contains(project, "index") && !contains(project, "find-links"))
+    manager.folder = "/";
   Strings requirements = download.requirements(false);
   std::string name = cat("cuda", download.cuda, manager.is_conda() ? "-conda-" : "-wheels-",
                          digest(join(requirements, " ")).substr(0, 8));
@@ -101,9 +110,12 @@ void fetch(const Download& download, Store& store, const Environment& environmen
     Environment own{{"TMPDIR", scratch},
                     {"PIP_CONSTRAINT", "/dev/null"},
                     {"PIP_REQUIRE_VIRTUALENV", "0"},
+                    {"PIP_REQUIRE_HASHES", "0"},
                     {"CONDA_REGISTER_ENVS", "false"}};
     own.insert(environment.begin(), environment.end());
-    own.erase("UV_CONSTRAINT");
+    for (const char* variable :
+         {"PIP_PREFIX", "PIP_ROOT", "UV_CONSTRAINT", "UV_OVERRIDE", "UV_REQUIRE_HASHES"})
+      own.erase(variable);
     Strings arguments = arguments_for(manager, root);
     int status = manager.run(append(arguments, requirements), own).status;
     forget_environment(root, environment);

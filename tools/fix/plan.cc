@@ -65,7 +65,7 @@ private:
     for (Kind kind : {Kind::exact, Kind::automatic}) {
       Diagnosis tried = examiner_.under(Rules({general_rule(kind)}, {}), load);
       if (tried.plan && tried.plan->works())
-        return take(*tried.plan, *tried.inventory, title_of(found[0].asker));
+        return take(*tried.plan, *tried.inventory, title_of(found[0].asker), reason);
       if (kind == Kind::exact && request_.may_download)
         reason = choose_libraries(load, found, examiner_, repairs_.downloads);
       if (reason.empty())
@@ -100,20 +100,22 @@ private:
   }
 
   void pin(const Pin& added) {
-    auto same = ranges::find(repairs_.pins, added.name, &Pin::name);
+    auto same = ranges::find_if(repairs_.pins, [&](const Pin& it) {
+      return it.name == added.name && it.target == added.target;
+    });
     if (same == repairs_.pins.end())
       repairs_.pins.push_back(added);
     else if (!added.asker.empty())
       *same = added;
-    else
-      return;
-    rules_ = rules_.with(named_rule(Kind::named, added.name, added.target));
+    rules_ = rules_.with(named_rule(added.verdict == Verdict::exact ? Kind::exact : Kind::automatic,
+                                    added.name, added.target));
   }
 
-  LinkMap take(const Plan& plan, Inventory& inventory, const std::string& asker) {
+  LinkMap take(const Plan& plan, Inventory& inventory, const std::string& asker,
+               const std::string& why_not_exact) {
     for (const Decision& it : plan.decisions)
       pin({base_name(it.missing.name), real_folder(it.target.path()), asker, it.judgement.verdict,
-           it.judgement.summary()});
+           it.judgement.summary(), why_not_exact});
     for (const Decision& it : plan.decisions) {
       if (it.judgement.verdict == Verdict::exact)
         pin_neighbours(it.target, inventory);

@@ -2,16 +2,10 @@
 #pragma once
 
 #include "fix/changes.h"
+#include "fix/pins.h"
 #include "fix/survey.h"
 
 namespace cudashim::fix {
-
-struct Pin {
-  std::string name, target;
-  std::string asker; // "" for one that only comes along, in case it is opened later.
-  Verdict verdict = Verdict::exact;
-  std::string evidence;
-};
 
 struct Repairs {
   std::vector<PackageChange> changes;

@@ -3,11 +3,22 @@
 
 #include "fix/plan.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 namespace cudashim::fix {
 namespace {
 
 std::string block(const Section& section) {
   return '\n' + cudashim::as_text(section, true);
+}
+
+// The nearest folder on the way to `path` that other users cannot enter, or "".
+std::string closed_folder_above(std::string path) {
+  for (; path.size() > 1; path = dir_name(path))
+    if (struct stat status; stat(path.c_str(), &status) == 0 && !(status.st_mode & S_IXOTH))
+      return path;
+  return "";
 }
 
 Section section_of(const PackageChange& change) {
@@ -19,7 +30,8 @@ Section section_of(const PackageChange& change) {
         cat(step.name, ' ', step.from, step.from.empty() ? "" : " -> ", step.to));
   if (!change.install.project.empty())
     section.rows.emplace_back(
-        "record", phrase("in pyproject.toml and uv.lock of {}", change.install.project));
+        "record", phrase("in uv.lock of {}, and in pyproject.toml if that does not allow it",
+                         change.install.project));
   return section;
 }
 
@@ -39,11 +51,13 @@ Section section_of(const Download& download, const Store& store) {
 }
 
 void add_pins(std::string& text, const std::vector<Pin>& pins, bool are_exact) {
-  Section section{are_exact ? "Use the copies that are installed"
-                            : "Use another version, since the exact one cannot be had"};
+  Section section{are_exact ? "Use the copies that are installed" : "Use another version"};
   for (const Pin& pin : pins) {
     if (pin.asker.empty() || (pin.verdict == Verdict::exact) != are_exact)
       continue;
+    if (!are_exact &&
+        ranges::count(section.rows, pin.why_not_exact, &Rows::value_type::second) == 0)
+      section.rows.emplace_back("because", pin.why_not_exact);
     section.rows.emplace_back("redirect", phrase("{} -> {}", pin.name, pin.target));
     if (!are_exact)
       section.rows.emplace_back("verdict", phrase("{}: {}", to_string(pin.verdict), pin.evidence));
@@ -62,8 +76,9 @@ std::string line_to_use(const Home& home) {
 std::string text_of_left(const Findings& left) {
   Output output;
   output.show(left);
-  return left.empty() ? ""
-                      : cat('\n', paint(Colour::bold, "This stays as it is:"), '\n', output.text);
+  return left.empty()
+             ? ""
+             : cat('\n', paint(Colour::bold, "fix cannot repair these:"), '\n', output.text);
 }
 
 std::string as_text(const Repairs& repairs, const Home& home, const Store& store) {
@@ -79,6 +94,17 @@ std::string as_text(const Repairs& repairs, const Home& home, const Store& store
                                           {{"adds", home.enabling->start_file()},
                                            {"adds", home.enabling->folder()}}}
                                 : Section{"Write a file of rules", {{"adds", home.rules_file}}});
+  // An image is built as root, and often run as another user.
+  if (std::string closed = geteuid() == 0 && home.enabling && !repairs.downloads.empty() &&
+                                   closed_folder_above(home.enabling->site).empty()
+                               ? closed_folder_above(store.folder())
+                               : "";
+      !closed.empty())
+    text += cat('\n',
+                printable(phrase("Only root can enter {}. If another user will run the job, name "
+                                 "another folder in CUDASHIM_STORE.",
+                                 closed)),
+                '\n');
   if (!home.read_only.empty())
     text += cat('\n', printable(phrase("The environment is read-only: {}.", home.read_only)), '\n');
   return cat(text, '\n', repairs.changes.empty() ? "No package is changed. " : "",

@@ -3,6 +3,7 @@
 #include "fix/survey.h"
 
 #include "fix/enable.h"
+#include "fix/pins.h"
 #include "health/checks.h"
 #include "report/fold.h"
 
@@ -107,7 +108,11 @@ Home::Home(const Request& request, const Store& store, const Environment& enviro
 
 Survey::Survey(const Request& request, const Home& home)
     : examiner(request.python), machine(examiner, request.capability, request.driver),
-      request_(request) {
+      request_(request), names_(request.names) {
+  // What a log or a name has led to is no less needed because its file is gone.
+  for (const Pin& pin : pins_in(home.rules_file))
+    if (!pin.asker.empty() && is_dead(pin) && is_plain_cuda_name(pin.name))
+      add_unique(names_, pin.name);
   if (!request.program.empty()) {
     examiner.context.started_as = request.program;
     examiner.own_rules = {};
@@ -178,7 +183,7 @@ Findings Survey::run() {
     add_new(found, replay(failure));
   LinkMap map =
       examiner.started(request_.program.empty() ? examiner.python.path : request_.program);
-  for (const std::string& name : request_.names) {
+  for (const std::string& name : names_) {
     for (Finding& finding : found)
       if (finding.name == name && finding.is_failure())
         finding.level = Level::warn;

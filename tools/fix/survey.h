@@ -55,6 +55,7 @@ private:
   Findings replay(const Finding& logged);
 
   const Request& request_;
+  Strings names_;
 };
 
 } // namespace cudashim::fix

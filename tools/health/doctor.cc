@@ -157,21 +157,23 @@ public:
 
 private:
   void show_enabling(const Enabling& enabling) {
-    std::string problem = read_settings(enabling.variables(), "").problem;
+    Settings own = read_settings(enabling.variables(), "");
     std::string shim = absolute_path(value_of(enabling.settings, "shim"), enabling.folder());
-    if (!is_file(shim))
-      problem = shim + " is gone, so Python starts without it";
+    std::string problem =
+        is_file(shim) ? own.problem : shim + " is gone, so Python starts without it";
+    bool is_of_option = is_file(shim) && own.bad_variable != "CUDASHIM_ENABLED";
     row(problem.empty(), "enabled",
         !problem.empty() ? "see below"
         : examiner_.own_rules.empty()
             ? "it starts under the shim, without rules"
             : "it starts under the shim; what its rules repair is not shown");
     if (!problem.empty())
-      findings_.push_back(
-          suspect("enabled", "the environment's repairs are not in force",
-                  Cause(CauseId::bad_variable, problem,
-                        {{action::Run{{own_command(examiner_.context.environment), "fix",
-                                       "--python", examiner_.python.path}}}})));
+      findings_.push_back(suspect(is_of_option ? own.bad_variable : "enabled",
+                                  "the environment's rules are not in force",
+                                  Cause(CauseId::bad_variable, problem,
+                                        {{action::Run{{own_command(examiner_.context.environment),
+                                                       is_of_option ? "enable" : "fix", "--python",
+                                                       examiner_.python.path}}}})));
     output_.json.add("enabled", enabling.folder());
   }
 

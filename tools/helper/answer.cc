@@ -102,8 +102,11 @@ void report_settings(Helper& helper, const std::string& kind) {
   if (kind == "settings" && has_parents_settings(helper))
     return;
   if (!settings.problem.empty())
-    helper.report({notice(Level::error, Event::bad_setting, settings.bad_variable,
-                          settings.problem + "; running without redirects")});
+    helper.report(
+        {notice(Level::error, Event::bad_setting, settings.bad_variable,
+                settings.problem + (settings.rules.empty()
+                                        ? "; running without redirects"
+                                        : "; running with only the rules of cudashim fix"))});
   // These are asked on behalf of a program whose own shim tells of the variable.
   if (kind != "start" && kind != "summary" && kind != "build")
     for (const auto& [variable, message] : settings.misspelt)

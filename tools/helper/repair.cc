@@ -68,12 +68,14 @@ struct Attempt {
                           : it.refusal;
     Finding finding = decided(it.missing.name, plan.map.file(it.missing.requester).path,
                               it.target.path(), it.rule, it.judgement, refusal, smokes[index]);
-    if (refusal.empty() && !it.trapped().empty()) {
+    if (finding.redirect && refusal.empty() && !it.trapped().empty()) {
       finding.redirect->trapped = it.trapped();
       finding.level = Level::warn;
     }
     if (!it.refusal.empty() && further)
       finding.cause.fixes = {*further};
+    if (it.rule.is_pinned_by_fix && !it.target.file.ok())
+      finding.cause.fixes = {"`cudashim fix` has chosen that file; run it again"};
     return finding;
   }
 };

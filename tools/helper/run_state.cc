@@ -182,7 +182,9 @@ std::vector<std::pair<std::string, std::string>> RunState::called_traps() const 
   std::string session = dir_name(folder_);
   for (const std::string& name : folder_.empty() ? Strings{} : list_folder(session)) {
     std::error_code ignored;
-    std::string text = name.starts_with(trail::trap_prefix) ? std::filesystem::read_symlink(cat(session, '/', name), ignored) : "";
+    std::string text = name.starts_with(trail::trap_prefix)
+                           ? std::filesystem::read_symlink(cat(session, '/', name), ignored)
+                           : "";
     if (size_t blank = text.find(' '); blank != std::string::npos)
       calls.emplace_back(text.substr(0, blank), text.substr(blank + 1));
   }
