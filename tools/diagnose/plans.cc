@@ -126,7 +126,7 @@ Fixes Plans::rules_to_repair(const std::string& name) {
   Message comment = now == Kind::trying                             ? risk_of_traps(trial.decisions)
                     : decision->judgement.verdict == Verdict::exact ? ""
                                                                     : decision->judgement.summary();
-  Fixes fixes{use_rules(context_, {general_rule(now)}, comment.add(still_missing(*trial_)).text)};
+  Fixes fixes{use_rules(context_, {general_rule(now)}, comment.add(still_missing(trial)).text)};
   if (later <= now)
     return fixes;
   comment =
