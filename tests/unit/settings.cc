@@ -1,6 +1,7 @@
 // Rules and variables: every form, their precedence, and input as people write it.
 #include "config/settings.h"
 
+#include "inventory/timeout.h"
 #include "tests/support/checks.h"
 
 #include <sys/stat.h>
@@ -253,4 +254,11 @@ TEST_CASE("a misspelt variable gets a suggestion, and leaves the rules on") {
   for (const char* name : {"CUDASHIM_SESSION", "CUDASHIM_SESSION_PID", "CUDASHIM_TEST_SYSROOT",
                            "CUDASHIM_REAL", "CUDASHIM_CMAKE_FLAGS", "CUDA_HOME", "cudashim_ROOT"})
     CHECK(settings_from({{name, "1"}}).misspelt.empty());
+}
+
+TEST_CASE("the search gets the timeout that the settings accept") {
+  std::string value = GENERATE("30", "\"30\"", "'30'\r", " \u201c30\u201d ");
+  CHECK(settings_from({{"CUDASHIM_SEARCH_TIMEOUT", value}}).problem.empty());
+  CHECK(search_timeout({{"CUDASHIM_SEARCH_TIMEOUT", value}}).count() == 30);
+  CHECK(search_timeout({{"CUDASHIM_SEARCH_TIMEOUT", "soon"}}).count() == 10);
 }

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "inventory/builds.h"
+#include "inventory/timeout.h"
 
 #include <set>
 #include <sys/stat.h>
@@ -28,13 +29,6 @@ bool is_file_of(const std::string& name, const std::string& stem) {
 bool is_new_file(std::set<std::pair<dev_t, ino_t>>& seen, const std::string& path) {
   struct stat status;
   return stat(path.c_str(), &status) != 0 || seen.emplace(status.st_dev, status.st_ino).second;
-}
-
-constexpr long default_timeout = 10;
-
-std::chrono::seconds search_timeout(const Environment& environment) {
-  long seconds = parse_number(trim(value_of(environment, "CUDASHIM_SEARCH_TIMEOUT"))).value_or(0);
-  return std::chrono::seconds(seconds > 0 && seconds <= 86400 ? seconds : default_timeout);
 }
 
 } // namespace
