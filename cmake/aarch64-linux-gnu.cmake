@@ -10,7 +10,7 @@ endif()
 # The host's toolkit is for another processor.
 set(CMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit ON)
 
-# The dependencies are headers only, so the host's packages serve.
+# The host's packages serve for all that is headers only. CUDASHIM_ZLIB may name an aarch64 libz.a.
 foreach(package spdlog fmt)
   file(GLOB found /usr/lib/*-linux-gnu/cmake/${package})
   list(APPEND CMAKE_PREFIX_PATH ${found})

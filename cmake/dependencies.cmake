@@ -1,4 +1,4 @@
-# Every dependency is used as headers only, so that cudashim needs no shared library of theirs.
+# zlib is linked statically and the others are headers only, so cudashim needs no shared library.
 # An installed package is preferred; otherwise a pinned release is downloaded.
 include(FetchContent)
 if(POLICY CMP0135)
@@ -52,6 +52,34 @@ if(CUDASHIM_UTFCPP_DIR)
 else()
   cudashim_download(utfcpp source https://github.com/nemtrif/utfcpp/archive/v4.09.tar.gz
     0902218f606e942ccc10724df8a988fc993c12da4b3adeace28a7f0211970e08)
+endif()
+
+# An installed libz.a may be for another processor, or not position-independent, so it is tried.
+add_library(dep_zlib INTERFACE)
+target_compile_definitions(dep_zlib INTERFACE ZLIB_CONST)
+find_path(CUDASHIM_ZLIB_DIR zlib.h)
+find_library(CUDASHIM_ZLIB libz.a)
+set(zlib_links FALSE)
+if(CUDASHIM_ZLIB_DIR AND CUDASHIM_ZLIB)
+  set(probe ${PROJECT_BINARY_DIR}/CMakeFiles/zlib_probe.c)
+  file(WRITE ${probe} "int inflate(void*, int);\nint main(void) { return inflate(0, 0); }\n")
+  try_compile(CUDASHIM_ZLIB_LINKS ${PROJECT_BINARY_DIR} ${probe}
+    COMPILE_DEFINITIONS -fPIE LINK_OPTIONS -pie LINK_LIBRARIES ${CUDASHIM_ZLIB})
+  set(zlib_links ${CUDASHIM_ZLIB_LINKS})
+endif()
+if(zlib_links)
+  target_include_directories(dep_zlib SYSTEM INTERFACE ${CUDASHIM_ZLIB_DIR})
+  target_link_libraries(dep_zlib INTERFACE ${CUDASHIM_ZLIB})
+else()
+  cudashim_download(zlib . https://github.com/madler/zlib/releases/download/v1.3.1/zlib-1.3.1.tar.gz
+    9a93b2b7dfdac77ceba5a558a580e74667dd6fede4585b91eefb60f03b72df23)
+  # zlib's own build would install files. These are the sources that unpack.
+  FetchContent_GetProperties(zlib)
+  set(zlib_sources adler32.c crc32.c inffast.c inflate.c inftrees.c zutil.c)
+  list(TRANSFORM zlib_sources PREPEND ${zlib_SOURCE_DIR}/)
+  add_library(zlib_inflate STATIC ${zlib_sources})
+  target_compile_options(zlib_inflate PRIVATE -fPIE -w)
+  target_link_libraries(dep_zlib INTERFACE zlib_inflate)
 endif()
 
 if(BUILD_TESTING)

@@ -34,6 +34,7 @@ cudashim_layer(commands fix helper)
 
 target_link_libraries(base_headers INTERFACE dep_spdlog) # It brings fmt.
 target_link_libraries(base_layer PRIVATE dep_json)
+target_link_libraries(report_layer PRIVATE dep_zlib)
 target_link_libraries(commands_layer PRIVATE dep_cli11)
 # Each of these includes a large library, and seldom changes.
 set_source_files_properties(base/json.cc commands/main.cc finding/log.cc
@@ -56,7 +57,7 @@ target_link_libraries(cudashim_base PUBLIC catalog_headers PRIVATE base_layer ca
 
 find_package(Threads REQUIRED) # Before glibc 2.34, threads are a library of their own.
 add_library(cudashim_core STATIC)
-target_link_libraries(cudashim_core PUBLIC cudashim_base Threads::Threads)
+target_link_libraries(cudashim_core PUBLIC cudashim_base Threads::Threads PRIVATE dep_zlib)
 foreach(folder abi config cache elf loader inventory finding explain compat smoke diagnose helper
     health report fix)
   target_link_libraries(cudashim_core PUBLIC ${folder}_headers PRIVATE ${folder}_layer)

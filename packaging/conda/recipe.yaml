@@ -30,9 +30,10 @@ requirements:
     - nlohmann_json
     - spdlog
     - utfcpp
-  # Those libraries are used as headers, and the C++ runtime is linked statically.
+    - zlib
+  # zlib and the C++ runtime are linked statically, and the others are used as headers.
   ignore_run_exports:
-    by_name: [cli11, fmt, libgcc, libstdcxx, spdlog, utfcpp]
+    by_name: [cli11, fmt, libgcc, libstdcxx, libzlib, spdlog, utfcpp, zlib]
 
 tests:
   - script:

@@ -3,7 +3,7 @@ suites+=(abi oracle redirect released shim)
 downloads=${CUDASHIM_REAL:-${XDG_CACHE_HOME:-$HOME/.cache}/cudashim-real}
 
 scripts/install-packages g++-aarch64-linux-gnu qemu-user-static make cmake python3 \
-  libspdlog-dev libcli11-dev nlohmann-json3-dev libutfcpp-dev catch2
+  libspdlog-dev libcli11-dev nlohmann-json3-dev libutfcpp-dev zlib1g-dev catch2
 
 # unpack ROOT PACKAGE...: the shim can be preloaded only into aarch64 programs, so the tests need
 # shells and tools of that kind. They are unpacked, with a package list of their own, and not installed.
@@ -31,8 +31,10 @@ unpack() {
 
 user_root=$downloads/aarch64
 unpack "$user_root"
+unpack "$downloads/aarch64-zlib" zlib1g-dev
 # shellcheck disable=SC2086
-[ -f build-aarch64/CMakeCache.txt ] || cmake -S . -B build-aarch64 ${CUDASHIM_CMAKE_FLAGS:-} \
+grep -qs CUDASHIM_ZLIB_LINKS build-aarch64/CMakeCache.txt || cmake -S . -B build-aarch64 ${CUDASHIM_CMAKE_FLAGS:-} \
   -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64-linux-gnu.cmake \
+  "-DCUDASHIM_ZLIB=$downloads/aarch64-zlib/usr/lib/aarch64-linux-gnu/libz.a" \
   "-DCMAKE_CROSSCOMPILING_EMULATOR=$(command -v qemu-aarch64-static);-L;$user_root"
 cmake --build build-aarch64 --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${suites[@]/%/-tests}"

@@ -77,10 +77,10 @@ ctranslate2() {
   done
 }
 
-# Tools that were installed without utfcpp are installed again.
-[ -e "$downloads/tools/include/utf8.h" ] || rm -f "$downloads/tools/.complete"
+# Tools that were installed without zlib are installed again.
+[ -e "$downloads/tools/lib/libz.a" ] || rm -f "$downloads/tools/.complete"
 once tools from_conda gcc_linux-64=14 gxx_linux-64=14 sysroot_linux-64=2.17 cmake ninja \
-  spdlog cli11 nlohmann_json utfcpp catch2 python=3.12 pip numpy pyyaml
+  spdlog cli11 nlohmann_json utfcpp zlib catch2 python=3.12 pip numpy pyyaml
 once gcc-11 from_conda gcc_linux-64=11 gxx_linux-64=11 sysroot_linux-64=2.17
 once cuda-12 cuda_from_conda 12.9 libcublas libcublas-dev
 [ -e "$downloads/cuda-13/bin/nvcc" ] || rm -f "$downloads/cuda-13/.complete"

@@ -42,7 +42,7 @@ int pin_command(const Arguments& arguments) {
   return finish(folded, !problems.empty());
 }
 
-constexpr char logs_help[] = "A JSON log, a folder of them, or - for stdin";
+constexpr char logs_help[] = "A JSON log (plain or gzip), a folder of them, or - for stdin";
 
 const CommandSpec report_spec("report",
                               "Fold JSON logs into findings, with the ranks that each hit",

@@ -18,11 +18,15 @@ constexpr long absent = Record::absent;
 
 struct Reading {
   size_t files = 0, records = 0, skipped_lines = 0;
+  // Those that are cut off, damaged, or in a format that is not read.
+  size_t unfinished_files = 0;
+  // Ray has printed one record in place of several.
+  bool ray_left_out = false;
   // A log could not be read, or there was text but not one record.
   bool failed = false;
 };
 
-// Reads JSON logs, one record at a time. A path is a file, a folder of files, or "-" for stdin.
+// Reads JSON logs, one record at a time. A path is a file, a tree of files, or "-" for stdin.
 // Warnings and errors go to stderr.
 Reading read_logs(const Strings& paths, const std::function<void(const Record&)>& take);
 

@@ -122,6 +122,12 @@ Strings notes(const Report& report) {
   if (report.reading.skipped_lines > 0)
     list.push_back(phrase("Skipped {}: torn, or not a record.",
                           counted(report.reading.skipped_lines, "line")));
+  if (report.reading.unfinished_files > 0)
+    list.push_back(phrase("Records may be missing: {} could not be read to the end.",
+                          counted(report.reading.unfinished_files, "file")));
+  if (report.reading.ray_left_out)
+    list.push_back("Ray left out records that looked alike, so ranks and hosts may be missing. Set "
+                   "RAY_DEDUP_LOGS=0, or use CUDASHIM_LOG_FILE.");
   for (const auto& [table, count] : fold.left_out)
     list.push_back(
         phrase("There are too many distinct {} to keep: {} left out of that part of the report.",
