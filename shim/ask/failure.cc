@@ -74,7 +74,7 @@ bool Failure::within_budget(SharedState& state, bool undecided) {
     state.unlogged_repeats += !granted && !remembered(key_ + harmless);
     return granted;
   }
-  if (spend_budget(Budget::news)) {
+  if (spend_budget(expected_ ? Budget::repeats : Budget::news)) {
     log_unlogged_counts(call_, false);
     return true;
   }
@@ -106,8 +106,8 @@ Answer Failure::put(Question& question) {
 }
 
 Level Failure::own_level() const {
-  return repeat_ || is_ignored(plain_setting("CUDASHIM_IGNORE"), name_) ? Level::debug
-                                                                        : Level::warn;
+  return repeat_ || expected_ || is_ignored(plain_setting("CUDASHIM_IGNORE"), name_) ? Level::debug
+                                                                                     : Level::warn;
 }
 
 void log_answer(Call& call, const Answer& answer) {

@@ -18,6 +18,8 @@ public:
   // Asks, and logs the answer's records. Without an answer, the caller logs at own_level().
   Answer put(Question& question);
   Level own_level() const;
+  // Then it is treated as a repeat: own_level() is debug, and many of them crowd out no news.
+  void take_as_expected() { expected_ = true; }
 
 private:
   bool within_budget(SharedState& state, bool undecided);
@@ -27,7 +29,7 @@ private:
   View error_;
   uint64_t shared_key_, key_; // Without the process that it belongs to, and with.
   bool repeat_;
-  bool over_budget_ = false;
+  bool over_budget_ = false, expected_ = false;
 };
 
 // Logs the records of `answer`. One that this process has logged before comes at debug, if at all.

@@ -17,6 +17,9 @@ struct FileId {
   bool operator==(const FileId&) const = default;
 };
 
+// Shells keep the descriptors that they will restore from this number on.
+inline constexpr int first_saved_descriptor = 10;
+
 struct SharedState;
 
 struct Process {
@@ -25,6 +28,8 @@ struct Process {
   pid_t forked_from; // 0 unless this process is a fork that has not called exec.
   FileId stderr_id;  // The file that the program means by stderr. Zero if none.
   FileId parents_stderr_id;
+  // How many of a shell's redirections of stderr are in force: the script's, and its subshells'.
+  int stderr_changes, stderr_changes_in_forks;
 
   char** settings; // NAME=VALUE for CUDASHIM_*, LD_LIBRARY_PATH, HOME and ranks. Null-ended.
   const char* start_folder;

@@ -3,12 +3,14 @@
 #include "shim/launch/launch.h"
 
 #include "shim/ask/failure.h"
+#include "shim/base/cuda_names.h"
 #include "shim/base/next.h"
 #include "shim/base/process.h"
 #include "shim/launch/child_environment.h"
 #include "shim/launch/compilers.h"
 #include "shim/launch/path.h"
 #include "shim/launch/shell.h"
+#include "shim/launch/silenced.h"
 #include "shim/log/shared_state.h"
 #include "shim/log/trail.h"
 
@@ -129,7 +131,12 @@ int run_launch(const Launch& given, const Launcher& launcher) {
 }
 
 const char* explain_launch(Call& call, const FailedLaunch& failed) {
-  Failure failure(call, failed.name, "", hash(failed.search_path, failed.error));
+  bool silenced = failed.silences_itself || is_silenced(call);
+  Failure failure(call, failed.name, "", hash(failed.search_path, 2 * failed.error + silenced));
+  // The helper decides what is a probe. This guess is for a storm, and for when it cannot answer.
+  if (View program = base_name(failed.name);
+      silenced && !is_cuda_tool(program) && !program.starts_with("nv"))
+    failure.take_as_expected();
   if (process.launch_explained || !failure.worth_asking())
     return nullptr;
   // The loader's list of objects needs its lock, so the helper looks the caller's address up.
@@ -137,7 +144,7 @@ const char* explain_launch(Call& call, const FailedLaunch& failed) {
   View name = failed.name;
   question.add("name", {name.data(), name.size() < path_limit ? name.size() : 256})
       .add("errno", failed.error);
-  question.add("caller-address", reinterpret_cast<long>(failed.caller));
+  question.add("caller-address", reinterpret_cast<long>(failed.caller)).add("silenced", silenced);
   if (failed.searched)
     question.add("search-path", failed.search_path);
   Answer answer = failure.put(question);

@@ -43,6 +43,7 @@ struct FailedLaunch {
   bool searched;
   View search_path;
   const void* caller;
+  bool silences_itself = false; // It is a shell command that sends its errors to /dev/null.
 };
 // Logs it, and returns the program to run instead, or null.
 const char* explain_launch(Call& call, const FailedLaunch& failed);

@@ -78,6 +78,33 @@ Word program_word(View command) {
   return is_program ? word : Word{};
 }
 
+// Follows the redirections of a simple command, such as `2>/dev/null` or `>/dev/null 2>&1`.
+bool discards_errors(View command) {
+  bool discards_output = false, discards = false;
+  char quote = 0;
+  for (size_t at = 0; at < command.size(); ++at) {
+    char c = command[at];
+    if (c == '\\' && quote != '\'') {
+      ++at;
+    } else if (quote ? c == quote : c == '\'' || c == '"') {
+      quote = quote ? 0 : c;
+    } else if (!quote && c == '>') {
+      char digit =
+          at >= 2 && (command[at - 2] == ' ' || command[at - 2] == '\t') ? command[at - 1] : ' ';
+      at += at + 1 < command.size() && command[at + 1] == '>';
+      View target(command.data() + at + 1, command.size() - at - 1);
+      bool is_null = target.starts_with("&1")   ? discards_output
+                     : target.starts_with("&2") ? discards
+                                                : take_word(target).text == "/dev/null";
+      if (digit == '2')
+        discards = is_null;
+      else if (digit == '1' || digit < '0' || digit > '9')
+        discards_output = is_null;
+    }
+  }
+  return discards;
+}
+
 // bash can get functions and another PATH from its environment and from start-up files.
 bool may_know_more(View shell, View name, char* const* envp) {
   for (char* const* entry = envp; entry && *entry; ++entry)
@@ -128,8 +155,9 @@ const char* check_shell_command(Call& call, View shell, const char* command, cha
   if (error == 0)
     return command;
 
-  const char* target = explain_launch(
-      call, {call.scratch.copy(word.text), error, searched, searched ? search_path : "", caller});
+  const char* target =
+      explain_launch(call, {call.scratch.copy(word.text), error, searched,
+                            searched ? search_path : "", caller, discards_errors(whole)});
   Text checked = call.scratch.text(View(command).size() + 4 * path_limit);
   if (target) {
     checked << View(command, word.spelling.data() - command);

@@ -4,15 +4,22 @@
 #include "shim/base/next.h"
 #include "shim/base/process.h"
 
+#include <climits>
 #include <cstdio>
 
 using namespace cudashim::shim;
 
 namespace {
 
-int note_stderr(int new_fd) {
-  if (new_fd == STDERR_FILENO && active() && !in_vfork_child())
-    process.stderr_id = current_stderr();
+int note_stderr(int new_fd, int old_fd = -1) {
+  if (new_fd != STDERR_FILENO || !active() || in_vfork_child())
+    return new_fd;
+  process.stderr_id = current_stderr();
+  int& changes = process.forked_from ? process.stderr_changes_in_forks : process.stderr_changes;
+  if (old_fd < first_saved_descriptor)
+    changes += changes < INT_MAX;
+  else
+    changes -= changes > 0;
   return new_fd;
 }
 
@@ -28,11 +35,11 @@ FILE* reopen(decltype(freopen)* real, const char* path, const char* mode, FILE* 
 } // namespace
 
 HOOK int dup2(int old_fd, int new_fd) noexcept {
-  return note_stderr(NEXT(dup2)(old_fd, new_fd));
+  return note_stderr(NEXT(dup2)(old_fd, new_fd), old_fd);
 }
 
 HOOK int dup3(int old_fd, int new_fd, int flags) noexcept {
-  return note_stderr(NEXT(dup3)(old_fd, new_fd, flags));
+  return note_stderr(NEXT(dup3)(old_fd, new_fd, flags), old_fd);
 }
 
 HOOK FILE* freopen(const char* path, const char* mode, FILE* stream) {

@@ -223,7 +223,7 @@ TEST_CASE("a shell's missing command is one record, and a healthy command is non
   Sandbox box;
   box.write("bin/tool", tool, 0755);
   for (const char* shell : {"/bin/sh", "/bin/bash"}) {
-    for (const char* command : {"absent", "A=1 absent x >/dev/null 2>&1", "exec absent",
+    for (const char* command : {"absent", "A=1 absent x 2>&1 >/dev/null", "exec absent",
                                 "'absent' \"a;b\"", "./absent", " absent \n"}) {
       INFO(shell << " -c " << command);
       Run plain = box.run({shell, "-c", command});

@@ -159,6 +159,11 @@ Diagnosis examine(const Context& context, const subject::Launch& it) {
     else if (!programs.empty())
       finding.cause.fixes.push_back(use_rules(context, {general_rule(Rule::Kind::exact)}));
   }
+  // A file that is there and cannot run is a fault, whatever the caller expects.
+  if (std::string why = why_expected(it.launch);
+      !why.empty() && result.programs.empty() && !has(context.settings.rules.names(), name) &&
+      (finding.cause.id == CauseId::not_installed || finding.cause.id == CauseId::not_on_path))
+    finding.mark_harmless(why);
   result.findings = {finding};
   pass_as_optional(context, result.findings, why_optional_program(name, it.launch.chain.back()));
   return result;

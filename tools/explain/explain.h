@@ -25,6 +25,7 @@ struct FailedLaunch {
   int error;
   std::optional<std::string> search_path; // The PATH, if it was looked up there.
   Strings chain;
+  bool is_silenced = false; // The caller has sent this launch's errors to /dev/null.
 };
 
 struct LaunchExplanation {
@@ -104,6 +105,9 @@ void join_needs_of_build(const loader::Load& load, Findings& findings);
 std::string why_optional_library(const std::vector<loader::Missing>& missing,
                                  const loader::LinkMap& map);
 std::string why_optional_program(const std::string& name, const std::string& program);
+
+// The caller is ready for this launch to fail. That holds even if a copy is installed elsewhere.
+std::string why_expected(const FailedLaunch& launch);
 
 // origin.cc: how the loader came to take a file, and how to make it stop.
 // The entry of LD_LIBRARY_PATH that holds `path`, or "".

@@ -58,10 +58,23 @@ std::string why_extra(const loader::Missing& missing, const loader::LinkMap& map
     return "";
   if (family_of(requester.soname))
     return phrase("{} works without this plug-in", base_name(requester.path));
+  if (base_name(requester.path) == "conftest")
+    return "a configure script is finding out whether it is there";
   if (!is_packaged(requester) ||
       !has(elf::words_in_constants(requester.path, {missing.name}), missing.name))
     return "";
   return phrase("{} has this name built in, and does not link to it", base_name(requester.path));
+}
+
+// The catalog has only the tools that jobs commonly start, and NVIDIA ships many more.
+bool may_be_of_cuda(const std::string& program) {
+  std::string name = lower(base_name(program));
+  return tool_of(name.substr(0, name.find('-'))) || name.starts_with("nv") ||
+         contains(name, "cuda") || contains(name, "nccl") ||
+         has({"ncu", "nsys", "compute-sanitizer"}, name) ||
+         ranges::any_of(split(dir_name(program), '/'), [](const std::string& folder) {
+           return folder == "cuda" || folder == "nvidia" || folder.starts_with("cuda-");
+         });
 }
 
 } // namespace
@@ -159,6 +172,17 @@ std::string why_optional_program(const std::string& name, const std::string& pro
   if (has(other_vendors_tools, base_name(name)))
     return "frameworks try it to find out whether there is another vendor's GPU";
   return has(pythons_inquiries, base_name(name)) ? "Python tries it to describe the system" : "";
+}
+
+std::string why_expected(const FailedLaunch& launch) {
+  // What nvcc or one of CUDA's libraries starts is a part of CUDA's work.
+  bool is_for_cuda =
+      may_be_of_cuda(launch.name) || ranges::any_of(launch.chain, [](const std::string& path) {
+        return family_of(path) || tool_of(path);
+      });
+  return launch.is_silenced && !is_for_cuda
+             ? "the caller sends its errors to /dev/null, and so expects that it may fail"
+             : "";
 }
 
 std::string name_behind_ladder(const std::string& name, const elf::File& requester) {

@@ -84,7 +84,7 @@ subject::Launch failed_launch(const Question& question, const Context& context) 
   Strings chain = map.chain(std::ssize(map.objects()) - 1);
   return {map,
           {question.get("name"), static_cast<int>(question.number("errno")),
-           question.find("search-path"), chain},
+           question.find("search-path"), chain, question.number("silenced") > 0},
           has_two_runtimes ? Span{} : runtime};
 }
 

@@ -46,10 +46,10 @@ std::vector<LoadError> errors_in(const Outcome& trace, const elf::File& program)
 std::string why_unobservable(const elf::File& program) {
   if (!program.ok())
     return program.problem;
+  if (contains(program.interpreter, "musl") || base_name(program.path).starts_with("ld-musl"))
+    return "it uses musl, not glibc";
   if (program.interpreter.empty())
     return "it is linked statically";
-  if (contains(program.interpreter, "musl"))
-    return "it uses musl, not glibc";
   struct stat status;
   if (stat(program.path.c_str(), &status) == 0 &&
       (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
@@ -63,9 +63,10 @@ void report_unobserved(Helper& helper, const Start& start, const elf::File& prog
                        const std::string& why) {
   if (!program.ok() && program.state != elf::State::wrong_architecture)
     return; // No program at all, which its launch will show.
-  // Many healthy jobs start these two, which load nothing. Only a child's start has a mark.
-  bool is_routine =
-      base_name(program.path).starts_with("ldconfig") || base_name(program.path) == "cudashim";
+  // Many healthy jobs start these: two that load nothing, and a configure script's test of static
+  // linking. Only a child's start has a mark.
+  std::string name = base_name(program.path);
+  bool is_routine = name.starts_with("ldconfig") || name == "cudashim" || name == "conftest";
   helper.report({notice(is_routine   ? Level::debug
                         : start.mark ? Level::info
                                      : Level::warn,
@@ -104,6 +105,10 @@ void check_start(Helper& helper, const Start& start) {
   loader::Load load{helper.context.map_of(binary_behind(start.program)), "", LinkMap::program,
                     split_preloads(preloads)};
   const elf::File& program = load.before.file(LinkMap::program);
+  // The loader needs no library, and preloads the shim into the program that it is given. ldd also
+  // tries the loaders of other architectures, of which only the name is known.
+  if (program.soname.starts_with("ld-linux") || base_name(start.program).starts_with("ld-linux"))
+    return leave_mark(start.mark, load.before);
   if (std::string why = why_unobservable(program); !why.empty()) {
     report_unobserved(helper, start, program, why);
     return leave_mark(start.mark, load.before);
