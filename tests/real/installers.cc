@@ -104,6 +104,48 @@ TEST_CASE("poetry add cures the job, and a sync keeps that", "[installers]") {
       "11\n");
 }
 
+TEST_CASE("fix --packages changes a conda package, and undoes that", "[installers]") {
+  Project env;
+  SKIP_UNLESS(!find_program("micromamba").empty(), "no micromamba");
+  for (int release : {1, 2}) {
+    std::string function = cat("net_", release);
+    std::string net =
+        env.library(cat("net-", release, "/lib/libnet.so"), returning(release, {function}));
+    env.library(cat("vision-", release, "/lib/libvision.so"), calling(function),
+                {net, runpath("$ORIGIN")});
+  }
+  env.write("channel.py", R"(import hashlib, json, os, tarfile
+packages = {}
+os.makedirs("channels/conda-forge/noarch")
+for name, release in [(name, release) for name in ("net", "vision") for release in "12"]:
+    folder, file = f"{name}-{release}", f"{name}-{release}.0-0.tar.bz2"
+    index = dict(name=name, version=release + ".0", build="0", build_number=0, subdir="noarch",
+                 depends=[f"net {release}.*"] * (name == "vision"))
+    os.makedirs(folder + "/info")
+    json.dump(index, open(folder + "/info/index.json", "w"))
+    open(folder + "/info/files", "w").write(f"lib/lib{name}.so\n")
+    with tarfile.open("channels/conda-forge/noarch/" + file, "w:bz2") as archive:
+        for path in ("info/index.json", "info/files", f"lib/lib{name}.so"):
+            archive.add(f"{folder}/{path}", path)
+    data = open("channels/conda-forge/noarch/" + file, "rb").read()
+    packages[file] = dict(index, size=len(data), sha256=hashlib.sha256(data).hexdigest())
+json.dump({"packages": packages}, open("channels/conda-forge/noarch/repodata.json", "w"))
+)");
+  env.environment["MAMBA_CHANNEL_ALIAS"] = "file://" + env / "channels";
+  env.shell(
+      "python3 channel.py; micromamba create -p ./env -c conda-forge vision=1;"
+      "micromamba remove -p ./env --force net; micromamba create -p ./newer -c conda-forge net=2;"
+      "cp newer/lib/* env/lib; cp newer/conda-meta/net-* env/conda-meta");
+  std::string fix = built("bin/cudashim") + " fix --yes --python ./env ",
+              files = "find env -type f -exec cksum {} + | sort";
+  std::string before = env.shell(files);
+  env.environment.erase("CUDASHIM_SEARCH_DEFAULTS");
+  CHECK(contains(env.shell(fix + "--packages"), "vision 1.0 -> 2.0"));
+  CHECK(env.run(env.opening({env / "env/lib/libvision.so", "+answer"})).out == "2\n");
+  env.shell(fix + "--undo");
+  CHECK(env.shell(files) == before);
+}
+
 TEST_CASE("pixi and conda install the real runtime, beside the environment if it has another",
           "[installers]") {
   Project env;

@@ -200,8 +200,7 @@ Journal::Contents Journal::read(const Record& record) const {
 std::vector<size_t> Journal::check(const Record& record, Contents& it) const {
   auto refuse = [&record](const std::string& what) {
     throw Failure(phrase("{} has changed since, so nothing is taken back; the old files are in {}, "
-                         "and if you delete that "
-                         "folder, the change is forgotten",
+                         "and if you delete that folder, the change is forgotten",
                          what, record.folder));
   };
   const Strings &names = it.fields["steps.name"], &from = it.fields["steps.from"],
