@@ -29,8 +29,8 @@ add_library(shim SHARED
   base/cuda_names.cc base/next.cc base/objects.cc
   log/dup.cc log/trail.cc
   ask/courier.cc ask/failure.cc ask/helper.cc ask/settings.cc
-  load/arrivals.cc load/caller.cc load/dlopen.cc load/old_loader.cc load/question.cc
-  load/repair.cc load/trace.cc
+  load/arrivals.cc load/bare_name.cc load/caller.cc load/dlopen.cc load/old_loader.cc
+  load/question.cc load/repair.cc load/trace.cc
   launch/build_steps.cc
   launch/child_environment.cc launch/compilers.cc launch/exec.cc launch/fork.cc launch/launch.cc
   launch/path.cc launch/shell.cc launch/silenced.cc launch/spawn.cc launch/system.cc

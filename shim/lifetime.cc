@@ -74,7 +74,7 @@ __attribute__((constructor)) void at_start(int argc, char** argv) {
   if (auto* register_handler = process.session ? NEXT(on_exit) : nullptr) {
     register_handler(after_exit, nullptr);
     Call call;
-    trail_objects(call, nullptr);
+    trail_start(call);
   }
   // Its handler is registered later, so a failed step is known before the summary is made.
   watch_build_step(argv, is_the_job());

@@ -20,6 +20,28 @@ void for_each_object(Visit visit) {
                 &visit);
 }
 
+// Calls `visit` for each object that was loaded since the last call with this `loads_seen`, in load
+// order. After a dlclose a few older ones may come too. `held` is any object of the program's
+// namespace that cannot be closed meanwhile: the nearer it is to the end, the less this costs.
+//
+// The loader appends new objects and counts them, so they are the last in its list. The list is
+// walked from within for_each_object, whose lock dlclose needs to unmap or unlink an object.
+template <typename Visit>
+void for_each_recent_object(uint64_t& loads_seen, const link_map* held, Visit visit) {
+  for_each_object([&](const dl_phdr_info& program) {
+    uint64_t count = loads_seen ? program.dlpi_adds - loads_seen : UINT64_MAX;
+    loads_seen = program.dlpi_adds;
+    const link_map* object = count > 0 ? held : nullptr;
+    while (object && object->l_next)
+      object = object->l_next;
+    for (; count > 1 && object->l_prev; --count)
+      object = object->l_prev;
+    for (; object; object = object->l_next)
+      visit(*object);
+    return true;
+  });
+}
+
 // Null if it has none.
 const ElfW(Phdr) * segment_of(const dl_phdr_info& object, ElfW(Word) type);
 // The object that holds `address`. As in glibc, generated code counts as the program's.

@@ -11,6 +11,7 @@
 #include "shim/launch/path.h"
 #include "shim/launch/shell.h"
 #include "shim/launch/silenced.h"
+#include "shim/load/bare_name.h"
 #include "shim/log/shared_state.h"
 #include "shim/log/trail.h"
 
@@ -36,6 +37,7 @@ int start(const Launcher& launcher, const Launch& launch, bool changed) {
 // Applies what a launch needs before it is made. True if that changed it.
 bool prepare(Call& call, Launch& launch, const void* caller) {
   Launch given = launch;
+  launch.envp = with_reachable_shim(call.scratch, launch.envp);
   if (process.follow)
     launch.envp = with_shim(call.scratch, launch.envp);
   if (process.session)

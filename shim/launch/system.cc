@@ -5,6 +5,7 @@
 #include "shim/launch/child_environment.h"
 #include "shim/launch/launch.h"
 #include "shim/launch/shell.h"
+#include "shim/load/bare_name.h"
 
 #include <cstdio>
 #include <cstdlib>
@@ -46,10 +47,12 @@ using namespace cudashim::shim;
 
 HOOK int system(const char* command) {
   Call call;
+  ReachableShim reachable(call.scratch);
   return NEXT(system)(prepare(call, "system", command, __builtin_return_address(0)));
 }
 
 HOOK FILE* popen(const char* command, const char* mode) {
   Call call;
+  ReachableShim reachable(call.scratch);
   return NEXT(popen)(prepare(call, "popen", command, __builtin_return_address(0)), mode);
 }

@@ -8,8 +8,6 @@
 #include "shim/log/shared_state.h"
 #include "shim/log/trail.h"
 
-#include <iterator>
-
 namespace cudashim::shim {
 namespace {
 
@@ -34,47 +32,71 @@ uint64_t key_of(View path) {
 
 // Such an object is worth a question even if it brings no CUDA library with it, because it may have
 // got another package's copy.
-bool needs_contested_library(const dl_phdr_info& object) {
-  const ElfW(Phdr)* segment = segment_of(object, PT_DYNAMIC);
-  if (!segment)
+bool needs_contested_library(const link_map& object) {
+  const ElfW(Dyn)* entries = object.l_ld;
+  if (!entries)
     return false;
-  const auto* entries = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + segment->p_vaddr);
   const char* strings = nullptr;
   for (const ElfW(Dyn)* entry = entries; entry->d_tag != DT_NULL; ++entry)
     if (entry->d_tag == DT_STRTAB)
-      strings = reinterpret_cast<const char*>(address_in(*entry, object.dlpi_addr));
+      strings = reinterpret_cast<const char*>(address_in(*entry, object.l_addr));
   for (const ElfW(Dyn)* entry = entries; strings && entry->d_tag != DT_NULL; ++entry)
     if (entry->d_tag == DT_NEEDED && is_contested_library(strings + entry->d_un.d_val))
       return true;
   return false;
 }
 
-// The objects that have been looked at. When it is full, the others are looked at every time.
-std::atomic<uint32_t> known[1024];
+// Marks for the objects that have been looked at. The second table is mapped when the first has no
+// room, and holds more objects than Linux lets a process map by default.
+using Slot = std::atomic<uint32_t>;
+constexpr size_t first_size = 1024, second_size = 64 << 10, probes = 16;
+Slot first_table[first_size];
+std::atomic<Slot*> second_table;
 
-bool is_known(View path, ElfW(Addr) address, bool learn) {
-  uint64_t key = hash(base_name(path), address);
-  auto mark = static_cast<uint32_t>(key >> 32) | 1;
-  for (size_t probe = 0; probe < 16; ++probe) {
-    std::atomic<uint32_t>& slot = known[(key + (address >> 12) + probe) % std::size(known)];
-    uint32_t held = slot;
-    if (held == mark)
-      return true;
-    if (held == 0 && (!learn || slot.compare_exchange_strong(held, mark)))
-      break;
-  }
-  return false;
+// The slot that holds `mark`, or else a free one. Null if there is neither.
+Slot* slot_for(Slot* table, size_t size, uint64_t place, uint32_t mark) {
+  for (size_t probe = 0; table && probe < probes; ++probe)
+    if (Slot& slot = table[(place + probe) % size]; slot == mark || slot == 0)
+      return &slot;
+  return nullptr;
 }
 
-bool has_arrivals() {
+// Full tables, or a race, make it forget an object. That costs only another look.
+bool is_known(const link_map& object, bool learn) {
+  uint64_t key = hash(view(object.l_name), object.l_addr), place = key + (object.l_addr >> 12);
+  auto mark = static_cast<uint32_t>(key >> 32) | 1;
+  Slot* slot = slot_for(first_table, first_size, place, mark);
+  if (!slot && learn && !second_table)
+    second_table = reinterpret_cast<Slot*>(map_memory(second_size * sizeof(Slot), MAP_PRIVATE));
+  Slot* second = second_table;
+  if (!slot)
+    slot = slot_for(second, second_size, place, mark);
+  if (!slot)
+    slot = second ? &second[place % second_size] : &first_table[place % first_size];
+  return (learn ? slot->exchange(mark) : slot->load()) == mark;
+}
+
+// Looks at what has been loaded since the last look, also past the hooks or by a guide. True if
+// that is worth a question.
+bool look_at_new_objects(Call& call, const link_map* opened) {
+  static uint64_t loads_seen;
+  Scratch::Temporary temporary(call.scratch);
+  Text paths = keeps_trails() ? call.scratch.text(trail_piece_limit) : Text(nullptr, 0);
   bool found = false;
-  for_each_object([&found](const dl_phdr_info& object) {
-    View path = view(object.dlpi_name);
-    bool is_new = !is_known(path, object.dlpi_addr, true);
-    found = found || (is_new && needs_contested_library(object) && remember(hash(path, DT_NEEDED)));
-    found = found || (is_cuda(path) && !remembered(key_of(path)));
-    return false;
-  });
+  for_each_recent_object(
+      loads_seen, opened ? opened : program_link_map(), [&](const link_map& object) {
+        if (is_known(object, true))
+          return;
+        View path = view(object.l_name);
+        paths << path << '\0';
+        found = found || (needs_contested_library(object) && remember(hash(path, DT_NEEDED)));
+        found = found || (is_cuda(path) && !remembered(key_of(path)));
+      });
+  // It may be an old one that was forgotten.
+  if (opened)
+    is_known(*opened, true);
+  if (paths.whole())
+    trail_new_objects(call, paths.str());
   return found;
 }
 
@@ -99,13 +121,12 @@ void ask_about_arrivals(Call& call, const Load& load, bool worked) {
 void report_arrivals(Call& call, const Load& load, const link_map* opened) {
   if (!logs(Level::warn))
     return;
+  // Another namespace has a list of its own, which is not looked at.
+  const link_map* held = load.name_space == LM_ID_BASE ? opened : nullptr;
   // What was loaded at start is looked at with the first load, even one that fails.
-  bool is_news =
-      !looked.exchange(true) || (opened && !is_known(opened->l_name, opened->l_addr, false));
-  if (is_news && opened)
-    trail_objects(call, opened);
-  if (!(is_news ? has_arrivals() : put_off == process.pid && now_ms() >= quiet_until_ms) ||
-      !shared_state())
+  bool is_news = !looked.exchange(true) || (held && !is_known(*held, false));
+  bool is_owed = (is_news && look_at_new_objects(call, held)) || put_off == process.pid;
+  if (!is_owed || !shared_state())
     return;
   if (now_ms() < quiet_until_ms)
     put_off = process.pid;

@@ -13,13 +13,13 @@
 namespace cudashim::shim {
 namespace {
 
-constexpr size_t piece_limit = 256 << 10;
 // A process that no hook sees ending leaves its trail behind, and the collector removes it. Should
 // the collector be gone, no more are begun at this size of the folder: some 150,000 names.
 constexpr long folder_limit = 4 << 20;
 
 std::atomic<pid_t> owner; // A fork has no trail until it has something of its own to tell.
 std::atomic<size_t> written;
+std::atomic<bool> is_worth_it; // Whether an object has called for a trail, here or before a fork.
 
 // A session's folder is short, since it holds a socket.
 class TrailPath {
@@ -45,16 +45,20 @@ bool has_trail() {
   return owner != 0 && owner == sys(SYS_getpid);
 }
 
+bool may_begin_trail() {
+  struct stat folder {};
+  return sys(SYS_newfstatat, AT_FDCWD, process.session, &folder, 0) == 0 &&
+         folder.st_size <= folder_limit && !in_vfork_child();
+}
+
 // Begins the trail first, if there is none.
 void extend(Call& call, const Text& piece) {
   pid_t pid = sys(SYS_getpid);
   TrailPath path(trail::open_prefix, pid);
   if (owner != pid) {
-    struct stat folder {};
-    if (sys(SYS_newfstatat, AT_FDCWD, process.session, &folder, 0) != 0 ||
-        folder.st_size > folder_limit || in_vfork_child())
+    if (!may_begin_trail())
       return;
-    Text head = call.scratch.text(piece_limit);
+    Text head = call.scratch.text(trail_piece_limit);
     add_number(head, "pid", pid);
     add_field(head, "program", program_path(call.scratch));
     add_field(head, "invoked-as", view(reinterpret_cast<const char*>(getauxval(AT_EXECFN))));
@@ -78,27 +82,16 @@ bool is_worth_a_trail(View path) {
                                    !path.starts_with("/usr/lib") && name != "libcudashim.so");
 }
 
-void add_objects(Call& call, const link_map* first, bool is_worth_it) {
-  bool is_new = !has_trail(), reached = is_new || !first;
-  for_each_object([&](const dl_phdr_info& object) {
-    is_worth_it = is_worth_it || !is_new || is_worth_a_trail(view(object.dlpi_name));
-    return is_worth_it;
-  });
-  if (!is_worth_it)
+void begin_with_all_objects(Call& call) {
+  if (!may_begin_trail())
     return;
   Scratch::Temporary temporary(call.scratch);
-  Text piece = call.scratch.text(piece_limit);
-  for_each_object([&](const dl_phdr_info& object) {
-    reached = reached || object.dlpi_name == first->l_name;
-    if (reached)
-      add_field(piece, "loaded", view(object.dlpi_name));
+  Text piece = call.scratch.text(trail_piece_limit);
+  for_each_object([&piece](const dl_phdr_info& object) {
+    add_field(piece, "loaded", view(object.dlpi_name));
     return false;
   });
   extend(call, piece);
-}
-
-bool keeps_trails() {
-  return process.session && logs(Level::warn);
 }
 
 uint64_t key_of_load_error(View error) {
@@ -131,13 +124,38 @@ bool seems_to_have_trail() {
   return owner != 0 && owner == process.pid;
 }
 
-void trail_objects(Call& call, const link_map* first) {
+bool keeps_trails() {
+  return process.session && logs(Level::warn);
+}
+
+void trail_start(Call& call) {
   if (!keeps_trails())
     return;
-  add_objects(call, first, is_the_job());
+  for_each_object([](const dl_phdr_info& object) {
+    if (is_worth_a_trail(view(object.dlpi_name)))
+      is_worth_it = true;
+    return is_worth_it.load();
+  });
+  if (is_worth_it || is_the_job())
+    begin_with_all_objects(call);
   // The program that this process was before its exec may have left one.
-  if (!first && !has_trail())
+  if (!has_trail())
     sys(SYS_unlinkat, AT_FDCWD, TrailPath(trail::open_prefix, sys(SYS_getpid)).c_str(), 0);
+}
+
+void trail_new_objects(Call& call, View paths) {
+  Scratch::Temporary temporary(call.scratch);
+  Text piece = call.scratch.text(trail_piece_limit);
+  while (!paths.empty()) {
+    View path = take_until(paths, nul);
+    add_field(piece, "loaded", path);
+    if (!is_worth_it && is_worth_a_trail(path))
+      is_worth_it = true;
+  }
+  if (has_trail())
+    extend(call, piece);
+  else if (is_worth_it || is_the_job())
+    begin_with_all_objects(call);
 }
 
 void trail_failed_load(Call& call, View error) {
@@ -146,7 +164,7 @@ void trail_failed_load(Call& call, View error) {
   if (contains(error, "undefined symbol"))
     remember(key_of_load_error(error));
   if (!has_trail())
-    add_objects(call, nullptr, true);
+    begin_with_all_objects(call);
 }
 
 void trail_failed_redirect(Call& call, const char* name, const void* caller, View error) {

@@ -3,8 +3,6 @@
 
 #include "shim/log/sink.h"
 
-#include <link.h>
-
 namespace cudashim::shim {
 
 // Whether this is the command's own process.
@@ -13,8 +11,14 @@ bool is_the_job();
 // By its memory alone, with no system call. A child of vfork seems to have its parent's.
 bool seems_to_have_trail();
 
-// Adds `first` and the objects after it. Null stands for all, at the start of a program.
-void trail_objects(Call& call, const link_map* first);
+bool keeps_trails();
+// The most that is added at once.
+inline constexpr size_t trail_piece_limit = 256 << 10;
+
+// At the start of a program.
+void trail_start(Call& call);
+// Only if keeps_trails(). Each of `paths` ends with a NUL.
+void trail_new_objects(Call& call, View paths);
 // A dlopen has failed with `error`, which the program may read next.
 void trail_failed_load(Call& call, View error);
 void trail_failed_redirect(Call& call, const char* name, const void* caller, View error);

@@ -140,6 +140,72 @@ TEST_CASE("CUDASHIM_FOLLOW keeps the shim in a cleared environment, in every for
   }
 }
 
+TEST_CASE("the bare name reaches a child that has its own library path, in every form") {
+  Matrix box;
+  box.program("third/child",
+              "#include <dlfcn.h>\nint main() { return !!dlopen(\"libgone.so\", 2); }");
+  Environment bare{{"LD_PRELOAD", "libcudashim.so"}, {"LD_LIBRARY_PATH", built("lib/cudashim")}};
+  for (const Form& form : box.forms) {
+    INFO(form.function << " after " << form.way);
+    Run run = box.run(box.command(form, "child", "own-path"), bare);
+    CHECK(run.out == "error 0, status 0\nkept libcudashim.so\n");
+    CHECK_CONTAINS(run.err, "libgone.so");
+    CHECK_LACKS(run.err, "ld.so:");
+  }
+}
+
+TEST_CASE("the bare name is replaced only for a child that would not find it") {
+  Sandbox box;
+  std::string folder = built("lib/cudashim"), path = folder + "/libcudashim.so";
+  std::string other = box.library("libother.so", "int other;");
+  std::string given = cat("libcudashim.so ", other, ":libcudashim.so");
+  auto childs = [&](const std::string& own_path, const std::string& change) {
+    Run run = box.run({"/usr/bin/env", change, "/usr/bin/printenv", "LD_PRELOAD"},
+                      {{"LD_PRELOAD", given}, {"LD_LIBRARY_PATH", own_path}});
+    CHECK(run.err.empty());
+    return std::string(trim(run.out));
+  };
+  CHECK(childs(folder, "A=1") == given);
+  CHECK(childs(folder, "LD_LIBRARY_PATH=/none:" + folder) == given);
+  CHECK(childs(folder, "LD_LIBRARY_PATH=" + built("lib")) == given);
+  CHECK(childs(folder, "LD_LIBRARY_PATH=/none") == cat(path, ' ', other, ':', path));
+  CHECK(childs("/none:" + folder + "//", "-uLD_LIBRARY_PATH") == cat(path, ' ', other, ':', path));
+  box.link(folder, "near");
+  CHECK_CONTAINS(childs("near", "-C/"), "/near/libcudashim.so " + other);
+}
+
+TEST_CASE("threads that call system share the full path, and a constant environment is left") {
+  Sandbox box;
+  std::string job = box.program("job", R"(#include <pthread.h>
+      #include <stdio.h>
+      #include <stdlib.h>
+      #include <unistd.h>
+      static char* const constant[] = {"LD_PRELOAD=libcudashim.so", 0};
+      void* work(void* failed) {
+        for (int round = 0; round < 25; ++round)
+          failed += system(":") != 0;
+        return failed;
+      }
+      int main(int count, char** words) {
+        if (count > 1)
+          return environ = (char**)constant, system("exit 3") >> 8;
+        unsetenv("LD_LIBRARY_PATH");
+        pthread_t threads[4];
+        void* failed = 0;
+        for (int index = 0; index < 4; ++index)
+          pthread_create(threads + index, 0, work, 0);
+        for (int index = 0; index < 4 && !failed; ++index)
+          pthread_join(threads[index], &failed);
+        printf("%d %s", !failed, getenv("LD_PRELOAD"));
+      })",
+                                {"-pthread"});
+  Environment bare{{"LD_PRELOAD", "libcudashim.so"}, {"LD_LIBRARY_PATH", built("lib/cudashim")}};
+  Run run = box.run({job}, bare);
+  CHECK(run.out == "1 libcudashim.so");
+  CHECK(run.err.empty());
+  CHECK(box.run({job, "constant"}, bare).status == 3);
+}
+
 TEST_CASE("CUDASHIM_FOLLOW keeps other preloads in their order, and a child's own settings") {
   Sandbox box;
   std::string others = cat(box.library("libb.so", "int b;"), ' ', box.library("liba.so", "int a;"));

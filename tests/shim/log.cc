@@ -400,6 +400,13 @@ TEST_CASE("the helper is told of CUDA loads, of what the caller opened, and of f
       spy);
   CHECK_CONTAINS(join(take_questions(box, "loaded"), ""), "new=" + box / "own/libnppart1.so");
 
+  // What was loaded past the hooks is found with the next new object.
+  box.part("own/libdeep.so");
+  box.part("own/liblast.so");
+  box.observed(
+      box.steps(cat("deep=libdeep.so opens=", box / "own/libnppart2.so", " open=liblast.so")), spy);
+  CHECK_CONTAINS(join(take_questions(box, "loaded"), ""), "new=" + box / "own/libnppart2.so");
+
   std::string cudnn = box.library("own/libcudnn.so.9", "int cudnn;");
   box.part("own/libsecond.so", {cudnn});
   box.observed(box.steps("open=libcudnn.so.9 open=libsecond.so"), spy);

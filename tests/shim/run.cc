@@ -114,6 +114,53 @@ TEST_CASE("run starts its command although its own writes fail") {
   }
 }
 
+TEST_CASE("run in the background is not stopped by its own writes under stty tostop") {
+  Sandbox box;
+  // It prints how its command ended, and then what the terminal shows.
+  std::string shell = box.program("shell", R"(#include <fcntl.h>
+      #include <signal.h>
+      #include <stdio.h>
+      #include <stdlib.h>
+      #include <sys/wait.h>
+      #include <termios.h>
+      #include <unistd.h>
+      int main(int count, char** words) {
+        int user = posix_openpt(O_RDWR | O_NOCTTY), status, job;
+        if (fork() != 0)
+          return wait(&status) < 0 || status != 0;
+        struct termios modes;
+        int terminal = unlockpt(user) || setsid() < 0 ? -1 : open(ptsname(user), O_RDWR);
+        if (tcgetattr(terminal, &modes) != 0)
+          return 1;
+        modes.c_lflag |= TOSTOP;
+        tcsetattr(terminal, TCSANOW, &modes);
+        if ((job = fork()) == 0) {
+          setpgid(0, 0);
+          signal(SIGTTOU, SIG_DFL);
+          dup2(terminal, 2);
+          execv(words[1], words + 1);
+        }
+        waitpid(job, &status, WUNTRACED);
+        if (WIFSTOPPED(status))
+          kill(job, SIGKILL);
+        printf("%s %d\n", WIFSTOPPED(status) ? "stopped" : "exit", WEXITSTATUS(status));
+        close(terminal);
+        for (char byte; read(user, &byte, 1) == 1;)
+          putchar(byte);
+      })");
+  box.compile("alone", "int main(void) { return 7; }", {"-static"});
+  auto in_background = [&](const Strings& command) {
+    Strings words = under_run(command);
+    words.insert(words.begin(), shell);
+    return box.run(words).out;
+  };
+  std::string quiet = in_background({"./alone"});
+  CHECK_CONTAINS(quiet, "exit 7\n");
+  CHECK_CONTAINS(quiet, "cudashim");
+  // The command's own write still stops it.
+  CHECK_CONTAINS(in_background({"/bin/sh", "-c", "echo hello >&2"}), cat("stopped ", SIGTTOU));
+}
+
 TEST_CASE("run gathers the records of descendants whose output is captured") {
   Probe box;
   box.environment["TMPDIR"] = dir_name(box.write("tmp/keep", ""));

@@ -31,9 +31,10 @@ private:
   sighandler_t before_;
 };
 
-// A write of ours that fails must not end the job before it has begun.
+// A write of ours that fails must not end the job before it has begun. Nor may one stop it, as a
+// write from the background does under `stty tostop`.
 struct QuietWrites {
-  SignalAction pipe{SIGPIPE, SIG_IGN}, file_size{SIGXFSZ, SIG_IGN};
+  SignalAction pipe{SIGPIPE, SIG_IGN}, file_size{SIGXFSZ, SIG_IGN}, background{SIGTTOU, SIG_IGN};
 };
 
 std::string log_path(const Settings& settings, const Environment& environment) {

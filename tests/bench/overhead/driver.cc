@@ -1,7 +1,7 @@
 // Times the same work under each tool, in rounds of shuffled order. A figure is the median of the
 // ratios within a round, so that a change in the machine's load hits both of its sides.
 //
-//   overhead_driver SHIM EMPTY_LIBRARY OPENER [start|dlopen|launch|torch|memory]
+//   overhead_driver SHIM EMPTY_LIBRARY OPENER [start|dlopen|loads|launch|torch|memory]
 #include "base/files.h"
 #include "base/process.h"
 
@@ -165,6 +165,26 @@ void measure(const char* work, double target, const std::vector<Tool>& tools,
   fflush(stdout);
 }
 
+// CPU time would leave out the work of a tracer, so `cudashim run` takes the other tools' place.
+void measure_many_loads(std::vector<Tool> tools, const std::string& opener) {
+  std::string prefix = dir_name(dir_name(tools[shim].variables["LD_PRELOAD"]));
+  std::string library = text_in(tools[empty].variables["LD_PRELOAD"], 1 << 20);
+  tools.resize(shim + 1);
+  tools.push_back({"cudashim run", {}, {prefix + "/bin/cudashim", "run", "--"}});
+  std::string folder = dir_name(opener) + "/overhead_copies";
+  make_folders(folder, 0755);
+  // The loader would take links for one file.
+  for (int number = 0; number < 10000; ++number) {
+    std::string path = cat(folder, '/', number, ".so");
+    Fd copy(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
+    if (!copy || !write_all(copy.get(), library))
+      fail(cat(path, ": ", error_text(errno)));
+  }
+  measure("3,000 loads, in CPU time", 1.05, tools, {opener, folder, "3000"}, true, 20);
+  measure("10,000 loads, in CPU time", 1.05, tools, {opener, folder, "10000"}, true, 60);
+  remove_tree(folder);
+}
+
 constexpr char launches[] = R"(
 import os, subprocess, time
 while os.read(0, 1):
@@ -210,6 +230,8 @@ int main(int argc, char** argv) {
     measure("Start of /bin/true", 1.03, tools, {"/bin/true"}, false, 8);
   if (wanted("dlopen"))
     measure("dlopen and dlclose through RUNPATH", 1.05, tools, {argv[3]}, true, 5);
+  if (wanted("loads"))
+    measure_many_loads(tools, argv[3]);
   if (wanted("launch"))
     measure("A launch from Python", 1.03, tools, {python, "-c", launches}, true, 8);
   if (wanted("memory")) {
