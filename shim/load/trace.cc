@@ -1,3 +1,4 @@
+#include "shim/base/cuda_names.h"
 #include "shim/base/objects.h"
 #include "shim/base/process.h"
 #include "shim/load/load.h"
@@ -6,9 +7,14 @@
 namespace cudashim::shim {
 namespace {
 
+// A NUL follows `target`.
 void log_load(Call& call, View name, View target, View requester) {
   Record record(call, Level::trace, "load", name);
   record.field("requester", requester).field("target", target);
+  struct stat status {};
+  if (is_cuda_library(base_name(target)) &&
+      sys(SYS_newfstatat, AT_FDCWD, target.data(), &status, 0) == 0)
+    record.field("target_size", status.st_size);
   (record << base_name(requester) << " loads " << name << " from " << target).send();
 }
 

@@ -132,6 +132,72 @@ TEST_CASE("report blames no rank in a tie, and counts a second copy of a CUDA li
   CHECK(report["differences.0.groups.1.files"] == "/a/libcudart.so.12\n/b/libcudart.so.11.0");
 }
 
+TEST_CASE("a host is odd only if none of its ranks agrees with the rest") {
+  Sandbox box;
+  auto with_odd = [](long first_odd) {
+    std::string log;
+    for (long rank = 0; rank < 6; ++rank)
+      log += load(rank, rank < first_odd ? "/a/libcublas.so.12" : "/b/libcublas.so.12");
+    return log;
+  };
+  CHECK_FIELDS(json_report(box, with_odd(4)),
+               {{"differences.0.odd_ranks", "4-5"}, {"differences.0.odd_hosts", "node2"}});
+  CHECK_GOLDEN("screen: an odd host", on_log(box, with_odd(4), {"report"}).out);
+  CHECK_FIELDS(json_report(box, with_odd(5)),
+               {{"differences.0.odd_ranks", "5"}, {"differences.0.odd_hosts", ""}});
+}
+
+TEST_CASE("report compares the CUDA libraries of hosts whose processes have no rank") {
+  Sandbox box;
+  auto on_host = [](const std::string& host, const std::string& folder) {
+    return line(-1, {{"host", host},
+                     {"event", "redirect"},
+                     {"name", "libcublas.so.9.0"},
+                     {"target", folder + "/libcublas.so.9.2"},
+                     {"verdict", "compatible"}}) +
+           line(-1, {{"host", host}, {"event", "load"}, {"target", cat('/', host, "/libz.so.1")}});
+  };
+  std::string log = on_host("head", "/a") + on_host("worker1", "/a");
+  CHECK(on_log(box, log, {"report"}).status == 0);
+  log += on_host("worker2", "/b");
+  Run run = on_log(box, log, {"report"});
+  CHECK(run.status == 1);
+  CHECK_GOLDEN("screen: an odd host without ranks", run.out);
+  CHECK_FIELDS(json_report(box, log), {{"differences.0.odd_hosts", "worker2"},
+                                       {"differences.0.odd_ranks", ""},
+                                       {"differences.0.groups.0.hosts", "head\nworker1"},
+                                       {"differences.1", ""}});
+  CHECK_CONTAINS(on_log(box, log, {"pin"}).err, "on worker2 took /b/");
+  CHECK_FIELDS(json_report(box, on_host("head", "/a") + on_host("worker2", "/b")),
+               {{"differences.0.odd_hosts", ""}, {"differences.0.groups.1.hosts", "worker2"}});
+}
+
+TEST_CASE("report tells apart two files at one path, from real logs") {
+  Sandbox box;
+  std::string job = cublas_job(box), level = GENERATE("info", "debug", "trace");
+  std::string library = standin_cublas(box, "cuda", 2), log;
+  auto run_rank = [&](const char* rank) {
+    log += box.observed({job}, {{"RANK", rank},
+                                {"CUDASHIM_LOG", level},
+                                {"CUDASHIM_REDIRECT", "auto"},
+                                {"CUDASHIM_SEARCH", box / "cuda"}})
+               .log;
+  };
+  run_rank("0");
+  run_rank("1");
+  // The first release logged no size.
+  log += redirect(3, "libcublas.so.9.0", library);
+  CHECK(json_report(box, log)["differences"].empty());
+  std::string longer = text_in(library, 1 << 20) + "another build";
+  box.write("cuda/libcublas.so.9.2", longer, 0755);
+  run_rank("2");
+  CHECK_FIELDS(json_report(box, log), {{"differences.0.odd_ranks", "2"},
+                                       {"differences.0.groups.0.ranks", "0-1"},
+                                       {"differences.0.groups.1.files", library},
+                                       {"differences.0.groups.1.sizes.0.size", cat(longer.size())},
+                                       {"differences.1", ""}});
+}
+
 TEST_CASE("report names the ranks that logged nothing") {
   Sandbox box;
   CHECK_GOLDEN("screen: a silent rank",

@@ -118,8 +118,9 @@ struct Finding {
   bool is_repeat = false;        // The process has logged it before, so the headline is enough.
   Strings tried, installed;
   std::string root; // The name of the first finding with the same root cause, if there are several.
-  Strings also_missing; // The names of the others, where this one is shown for them all.
-  std::string target;   // Of a redirect or a load.
+  Strings also_missing;            // The names of the others, where this one is shown for them all.
+  std::string target;              // Of a redirect or a load.
+  std::optional<long> target_size; // In bytes, if it is a CUDA library.
   std::optional<Redirect> redirect;
   // What only one event has: more lines for the text, and more lists for JSON.
   Rows rows;

@@ -27,6 +27,8 @@ JsonObject to_json(const Finding& it, Level detail, JsonObject object) {
   Message all = it.cause.why;
   object.add("level", to_string(it.level)).add("event", to_string(it.event)).add("name", it.name);
   object.add_if_any("requester", it.asker.requester).add_if_any("target", it.target);
+  if (it.target_size)
+    object.add("target_size", *it.target_size);
   if (!it.asker.package.empty())
     object.object(
         "package",
@@ -96,6 +98,8 @@ std::optional<Record> read_record(std::string_view line) {
                                       : nullptr;
       if (long given = parse_number(value).value_or(-1); number && given >= 0 && given <= INT32_MAX)
         *number = given;
+      else if (name == "target_size" && given >= 0)
+        it.target_size = given;
     } else if (type == JsonType::object) {
       if (name == "fixes" && fixes.size() < longest_list)
         fixes.emplace_back(action::Logged{});

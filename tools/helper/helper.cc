@@ -1,5 +1,9 @@
 #include "helper/helper.h"
 
+#include "base/files.h"
+
+#include <sys/stat.h>
+
 namespace cudashim {
 
 Helper::Helper(Context about, long process)
@@ -23,6 +27,9 @@ void Helper::report(const Findings& findings) {
     if ((finding.is_failure() || finding.event == Event::suspect) &&
         (is_ignored(ignore, finding.name.c_str()) || is_ignored(ignore, asked_for.c_str())))
       finding.level = Level::debug;
+    if (struct stat status{};
+        family_of(base_name(finding.target)) && stat(finding.target.c_str(), &status) == 0)
+      finding.target_size = status.st_size;
     run.note(finding);
     answer.findings.push_back(std::move(finding));
   }

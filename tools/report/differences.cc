@@ -1,4 +1,5 @@
-// Finds the ranks that did not use the same files as the rest.
+// Finds the ranks that did not use the same files as the rest. Where processes have no rank, their
+// hosts are compared in the same way. A "member" is such a rank or host.
 #include "catalog/families.h"
 #include "report/report.h"
 
@@ -9,30 +10,47 @@ constexpr size_t most_groups = 16;
 constexpr size_t most_files = 16;
 constexpr size_t most_differences = 1000;
 
-using Files = std::map<std::string, NumberSet>;
+using Files = std::map<UsedFile, NumberSet>;
 
-// Ranks with the same files, as a tree: a node has its parent's files and one more.
+// Keeps a size only where one path has several. Older logs have no sizes, which is no difference.
+Files with_telling_sizes(const Files& files) {
+  std::map<std::string_view, size_t> size_counts;
+  for (const auto& [file, members] : files)
+    size_counts[file.path] += file.size != absent;
+  Files kept;
+  for (const auto& [file, members] : files) {
+    bool tells = size_counts[file.path] > 1;
+    if (!tells || file.size != absent)
+      for (NumberSet& all = kept[{file.path, tells ? file.size : absent}];
+           long member : members.numbers())
+        all.insert(member);
+  }
+  return kept;
+}
+
+// Members with the same files, as a tree: a node has its parent's files and one more.
 struct Node {
   size_t parent;
-  const std::string* file;
-  size_t ranks = 0;
+  const UsedFile* file;
+  size_t members = 0;
 };
 
-std::vector<const std::string*> files_at(const std::vector<Node>& nodes, size_t node) {
-  std::vector<const std::string*> files;
+std::vector<const UsedFile*> files_at(const std::vector<Node>& nodes, size_t node) {
+  std::vector<const UsedFile*> files;
   for (; node != 0; node = nodes[node].parent)
     files.push_back(nodes[node].file);
   ranges::reverse(files);
   return files;
 }
 
-std::optional<Difference> compare(const std::string& library, const Files& files) {
+std::optional<Difference> compare(const Fold& fold, const std::string& library, const Files& files,
+                                  bool has_ranks) {
   std::vector<Node> nodes(1);
-  std::unordered_map<long, size_t> node_of_rank;
-  for (const auto& [file, ranks] : files) {
+  std::unordered_map<long, size_t> node_of;
+  for (const auto& [file, members] : files) {
     std::unordered_map<size_t, size_t> successors;
-    for (long rank : ranks.numbers()) {
-      size_t& node = node_of_rank[rank];
+    for (long member : members.numbers()) {
+      size_t& node = node_of[member];
       auto [next, is_new] = successors.try_emplace(node, nodes.size());
       if (is_new)
         nodes.push_back({node, &file});
@@ -40,17 +58,17 @@ std::optional<Difference> compare(const std::string& library, const Files& files
     }
   }
   std::vector<size_t> groups;
-  for (const auto& [rank, node] : node_of_rank)
-    if (nodes[node].ranks++ == 0)
+  for (const auto& [member, node] : node_of)
+    if (nodes[node].members++ == 0)
       groups.push_back(node);
   ranges::sort(groups, [&nodes](size_t a, size_t b) {
-    return std::tie(nodes[b].ranks, a) < std::tie(nodes[a].ranks, b);
+    return std::tie(nodes[b].members, a) < std::tie(nodes[a].members, b);
   });
 
   // Unrelated Python modules share file names, and rank 0 often imports a few more than the rest.
   // So outside CUDA a difference is one file in place of another.
   auto usual = files_at(nodes, groups[0]);
-  auto by_name = [](const std::string* a, const std::string* b) { return *a < *b; };
+  auto by_name = [](const UsedFile* a, const UsedFile* b) { return *a < *b; };
   auto only_more_or_fewer = [&](size_t node) {
     auto own = files_at(nodes, node);
     return std::includes(own.begin(), own.end(), usual.begin(), usual.end(), by_name) ||
@@ -70,19 +88,32 @@ std::optional<Difference> compare(const std::string& library, const Files& files
       ++difference.groups_left_out;
       continue;
     }
-    Strings& names = difference.groups.emplace_back().files;
-    for (const std::string* file : files_at(nodes, node))
+    std::vector<UsedFile>& names = difference.groups.emplace_back().files;
+    for (const UsedFile* file : files_at(nodes, node))
       if (names.size() <= most_files)
-        names.push_back(names.size() < most_files ? *file : "...");
+        names.push_back(names.size() < most_files ? *file : UsedFile{"..."});
   }
-  bool has_majority = nodes[groups[0]].ranks > nodes[groups[1]].ranks;
-  for (const auto& [rank, node] : node_of_rank) {
+  bool has_majority = nodes[groups[0]].members > nodes[groups[1]].members;
+  NumberSet suspects;
+  for (const auto& [member, node] : node_of) {
     auto place = places.find(node);
-    if (place != places.end() && place->second < most_groups)
-      difference.groups[place->second].ranks.insert(rank);
-    if (place != places.end() && place->second > 0 && has_majority)
-      difference.odd_ranks.insert(rank);
+    if (place == places.end())
+      continue;
+    long host = has_ranks ? fold.host_of_rank.at(member) : member;
+    if (place->second < most_groups) {
+      difference.groups[place->second].hosts.insert(host);
+      if (has_ranks)
+        difference.groups[place->second].ranks.insert(member);
+    }
+    if (place->second > 0 && has_majority) {
+      suspects.insert(host);
+      if (has_ranks)
+        difference.odd_ranks.insert(member);
+    }
   }
+  for (long host : suspects.numbers())
+    if (!difference.groups[0].hosts.contains(host) && !fold.hosts[host].empty())
+      difference.odd_hosts.insert(host);
   return difference;
 }
 
@@ -90,12 +121,17 @@ std::optional<Difference> compare(const std::string& library, const Files& files
 
 std::vector<Difference> find_differences(const Fold& fold) {
   std::vector<Difference> differences;
-  for (bool cuda : {true, false})
-    for (const auto& [library, files] : fold.libraries)
+  auto add = [&](bool has_ranks, bool cuda) {
+    for (const auto& [library, files] : has_ranks ? fold.libraries : fold.libraries_by_host)
       if (files.size() > 1 && (family_of(library + ".so") != nullptr) == cuda &&
           differences.size() < most_differences)
-        if (std::optional<Difference> difference = compare(library, files))
+        if (std::optional<Difference> difference =
+                compare(fold, library, with_telling_sizes(files), has_ranks))
           differences.push_back(std::move(*difference));
+  };
+  add(true, true);
+  add(false, true);
+  add(true, false);
   return differences;
 }
 

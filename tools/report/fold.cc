@@ -58,7 +58,7 @@ void Fold::add(const Record& record) {
   long process = note_process(record, host);
   has_loads = has_loads || record.event == "load";
   if (record.event == "load" || record.event == "redirect")
-    note_library(record);
+    note_library(record, host);
   if (!is_routine(record.finding.event))
     note_finding(record, host, process);
 }
@@ -111,8 +111,8 @@ long Fold::parent_of(const Process& process) const {
 }
 
 // An alias does not count: it is only the way to its target, and each host may have its own cache.
-void Fold::note_library(const Record& record) {
-  if (record.rank == absent || !contains(base_name(record.finding.target), ".so") ||
+void Fold::note_library(const Record& record, long host) {
+  if (!contains(base_name(record.finding.target), ".so") ||
       is_named_as_stored(record.finding.target) ||
       base_name(record.finding.target).starts_with("libcudashim"))
     return;
@@ -121,15 +121,21 @@ void Fold::note_library(const Record& record) {
   if (contains(path, "/.") || contains(path, "//"))
     path = std::filesystem::path(path).lexically_normal();
   std::string stem = stem_of(record.event == "redirect" ? record.finding.name : path);
-  auto known = libraries.find(stem);
-  bool is_new = known == libraries.end() || !known->second.contains(path);
+  // Hosts without ranks may run different programs, so only their CUDA libraries must agree.
+  bool has_rank = record.rank != absent;
+  if (!has_rank && (record.host.empty() || !family_of(stem + ".so")))
+    return;
+  Libraries& table = has_rank ? libraries : libraries_by_host;
+  UsedFile file{path, record.finding.target_size.value_or(absent)};
+  auto known = table.find(stem);
+  bool is_new = known == table.end() || !known->second.contains(file);
   if (library_bytes_ > (is_new ? library_budget : library_budget * 3 / 2)) {
     ++left_out["libraries"];
     return;
   }
   library_bytes_ += is_new ? stem.size() + path.size() + 2 * node_bytes : 0;
-  library_bytes_ +=
-      (known == libraries.end() ? libraries[stem] : known->second)[path].insert(record.rank);
+  library_bytes_ += (known == table.end() ? table[stem] : known->second)[file].insert(
+      has_rank ? record.rank : host);
 }
 
 void Fold::note_finding(const Record& record, long host, long process) {

@@ -69,6 +69,13 @@ private:
   size_t bytes_ = 0;
 };
 
+// Hosts often have different releases at one path. The size tells those apart.
+struct UsedFile {
+  std::string path;
+  long size = absent;
+  auto operator<=>(const UsedFile&) const = default;
+};
+
 class Fold {
 public:
   void add(const Record& record);
@@ -79,7 +86,10 @@ public:
 
   std::deque<Tally> findings;
   // Library stem, then file, to the ranks that loaded it or were redirected to it.
-  std::map<std::string, std::map<std::string, NumberSet>> libraries;
+  using Libraries = std::map<std::string, std::map<UsedFile, NumberSet>>;
+  Libraries libraries;
+  // The same by host, for the CUDA libraries of processes that have no rank, as under Ray.
+  Libraries libraries_by_host;
   std::deque<Process> processes;
   Names hosts, programs;
   NumberSet ranks;
@@ -91,7 +101,7 @@ public:
 private:
   long process_at(long host, long pid, long rank);
   long note_process(const Record& record, long host);
-  void note_library(const Record& record);
+  void note_library(const Record& record, long host);
   void note_finding(const Record& record, long host, long process);
 
   std::unordered_map<std::string, size_t> finding_indexes_;

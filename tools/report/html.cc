@@ -173,7 +173,7 @@ void write_html(const Report& report, FILE* out) {
   for (const std::string& note : notes(report))
     put(out, phrase("<p class=\"dim\">{}</p>\n", escape(note)));
   if (!report.differences.empty())
-    put(out, "<h2>Differences between ranks</h2>\n");
+    put(out, phrase("<h2>Differences between {}</h2>\n", compared(report)));
   for (size_t index = 0; const Difference& difference : report.differences)
     write_section(out, cat('d', index++), true, describe(report, difference));
   if (!report.fold.findings.empty())

@@ -42,12 +42,21 @@ JsonObject to_json(const Fold& fold, const Tally& tally) {
 
 JsonObject to_json(const Fold& fold, const Difference& difference) {
   std::vector<JsonObject> groups;
-  for (const Difference::Group& group : difference.groups)
-    add_seen(groups.emplace_back().add("files", group.files), fold, group.ranks,
-             hosts_of(fold, group.ranks));
+  for (const Difference::Group& group : difference.groups) {
+    Strings paths;
+    std::vector<JsonObject> sizes;
+    for (const UsedFile& file : group.files) {
+      paths.push_back(file.path);
+      if (file.size != absent)
+        sizes.push_back(JsonObject().add("file", file.path).add("size", file.size));
+    }
+    add_seen(groups.emplace_back().add("files", paths).add("sizes", sizes), fold, group.ranks,
+             group.hosts);
+  }
   JsonObject object;
   object.add("library", difference.library);
-  return object.add("odd_ranks", join(difference.odd_ranks.ranges(), ",")).add("groups", groups);
+  object.add("odd_ranks", join(difference.odd_ranks.ranges(), ","));
+  return object.add("odd_hosts", host_names(fold, difference.odd_hosts)).add("groups", groups);
 }
 
 template <typename List>

@@ -9,7 +9,7 @@ namespace {
 struct Choice {
   std::string target, verdict;
   Rule::Kind kind = Rule::Kind::named;
-  NumberSet ranks, processes;
+  NumberSet ranks, hosts, processes;
 };
 
 // A log shows a byte that is not UTF-8 as \xNN. A path could also hold that very text.
@@ -26,9 +26,11 @@ std::string as_on_disk(const std::string& path) {
   return bytes;
 }
 
-std::string chosen_by(const Choice& choice) {
-  return choice.ranks.empty() ? counted(choice.processes.size(), "process")
-                              : describe_ranks(choice.ranks);
+std::string chosen_by(const Fold& fold, const Choice& choice) {
+  if (!choice.ranks.empty())
+    return describe_ranks(choice.ranks);
+  return counted(choice.processes.size(), "process") +
+         (fold.hosts.size() > 1 ? describe_hosts(fold, choice.hosts) : "");
 }
 
 // For each name its targets, the most widely chosen first.
@@ -51,6 +53,8 @@ std::map<std::string, std::vector<Choice>> choices_in(const Fold& fold) {
       choice.kind = Rule::Kind::trying;
     for (long rank : tally.seen.ranks.numbers())
       choice.ranks.insert(rank);
+    for (long host : tally.seen.hosts.numbers())
+      choice.hosts.insert(host);
     for (long process : tally.seen.processes.numbers())
       choice.processes.insert(process);
   }
@@ -83,10 +87,11 @@ Strings write_pins(const Report& report, FILE* out) {
     complain("the logs hold too many distinct findings, so some redirects may be missing");
   for (const auto& [name, list] : choices) {
     const Choice& first = list[0];
-    put(out, phrase("\n# {}; chosen by {}\n", printable(first.verdict), chosen_by(first)));
+    put(out,
+        phrase("\n# {}; chosen by {}\n", printable(first.verdict), chosen_by(report.fold, first)));
     for (size_t other = 1; other < list.size(); ++other)
       complain(phrase("the run did not agree on {}: {} took {}, not {}", name,
-                      chosen_by(list[other]), list[other].target, first.target));
+                      chosen_by(report.fold, list[other]), list[other].target, first.target));
     if (std::string line = rule_line(as_on_disk(name), as_on_disk(first.target), first.kind);
         !line.empty())
       put(out, line + '\n');

@@ -6,9 +6,22 @@ namespace {
 constexpr size_t most_ranges = 24;
 constexpr size_t most_hosts = 6;
 
-std::string describe_hosts(const Fold& fold, const NumberSet& hosts) {
-  Strings names = host_names(fold, hosts);
-  return names.empty() ? "" : " on " + join_some(names, most_hosts);
+std::string some_hosts(const Fold& fold, const NumberSet& hosts) {
+  return join_some(host_names(fold, hosts), most_hosts);
+}
+
+std::string title_of(const Fold& fold, const Difference& difference) {
+  if (difference.odd_ranks.empty() && difference.odd_hosts.empty())
+    return phrase("the {} do not agree on {}", difference.has_ranks() ? "ranks" : "hosts",
+                  difference.library);
+  std::string who = some_hosts(fold, difference.odd_hosts);
+  if (difference.has_ranks()) {
+    bool hosts_explain_it = ranges::all_of(difference.odd_ranks.numbers(), [&](long rank) {
+      return difference.odd_hosts.contains(fold.host_of_rank.at(rank));
+    });
+    who = cat(describe_ranks(difference.odd_ranks), hosts_explain_it ? " on " + who : "");
+  }
+  return phrase("{} used a different {} from the rest", who, difference.library);
 }
 
 // The ranks between the lowest and the highest that logged nothing.
@@ -47,11 +60,15 @@ Strings host_names(const Fold& fold, const NumberSet& hosts) {
   return names;
 }
 
-NumberSet hosts_of(const Fold& fold, const NumberSet& ranks) {
-  NumberSet hosts;
-  for (long rank : ranks.numbers())
-    hosts.insert(fold.host_of_rank.at(rank));
-  return hosts;
+std::string describe_hosts(const Fold& fold, const NumberSet& hosts) {
+  std::string names = some_hosts(fold, hosts);
+  return names.empty() ? "" : " on " + names;
+}
+
+const char* compared(const Report& report) {
+  if (ranges::all_of(report.differences, &Difference::has_ranks))
+    return "ranks";
+  return ranges::any_of(report.differences, &Difference::has_ranks) ? "ranks and hosts" : "hosts";
 }
 
 std::string describe_ranks(const NumberSet& ranks) {
@@ -67,14 +84,14 @@ std::string overview(const Report& report) {
   size_t open =
       ranges::count_if(fold.findings, [](const Tally& tally) { return tally.needs_attention(); });
   std::string ranks = fold.ranks.empty() ? "" : counted(fold.ranks.size(), "rank") + ", ";
-  return phrase(
-      "{} from {}{} on {}: {}{}{}", counted(report.reading.records, "record"), ranks,
-      counted(fold.processes.size(), "process"), counted(fold.hosts.size(), "host"),
-      counted(fold.findings.size(), "finding"),
-      fold.findings.empty() ? "" : phrase(" ({} to look into)", open),
-      report.differences.empty()
-          ? ""
-          : phrase(", {} between ranks", counted(report.differences.size(), "difference")));
+  return phrase("{} from {}{} on {}: {}{}{}", counted(report.reading.records, "record"), ranks,
+                counted(fold.processes.size(), "process"), counted(fold.hosts.size(), "host"),
+                counted(fold.findings.size(), "finding"),
+                fold.findings.empty() ? "" : phrase(" ({} to look into)", open),
+                report.differences.empty()
+                    ? ""
+                    : phrase(", {} between {}", counted(report.differences.size(), "difference"),
+                             compared(report)));
 }
 
 Section describe(const Report& report, const Tally& tally) {
@@ -101,15 +118,19 @@ Section describe(const Report& report, const Tally& tally) {
 }
 
 Section describe(const Report& report, const Difference& difference) {
-  Section section{difference.odd_ranks.empty()
-                      ? phrase("the ranks do not agree on {}", difference.library)
-                      : phrase("{} used a different {} from the rest",
-                               describe_ranks(difference.odd_ranks), difference.library)};
+  Section section{title_of(report.fold, difference)};
+  bool has_ranks = difference.has_ranks();
   for (const Difference::Group& group : difference.groups) {
-    section.rows.emplace_back(counted(group.ranks.size(), "rank"), join(group.files, " and "));
-    section.rows.emplace_back("",
-                              describe_ranks(group.ranks) +
-                                  describe_hosts(report.fold, hosts_of(report.fold, group.ranks)));
+    Strings files;
+    for (const UsedFile& file : group.files)
+      files.push_back(file.size == absent ? file.path
+                                          : phrase("{} ({} bytes)", file.path, file.size));
+    section.rows.emplace_back(has_ranks ? counted(group.ranks.size(), "rank")
+                                        : counted(group.hosts.size(), "host"),
+                              join(files, " and "));
+    section.rows.emplace_back("", has_ranks ? describe_ranks(group.ranks) +
+                                                  describe_hosts(report.fold, group.hosts)
+                                            : some_hosts(report.fold, group.hosts));
   }
   if (difference.groups_left_out > 0)
     section.rows.emplace_back("and", counted(difference.groups_left_out, "more group"));
@@ -137,6 +158,9 @@ Strings notes(const Report& report) {
   if (fold.ranks.size() > 1 && !fold.has_loads)
     list.push_back("Only redirects were compared between ranks. With CUDASHIM_LOG=trace, every "
                    "library that they open is.");
+  else if (fold.hosts.size() > 1 && !fold.has_loads)
+    list.push_back("Only redirects were compared between hosts. With CUDASHIM_LOG=trace, every "
+                   "CUDA library that they open is.");
   return list;
 }
 

@@ -8,17 +8,21 @@
 
 namespace cudashim::report {
 
-// A library that was not the same file in every rank.
+// A library that was not the same file in every rank. For processes without ranks, on every host.
 struct Difference {
   struct Group {
-    Strings files;
-    NumberSet ranks;
+    std::vector<UsedFile> files; // With a size only where that is what differs.
+    NumberSet ranks, hosts;
   };
+  bool has_ranks() const { return !groups[0].ranks.empty(); }
+
   std::string library;
   std::vector<Group> groups; // The largest first.
   size_t groups_left_out = 0;
   // The ranks outside the largest group, or none if no group is the largest.
   NumberSet odd_ranks;
+  // The hosts that have nothing in the largest group, or none if no group is the largest.
+  NumberSet odd_hosts;
 };
 std::vector<Difference> find_differences(const Fold& fold);
 
@@ -40,7 +44,10 @@ Strings notes(const Report& report);
 // "ranks 0-2, 5".
 std::string describe_ranks(const NumberSet& ranks);
 Strings host_names(const Fold& fold, const NumberSet& hosts);
-NumberSet hosts_of(const Fold& fold, const NumberSet& ranks);
+// " on node1 and node2", or "".
+std::string describe_hosts(const Fold& fold, const NumberSet& hosts);
+// "ranks", "hosts" or "ranks and hosts": what the report's differences are between.
+const char* compared(const Report& report);
 
 void write_text(const Report& report, FILE* out);
 void write_json(const Report& report, FILE* out);

@@ -27,7 +27,7 @@ void write_markdown(const Report& report, const std::string& home, const std::st
 
   put(out, cat("## cudashim " CUDASHIM_VERSION " report\n\n", overview(report), ".\n"));
   if (!report.differences.empty())
-    put(out, "\n### Differences between ranks\n");
+    put(out, phrase("\n### Differences between {}\n", compared(report)));
   for (const Difference& difference : report.differences)
     put(out, fenced(mask.apply(as_text(describe(report, difference)))));
   if (!report.fold.findings.empty())
