@@ -1,146 +1,26 @@
-// Times the same work under each tool, in rounds of shuffled order. A figure is the median of the
-// ratios within a round, so that a change in the machine's load hits both of its sides.
+// What the shim costs healthy programs.
 //
-//   overhead_driver SHIM EMPTY_LIBRARY OPENER [start|dlopen|loads|launch|torch|memory]
-#include "base/files.h"
-#include "base/process.h"
+//   overhead_driver SHIM EMPTY_LIBRARY OPENER [start|dlopen|loads|launch|memory|build|torch]
+#include "timing.h"
 
-#include <algorithm>
-#include <cmath>
-#include <cstdio>
-#include <fcntl.h>
-#include <numeric>
-#include <random>
 #include <sched.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 namespace {
 
 using namespace cudashim;
-using Clock = std::chrono::steady_clock;
+using namespace cudashim::bench;
 
-struct Tool {
-  std::string name;
-  Environment variables;
-  Strings prefix;
-};
 enum { none, empty, shim };
 
-[[noreturn]] void fail(const std::string& message) {
-  fprintf(stderr, "overhead: %s\n", message.c_str());
-  exit(1);
+Tool under_run(const Tool& preloaded) {
+  std::string prefix = dir_name(dir_name(preloaded.variables.at("LD_PRELOAD")));
+  return {"cudashim run", {}, {prefix + "/bin/cudashim", "run", "--"}};
 }
 
-double nanoseconds_since(Clock::time_point start) {
-  return std::chrono::duration<double, std::nano>(Clock::now() - start).count();
-}
-
-// A command under a tool, ready to be started many times.
-class Job {
-public:
-  Job(const Tool& tool, const Strings& command) : words_(tool.prefix) {
-    words_.insert(words_.end(), command.begin(), command.end());
-    Environment environment = current_environment();
-    std::erase_if(environment, [](const auto& entry) {
-      return entry.first.starts_with("CUDASHIM_") || entry.first == "LD_PRELOAD";
-    });
-    environment.insert(tool.variables.begin(), tool.variables.end());
-    entries_ = environment_entries(environment);
-  }
-
-  // Returns the nanoseconds from start to end.
-  double run() const {
-    std::vector<char*> argv = c_array(words_), envp = c_array(entries_);
-    Clock::time_point start = Clock::now();
-    int status = -1;
-    waitpid(spawn(argv, envp, -1, -1), &status, 0);
-    double time = nanoseconds_since(start);
-    if (status != 0)
-      fail(join(words_, " ") + " failed");
-    return time;
-  }
-
-  // Keeps the command running, and returns the number that it prints for a byte of input.
-  // It is started afresh now and then, since a process's address layout colours all of its times.
-  double ask() {
-    if (asked_++ % 25 == 0) {
-      stop();
-      int in[2], out[2];
-      if (pipe2(in, O_CLOEXEC) != 0 || pipe2(out, O_CLOEXEC) != 0)
-        fail(error_text(errno));
-      Fd its_input(in[0]), its_output(out[1]);
-      requests_ = Fd(in[1]);
-      replies_ = Fd(out[0]);
-      running_ = spawn(c_array(words_), c_array(entries_), in[0], out[1]);
-    }
-    char reply[64] = "";
-    if (!write_all(requests_.get(), "x") || read(replies_.get(), reply, sizeof reply - 1) <= 0)
-      fail(join(words_, " ") + " gave no answer");
-    return strtod(reply, nullptr);
-  }
-
-  void stop() {
-    requests_ = Fd();
-    if (running_)
-      waitpid(std::exchange(running_, 0), nullptr, 0);
-  }
-
-private:
-  static pid_t spawn(const std::vector<char*>& argv, const std::vector<char*>& envp, int input,
-                     int output) {
-    static Fd nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, nowhere.get(), STDERR_FILENO);
-    if (input >= 0) {
-      posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-      posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    }
-    pid_t pid = 0;
-    if (int error = posix_spawnp(&pid, argv[0], &actions, nullptr, argv.data(), envp.data()))
-      fail(cat(argv[0], ": ", error_text(error)));
-    posix_spawn_file_actions_destroy(&actions);
-    return pid;
-  }
-
-  Strings words_, entries_;
-  Fd requests_, replies_;
-  pid_t running_ = 0;
-  long asked_ = 0;
-};
-
-struct Median {
-  double value, doubt; // Half the width of its 95% confidence interval.
-};
-
-Median median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  size_t last = values.size() - 1;
-  auto low = static_cast<size_t>(std::max(0.0, last / 2.0 - 0.98 * std::sqrt(values.size())));
-  return {(values[last / 2] + values[values.size() / 2]) / 2,
-          (values[last - low] - values[low]) / 2};
-}
-
-// The times of each of `jobs`, round by round.
-std::vector<std::vector<double>> race(const std::vector<Job*>& jobs, bool stays, double seconds) {
-  static std::mt19937 random(std::random_device{}());
-  std::vector<std::vector<double>> times(jobs.size());
-  std::vector<size_t> order(jobs.size());
-  std::iota(order.begin(), order.end(), 0);
-  for (auto start = Clock::now(); times[0].empty() || nanoseconds_since(start) < seconds * 1e9;) {
-    std::shuffle(order.begin(), order.end(), random);
-    for (size_t index : order)
-      times[index].push_back(stays ? jobs[index]->ask() : jobs[index]->run());
-  }
-  return times;
-}
-
-Median ratio(std::vector<double> times, const std::vector<double>& against) {
-  for (size_t round = 0; round < times.size(); ++round)
-    times[round] /= against[round];
-  return median(times);
+void write(const std::string& path, std::string_view content) {
+  Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
+  if (!file || !write_all(file.get(), content))
+    fail(cat(path, ": ", error_text(errno)));
 }
 
 // The shim and the empty library get most of the time, since their difference is the smallest.
@@ -167,22 +47,77 @@ void measure(const char* work, double target, const std::vector<Tool>& tools,
 
 // CPU time would leave out the work of a tracer, so `cudashim run` takes the other tools' place.
 void measure_many_loads(std::vector<Tool> tools, const std::string& opener) {
-  std::string prefix = dir_name(dir_name(tools[shim].variables["LD_PRELOAD"]));
   std::string library = text_in(tools[empty].variables["LD_PRELOAD"], 1 << 20);
   tools.resize(shim + 1);
-  tools.push_back({"cudashim run", {}, {prefix + "/bin/cudashim", "run", "--"}});
+  tools.push_back(under_run(tools[shim]));
   std::string folder = dir_name(opener) + "/overhead_copies";
   make_folders(folder, 0755);
   // The loader would take links for one file.
-  for (int number = 0; number < 10000; ++number) {
-    std::string path = cat(folder, '/', number, ".so");
-    Fd copy(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
-    if (!copy || !write_all(copy.get(), library))
-      fail(cat(path, ": ", error_text(errno)));
-  }
+  for (int number = 0; number < 10000; ++number)
+    write(cat(folder, '/', number, ".so"), library);
   measure("3,000 loads, in CPU time", 1.05, tools, {opener, folder, "3000"}, true, 20);
   measure("10,000 loads, in CPU time", 1.05, tools, {opener, folder, "10000"}, true, 60);
   remove_tree(folder);
+}
+
+// Each of `tools` after the first is compared with the first.
+void measure_cpu_time(const std::string& work, double target, const std::vector<Tool>& tools,
+                      const Strings& command, size_t rounds) {
+  std::vector<Job> jobs;
+  jobs.reserve(tools.size());
+  for (const Tool& tool : tools)
+    jobs.emplace_back(tool, command);
+  jobs.back().run(); // Fills the file cache.
+  auto times = side_by_side(jobs, rounds);
+  printf("%s: %.2f s of CPU time (target %.3fx, %zu rounds)\n", work.c_str(),
+         median(times[0]).value / 1e9, target, rounds);
+  for (size_t index = 1; index < tools.size(); ++index) {
+    Median cost = ratio(times[index], times[0]);
+    printf("  %s against the %s  %.4fx +-%.4f\n", tools[index].name.c_str(), tools[0].name.c_str(),
+           cost.value, cost.doubt);
+  }
+  fflush(stdout);
+}
+
+// For each file make starts a shell, cc, the compiler and the assembler. The files are as small as
+// can be, so that the starts weigh more than in any real build.
+void measure_build(const std::vector<Tool>& tools, const std::string& opener) {
+  std::string folder = dir_name(opener) + "/overhead_build", makefile = "all:";
+  make_folders(folder, 0755);
+  for (int number = 0; number < 500; ++number) {
+    write(cat(folder, '/', number, ".c"), cat("int f", number, "(int x) { return x + 1; }\n"));
+    makefile += cat(' ', number, ".o");
+  }
+  write(folder + "/Makefile", makefile + "\n%.o: %.c\n\tcc -c $< -o /dev/null && true\n");
+  measure_cpu_time("A build of 2,000 processes", 1.02, {tools[empty], under_run(tools[shim])},
+                   {"make", "-s", "-C", folder}, 7);
+  remove_tree(folder);
+}
+
+void measure_torch(const std::vector<Tool>& all, const std::string& python) {
+  auto works = [&](const char* code, const Environment& variables) {
+    return run_to_end({{python, "-c", code}, variables}).status == 0;
+  };
+  Environment environment = current_environment();
+  if (!works("import importlib.util as u; assert u.find_spec('torch')", environment)) {
+    printf("import torch: not measured; set PYTHON to the path of a python that has torch\n");
+    return;
+  }
+  std::vector<Tool> tools{all[empty], all[shim]};
+  auto measure_as_it_is = [&] {
+    for (const auto& [name, value] : tools[0].variables)
+      if (name != "LD_PRELOAD")
+        environment[name] = value;
+    bool has_driver = works("import ctypes; ctypes.CDLL('libcuda.so.1')", environment);
+    measure_cpu_time(cat("import torch, ", has_driver ? "with" : "without", " a driver"), 1.005,
+                     tools, {python, "-c", "import torch"}, 21);
+  };
+  measure_as_it_is();
+  if (std::string driver = value_of(environment, "DRIVER"); !driver.empty()) {
+    for (Tool& tool : tools)
+      tool.variables["LD_LIBRARY_PATH"] = driver;
+    measure_as_it_is();
+  }
 }
 
 constexpr char launches[] = R"(
@@ -242,12 +177,8 @@ int main(int argc, char** argv) {
     printf("Private memory of Python\n  shim against the empty library  %+.0f KiB (target +32)\n",
            median(more).value);
   }
-  if (!wanted("torch"))
-    return 0;
-  if (run_to_end({{python, "-c", "import importlib.util as u; assert u.find_spec('torch')"},
-                  current_environment()})
-          .status == 0)
-    measure("import torch", 1.01, tools, {python, "-c", "import torch"}, false, 75);
-  else
-    printf("import torch: not measured; set PYTHON to the path of a python that has torch\n");
+  if (wanted("build"))
+    measure_build(tools, argv[3]);
+  if (wanted("torch"))
+    measure_torch(tools, python);
 }
