@@ -25,6 +25,7 @@ TEST_CASE("every layout is searched") {
       {"home/.local/lib/python3.11/site-packages/nvidia/cublas/lib"},
       {"base/lib"},
       {"a/nvidia/cublas/lib", "PYTHONPATH", "a"},
+      {"wheels/cublas/lib", "CUDASHIM_SEARCH", "wheels"},
       {"b/lib64", "CUDA_HOME", "b"},
       {"c/targets/x86_64-linux/lib", "CUDA_PATH", "c"},
       {"d/extras/CUPTI/lib64", "EBROOTCUDA", "d"},

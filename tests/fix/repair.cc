@@ -25,6 +25,7 @@ TEST_CASE_METHOD(FixSite, "one fix makes plain python work beside another cuDNN,
   CHECK(answer_of("speech, vision") == "8\n9\n");
   CHECK(!contains(plain(importing("speech")).err, "libcudnn"));
   CHECK(!contains(cudashim({"doctor"}).out, "libcudnn.so.8"));
+  CHECK(contains(cudashim({"why", "--json", "libcudnn.so.8"}).out, "\"repaired\""));
   // What cuDNN opens later is there too, and nothing else.
   CHECK(!contains(cudashim({"store"}).out, "nvrtc"));
   CHECK(plain({interpreter, "-c",
@@ -76,7 +77,7 @@ TEST_CASE_METHOD(FixSite, "what no package has gets a sound redirect, or stays")
   install("new/libcublas.so.13", returning(13, {"cublasCreate_v2"}));
   Run left = fix();
   CHECK(left.status == 1);
-  CHECK(contains(left.out, "neither NVIDIA's wheels nor conda-forge have it"));
+  CHECK(contains(left.out, "no ready-made wheel or conda-forge package"));
   install("near/libcublas.so.9.2", returning(92, {"cublasCreate_v2"}));
   CHECK(fix().status == 0);
   CHECK(answer_of("blas") == "92\n");

@@ -37,6 +37,7 @@ TEST_CASE("the manual page and completions have every command and option") {
   for (const std::string& name : names) {
     CHECK_CONTAINS(page, ".SS \"cudashim " + name);
     CHECK_CONTAINS(box.cudashim({name, "--help"}).out, "Example: ");
+    CHECK(box.cudashim({"help", name}).out == box.cudashim({name, "--help"}).out);
     for (const std::string& option : listed_in_help(box, {name, "--help"}))
       for (const std::string& text : {page, zsh, bash})
         if (option.starts_with("--"))

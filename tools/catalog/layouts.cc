@@ -27,6 +27,10 @@ const std::vector<Layout>& layouts() {
          {"nvidia/*/nvvm/libdevice", "triton/backends/nvidia/lib"}},
         {"toolkit", {"bin/nvcc", "version.json", "version.txt", "lib64/libcudart.so*", "targets"},
          libraries, {"bin", "nvvm/bin", "."}, libdevices},
+        // The folder nvidia of the wheels, named by itself or copied elsewhere.
+        {"folder", {"cublas/lib", "cuda_runtime/lib", "cuda_nvrtc/lib", "cuda_nvcc/bin", "cu1?/lib",
+                    "cudnn/__init__.py"},
+         {"*/lib", "*/nvvm/lib64", "lib64", "lib", "."}, {"*/bin", "bin", "."}, {"*/nvvm/libdevice"}},
         {"folder", {"."}, libraries, {"bin", "."}, {"nvvm/libdevice", "lib", "libdevice", "."}},
     };
   }();

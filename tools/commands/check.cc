@@ -103,8 +103,9 @@ int check_command(const Arguments& arguments) {
   Decision decision =
       found && found->target.file.state != elf::State::absent ? *found : Decision{{wanted}};
   if (decision.target.path().empty()) {
-    decision.judgement.evidence = phrase("no usable {} was found; name its root in CUDASHIM_SEARCH",
-                                         target.empty() ? "version of " + stem_of(wanted) : target);
+    decision.judgement.evidence =
+        phrase("no usable {} was found; name its folder in CUDASHIM_SEARCH",
+               target.empty() ? "version of " + stem_of(wanted) : target);
     if (!arguments.has("--json"))
       return fail(decision.judgement.evidence.text, exit_finding);
   }

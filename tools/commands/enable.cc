@@ -49,7 +49,7 @@ std::string switch_on(const Enabling& place, const Python& python, const Environ
   fix::enable(place, settings, python, current_environment());
   return printable(phrase("{} now starts under the shim{}.", python.path,
                           given.empty() ? "" : ", with " + join(given, " "))) +
-         "\nStart running programs and notebook kernels again. `cudashim disable` ends this.";
+         "\nRestart running programs and notebook kernels. `cudashim disable` ends this.";
 }
 
 std::string switch_off(const Enabling& place, const Python& python, const Environment&) {

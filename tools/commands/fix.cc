@@ -104,8 +104,8 @@ private:
     size_t open = ranges::count_if(one_for_each_root(checked.left), fix::is_for_fix);
     Section done{open ? phrase("Done, but {} above {}", counted(open, "problem"),
                                open == 1 ? "remains" : "remain")
-                      : "Done: no CUDA library or package that was checked is at fault now. No "
-                        "package was imported."};
+                      : "Done: the check finds no more problems with CUDA libraries or packages. "
+                        "It did not import any package."};
     std::vector<JsonObject> kernels;
     for (const auto& [name, target, smoke] : checked.kernels) {
       done.rows.emplace_back(
@@ -162,7 +162,7 @@ int fix_command(const Arguments& arguments) {
   }
 }
 
-const CommandSpec fix_spec("fix", "Repair an environment for good: plan, ask, apply and check",
+const CommandSpec fix_spec("fix", "Repair an environment permanently: plan, ask, apply and check",
                            "cudashim fix --python .venv", fix_command,
                            {python_option,
                             {"--dry-run", "", "Only show the plan"},

@@ -54,6 +54,12 @@ int run_cli(int argc, char** argv) {
     return chosen && chosen->words.are_program ? exit_run_error : exit_usage;
   };
 
+  if (argc > 1 && std::string_view(argv[1]) == "help") {
+    auto named = ranges::find(commands(), argc > 2 ? argv[2] : "", &CommandSpec::name);
+    std::cout << (named == commands().end() ? app.help()
+                                            : app.get_subcommand(named->name)->help("cudashim"));
+    return 0;
+  }
   int parsed = chosen && chosen->words.are_program ? end_of_options(*chosen, argc, argv) : argc;
   try {
     app.parse(parsed, argv);

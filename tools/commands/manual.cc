@@ -20,7 +20,7 @@ constexpr Term variables[] = {
     {"CUDASHIM_IGNORE", "Globs, separated by commas: failures to log at debug only."},
     {"CUDASHIM_REDIRECT", "Rules, separated by commas or newlines. Double quotes protect a comma."},
     {"CUDASHIM_RULES", "A file of rules, with # comments. With neither this nor CUDASHIM_REDIRECT, "
-                       "nothing is redirected."},
+                       "only the rules of an enabled environment apply."},
     {"CUDASHIM_SEARCH", "More roots, separated by colons: a toolkit, a conda prefix, a "
                         "site-packages or a plain folder."},
     {"CUDASHIM_SEARCH_DEFAULTS", "0 takes candidates only from CUDASHIM_SEARCH and the process's "

@@ -45,7 +45,7 @@ int pin_command(const Arguments& arguments) {
 constexpr char logs_help[] = "A JSON log (plain or gzip), a folder of them, or - for stdin";
 
 const CommandSpec report_spec("report",
-                              "Fold JSON logs into findings, with the ranks that each hit",
+                              "Sum up JSON logs: each finding once, with its ranks and hosts",
                               "cudashim report --html logs/ > report.html", report_command,
                               {json_option,
                                {"--markdown", "", "Print Markdown, with home and user masked"},

@@ -126,7 +126,7 @@ int smoke_command(const Arguments& arguments) {
   if (!context.settings.problem.empty())
     return fail(context.settings.problem);
   SmokeRun run(context);
-  const Smoke absent{Smoke::Result::failed, "it was not found; name its root in CUDASHIM_SEARCH"};
+  const Smoke absent{Smoke::Result::failed, "it was not found; name its folder in CUDASHIM_SEARCH"};
   for (const std::string& name : libraries.empty() ? known_names() : libraries) {
     size_t before = run.rows.size();
     if (!run.add(name))

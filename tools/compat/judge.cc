@@ -102,10 +102,11 @@ Judgement describe_fit(const RequiredSymbols& required, const Library& target,
   Fit worst = ranges::max_element(functions, {}, &Route::fit)->fit;
   Strings worst_ones = having(functions, worst);
   std::string release = target.version();
-  auto [judged_on, which] = required.source == Source::imports ? std::pair("imports", "used")
-                            : required.source == Source::strings
-                                ? std::pair("strings", "named in the program")
-                                : std::pair("whole_api", "of the API, as the program names none");
+  auto [judged_on, which] =
+      required.source == Source::imports ? std::pair("imports", "used")
+      : required.source == Source::strings
+          ? std::pair("strings", "named in the program")
+          : std::pair("whole_api", "of the library, since the program names none");
   std::string scope = phrase("{} {} {}", functions.size() == 1 ? "the" : "all",
                              counted(functions.size(), "function"), which);
 

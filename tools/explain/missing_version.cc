@@ -89,7 +89,7 @@ std::optional<Cause> not_installed(const Case& it) {
                                 : "no usable version of it was found")
       .add(it.passed_over());
   if (it.installed.empty())
-    cause.fixes.emplace_back("if it is installed, name its root in CUDASHIM_SEARCH");
+    cause.fixes.emplace_back("if it is installed, name its folder in CUDASHIM_SEARCH");
   else if (it.installed[0].excluded_for_place)
     cause.fixes.emplace_back("name that folder in CUDASHIM_SEARCH");
   return cause;

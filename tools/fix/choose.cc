@@ -72,7 +72,7 @@ std::string choose_source(Download download, const Strings& wheels, const String
     return !wheels.empty() ? "there is no pip or uv to download it with"
            : !of_conda.empty()
                ? "only conda-forge has it, but there is no conda, mamba or micromamba on PATH"
-               : "neither NVIDIA's wheels nor conda-forge have it";
+               : "no ready-made wheel or conda-forge package is known to have it";
   for (const std::string& requirement : takes_conda ? of_conda : wheels)
     download.items.push_back(
         item_for(requirement, download.cuda, !takes_conda && !has(sure_wheels, requirement)));

@@ -26,7 +26,8 @@ Findings failures_in(const Strings& logs) {
     add_new(failures, {kept});
   });
   if (reading.failed)
-    throw BadRequest("fix needs a JSON log, a program, or the name of a CUDA library or tool");
+    throw BadRequest("fix needs a JSON log, a program, or a name such as libcudnn.so.8 or ptxas; "
+                     "it installs no driver");
   return failures;
 }
 

@@ -200,7 +200,7 @@ Output list(Examiner& examiner, const Strings& words) {
   }
   if (installs.empty())
     blocks.push_back(
-        phrase("No {} was found. If it is installed, name its root in CUDASHIM_SEARCH.\n",
+        phrase("No {} was found. If it is installed, name its folder in CUDASHIM_SEARCH.\n",
                words.empty() ? "CUDA library or tool" : printable(join(words, " or "))));
   std::string complaint = inventory.complaint();
   if (!complaint.empty())

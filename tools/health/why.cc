@@ -181,6 +181,12 @@ Output why(const std::string& typed, const std::string& python, bool alone) {
   subject::Load foreseen = foresee(load);
   show_searches(foreseen.loaded, output);
   Findings findings = examiner.findings(foreseen);
+  if (!findings.empty() && !opener.empty() && !alone && examiner.repair(foreseen, findings)) {
+    output.text += "\nThe rules of this environment repair that at each start of its Python.\n";
+    output.json.flag("repaired", true);
+    output.show({});
+    return output;
+  }
   if (ranges::all_of(foreseen.errors, &LoadError::is_guess))
     add_new(findings, examiner.findings(subject::Loaded{foreseen.loaded.map}));
   output.show(findings);

@@ -9,8 +9,7 @@ const Environment::value_type no_tf32{"NVIDIA_TF32_OVERRIDE", "0"};
 
 Verdict network(const Check& check, int release, const std::string& verify) {
   const Machine& machine = check.machine;
-  // cuDNN keeps its soname across CUDA majors, and `auto` takes no such copy. So the loader gets
-  // it.
+  // cuDNN keeps its soname across CUDA majors, so the loader can be given it.
   Environment settings = finding(check.launcher, machine.installed("cudnn").path);
   settings.insert({{"CUDASHIM_VERIFY", verify}, no_tf32});
   Run run =
