@@ -14,6 +14,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 option(BUILD_TESTING "Build the tests, the benchmarks and the examples" ON)
 option(CUDASHIM_WERROR "Treat compiler warnings as errors" OFF)
+option(CUDASHIM_SANITIZE "Build with ASan and UBSan; see scripts/sanitize" OFF)
 option(CUDASHIM_UNITY "Compile each folder of tools/ as one unit, which is much faster" ON)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
@@ -32,12 +33,16 @@ include(cmake/layers.cmake)
 # relative path. That is why the folders are fixed and do not follow GNUInstallDirs.
 add_subdirectory(shim)
 target_compile_options(shim PRIVATE ${old_glibc_hooks})
-add_subdirectory(tools)
-
 if(BUILD_TESTING)
   find_package(CUDAToolkit QUIET)
   enable_testing()
   add_subdirectory(examples)
+endif()
+if(CUDASHIM_SANITIZE)
+  include(cmake/sanitize.cmake)
+endif()
+add_subdirectory(tools)
+if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
 

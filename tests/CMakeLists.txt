@@ -1,11 +1,28 @@
 # Tests spend their time in other processes, so their own code is built for a quick compile.
 add_compile_options(-O0)
 
+find_package(Threads REQUIRED)
+
 add_library(test_support STATIC
   support/checks.cc support/machine.cc support/main.cc support/records.cc support/sandbox.cc)
 target_link_libraries(test_support PUBLIC cudashim_base dep_catch2 tests_headers PRIVATE dep_json)
 target_compile_definitions(test_support PRIVATE
   CUDASHIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CUDASHIM_C_COMPILER="${CMAKE_C_COMPILER}")
+
+# Catch2 and the standard library are parsed once for all suites.
+if(CUDASHIM_UNITY)
+  file(CONFIGURE OUTPUT empty.cc CONTENT "")
+  add_library(parsed_test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cc)
+  target_link_libraries(parsed_test_headers PRIVATE test_support)
+  target_precompile_headers(parsed_test_headers PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/support/parsed.h>")
+endif()
+function(cudashim_test_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE test_support)
+  if(CUDASHIM_UNITY)
+    target_precompile_headers(${name} REUSE_FROM parsed_test_headers)
+  endif()
+endfunction()
 
 # One program for the .cc files of a folder. Each of its cases is a CTest test with that label.
 function(cudashim_suite folder)
@@ -13,9 +30,11 @@ function(cudashim_suite folder)
   if(NOT sources)
     return()
   endif()
-  add_executable(${folder}-tests ${sources})
-  target_link_libraries(${folder}-tests PRIVATE test_support ${ARGN})
-  add_dependencies(${folder}-tests product)
+  cudashim_test_program(${folder}-tests ${sources})
+  target_link_libraries(${folder}-tests PRIVATE ${ARGN})
+  if(NOT folder STREQUAL unit)
+    add_dependencies(${folder}-tests product)
+  endif()
   catch_discover_tests(${folder}-tests TEST_PREFIX "${folder}: "
     PROPERTIES LABELS ${folder} SKIP_REGULAR_EXPRESSION "TEST.SKIPPED:" TIMEOUT 600)
 endfunction()
@@ -33,7 +52,15 @@ add_dependencies(smoke-tests gpu-tests)
 cudashim_suite(abi cudashim_core cudashim_adapt ${CMAKE_DL_LIBS})
 cudashim_suite(oracle)
 cudashim_suite(released dep_json)
-foreach(folder unit shim redirect causes commands report fix)
+
+# Only what the unit tests call, so that their second build, for scripts/sanitize, is short.
+add_library(unit_subjects STATIC
+  ../tools/explain/imports.cc ../tools/explain/load_error.cc ../tools/helper/protocol.cc)
+target_link_libraries(unit_subjects PUBLIC cudashim_base helper_headers Threads::Threads
+  PRIVATE abi_layer config_layer elf_layer finding_layer inventory_layer loader_layer)
+cudashim_suite(unit unit_subjects)
+
+foreach(folder shim redirect causes commands report fix)
   cudashim_suite(${folder} cudashim_core smoke_support)
 endforeach()
 
@@ -54,8 +81,8 @@ target_compile_definitions(layers-tests PRIVATE CUDASHIM_CXX_COMPILER="${CMAKE_C
 # These need gigabytes of downloads, so CTest does not know them: tests/real/run starts them.
 file(GLOB real_sources CONFIGURE_DEPENDS real/*.cc)
 if(real_sources)
-  add_executable(real-tests ${real_sources})
-  target_link_libraries(real-tests PRIVATE test_support cudashim_core smoke_support)
+  cudashim_test_program(real-tests EXCLUDE_FROM_ALL ${real_sources})
+  target_link_libraries(real-tests PRIVATE cudashim_core smoke_support)
   add_dependencies(real-tests product abi-tests oracle-tests shim-tests)
 endif()
 

@@ -55,6 +55,10 @@ target_sources(fix_layer PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/hook_text.cc)
 add_library(cudashim_base STATIC)
 target_link_libraries(cudashim_base PUBLIC catalog_headers PRIVATE base_layer catalog_layer)
 
+if(CUDASHIM_SANITIZE)
+  target_link_libraries(cudashim_base INTERFACE sanitizers)
+endif()
+
 find_package(Threads REQUIRED) # Before glibc 2.34, threads are a library of their own.
 add_library(cudashim_core STATIC)
 target_link_libraries(cudashim_core PUBLIC cudashim_base Threads::Threads PRIVATE dep_zlib)
@@ -73,7 +77,7 @@ install(TARGETS cudashim RUNTIME DESTINATION bin)
 # The tool runs where library paths are broken, so it should need no library at all.
 include(CheckLinkerFlag)
 check_linker_flag(CXX -static-pie CUDASHIM_STATIC)
-if(CUDASHIM_STATIC)
+if(CUDASHIM_STATIC AND NOT CUDASHIM_SANITIZE)
   target_link_options(cudashim PRIVATE -static-pie LINKER:--gc-sections)
 else()
   message(STATUS "No static glibc: cudashim takes glibc from the system's folders")

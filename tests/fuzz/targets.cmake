@@ -4,7 +4,7 @@ target_link_libraries(fuzz_shim_side PRIVATE shim_headers)
 
 add_library(fuzz_targets STATIC fuzz/cache.cc fuzz/elf.cc fuzz/gpu_code.cc fuzz/protocol.cc
   fuzz/records.cc fuzz/rules.cc)
-target_link_libraries(fuzz_targets PRIVATE cudashim_core fuzz_shim_side)
+target_link_libraries(fuzz_targets PRIVATE unit_subjects fuzz_shim_side)
 target_link_libraries(unit-tests PRIVATE fuzz_targets)
 
 # Never linked here: this gives the linter its flags.
