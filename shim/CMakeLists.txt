@@ -33,8 +33,8 @@ add_library(shim SHARED
   load/question.cc load/repair.cc load/trace.cc
   launch/build_steps.cc
   launch/child_environment.cc launch/compilers.cc launch/exec.cc launch/fork.cc launch/launch.cc
-  launch/path.cc launch/shell.cc launch/silenced.cc launch/spawn.cc launch/system.cc
-  launch/wait.cc)
+  launch/own_environment.cc launch/path.cc launch/shell.cc launch/silenced.cc launch/spawn.cc
+  launch/system.cc launch/wait.cc)
 # Of the catalog, the shim sees only the table of families.
 cudashim_headers(family_rows catalog/families.def tools/catalog/families.def)
 cudashim_headers(family_traits catalog/traits.h tools/catalog/traits.h)

@@ -93,6 +93,8 @@ bool start() {
       ++count;
       has_own = has_own || after(*entry, variable_prefix);
       needed += sizeof(char*) + View(*entry).size() + 1;
+    } else if (const char* preloads = **entry == 'L' ? after(*entry, "LD_PRELOAD=") : nullptr) {
+      process.came_by_path = contains(preloads, "/libcudashim.so");
     }
   }
   if (!copy_settings(small_store, sizeof small_store, count)) {

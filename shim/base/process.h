@@ -30,6 +30,7 @@ struct Process {
   FileId parents_stderr_id;
   // How many of a shell's redirections of stderr are in force: the script's, and its subshells'.
   int stderr_changes, stderr_changes_in_forks;
+  int stdout_changes; // The same for the script's stdout.
 
   char** settings; // NAME=VALUE for CUDASHIM_*, LD_LIBRARY_PATH, HOME and ranks. Null-ended.
   const char* start_folder;
@@ -39,6 +40,7 @@ struct Process {
   Level level;
   bool json;
   bool follow;
+  bool came_by_path;     // LD_PRELOAD had the shim's path at the start, not its bare name.
   bool redirects;        // Whether any rule may be in force. The helper reads them.
   bool has_settings;     // Whether any CUDASHIM_* variable is set.
   bool launch_explained; // This is a shell, and its command is already reported as missing.

@@ -24,12 +24,13 @@ bool parent_has_stderr(const Call& call) {
 }
 
 // A shell saves what it redirects for a while. It saves nothing for `exec 2>/dev/null`.
-bool has_saved_output() {
+bool has_saved_stderr() {
+  int saved = 0;
   for (int fd = first_saved_descriptor; fd < 2 * first_saved_descriptor; ++fd)
     if (sys(SYS_fcntl, fd, F_GETFD) == FD_CLOEXEC &&
         (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
-      return true;
-  return false;
+      ++saved;
+  return saved > process.stdout_changes;
 }
 
 } // namespace
@@ -43,7 +44,7 @@ bool is_silenced(Call& call) {
   Scratch::Temporary temporary(call.scratch);
   return has_word("sh dash bash busybox zsh mksh ksh93", base_name(program_path(call.scratch))) &&
          (process.stderr_changes_in_forks > 0 ||
-          (process.stderr_changes > 0 && has_saved_output()));
+          (process.stderr_changes > 0 && has_saved_stderr()));
 }
 
 } // namespace cudashim::shim

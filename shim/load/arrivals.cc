@@ -61,9 +61,18 @@ Slot* slot_for(Slot* table, size_t size, uint64_t place, uint32_t mark) {
   return nullptr;
 }
 
+// A file that is closed, replaced and opened again often gets its old address.
+uint64_t identity_of(const link_map& object) {
+  uint64_t layout = object.l_addr;
+  for (const ElfW(Dyn)* entry = object.l_ld; entry && entry->d_tag != DT_NULL; ++entry)
+    if (entry->d_tag == DT_NEEDED || entry->d_tag == DT_STRSZ)
+      layout = layout * 31 + entry->d_un.d_val;
+  return hash(view(object.l_name), layout);
+}
+
 // Full tables, or a race, make it forget an object. That costs only another look.
 bool is_known(const link_map& object, bool learn) {
-  uint64_t key = hash(view(object.l_name), object.l_addr), place = key + (object.l_addr >> 12);
+  uint64_t key = identity_of(object), place = key + (object.l_addr >> 12);
   auto mark = static_cast<uint32_t>(key >> 32) | 1;
   Slot* slot = slot_for(first_table, first_size, place, mark);
   if (!slot && learn && !second_table)

@@ -11,15 +11,22 @@ using namespace cudashim::shim;
 
 namespace {
 
-int note_stderr(int new_fd, int old_fd = -1) {
-  if (new_fd != STDERR_FILENO || !active() || in_vfork_child())
-    return new_fd;
-  process.stderr_id = current_stderr();
-  int& changes = process.forked_from ? process.stderr_changes_in_forks : process.stderr_changes;
+// A shell ends a redirection by putting back the descriptor that it has saved.
+void count_change(int& changes, int old_fd) {
   if (old_fd < first_saved_descriptor)
     changes += changes < INT_MAX;
   else
     changes -= changes > 0;
+}
+
+int note_stderr(int new_fd, int old_fd = -1) {
+  if (new_fd == STDOUT_FILENO && active() && !process.forked_from && !in_vfork_child())
+    count_change(process.stdout_changes, old_fd);
+  if (new_fd != STDERR_FILENO || !active() || in_vfork_child())
+    return new_fd;
+  process.stderr_id = current_stderr();
+  count_change(process.forked_from ? process.stderr_changes_in_forks : process.stderr_changes,
+               old_fd);
   return new_fd;
 }
 

@@ -12,6 +12,7 @@ TEST_CASE("a launch whose errors a script discards is a probe") {
   for (const char* shell : {"/bin/sh", "/bin/bash"}) {
     for (const char* script :
          {"(/no/tool) >/dev/null 2>&1; true", "x=`(/no/tool) 2>/dev/null || echo unknown`",
+          "/no/tool >/dev/null 2>&1; true", "{ /no/tool >output; } 2>/dev/null; true",
           "/no/tool 2>/dev/null; true", "{ true 2>&1; /no/tool; } 2>/dev/null; true",
           "(/no/tool | cat; true) 2>/dev/null; true", "exec 2>errors; /no/tool 2>/dev/null; true",
           "sh -c '/no/tool x 2> /dev/null'; true", "sh -c '/no/tool \">\" >>/dev/null 2>&1'; true",
@@ -33,6 +34,8 @@ TEST_CASE("a launch that was not silenced by itself is logged") {
     for (const char* script :
          {"/no/tool >/dev/null; true", "/no/tool 2>errors; true", "./job 2>/dev/null; true",
           "./job >/dev/null 2>&1; true", "exec 2>/dev/null; /no/tool; true",
+          "exec 2>/dev/null; /no/tool >output; true",
+          "exec 2>/dev/null; for a in 1; do /no/tool; done >output",
           "/no/tool 2>/dev/null; /no/tool; true", "/no/tool 2>&1 >/dev/null",
           "/no/tool '2>/dev/null'", "/no/tool x2>/dev/null", "/no/tool 3>/dev/null 2>&1"}) {
       INFO(shell << " -c " << script);
@@ -45,7 +48,7 @@ TEST_CASE("/dev/null hides no CUDA tool, no broken file and no name with a rule"
   Stage stage;
   stage.write("broken", "#!/no/interpreter\n", 0755);
   for (const char* name : {"/no/ptxas", "/no/nvidia-smi", "/no/ptxas-blackwell", "/no/nsys",
-                           "/no/cuda-12.4/bin/bin2c", "./broken"})
+                           "/no/trtexec", "/no/cu++filt", "/no/cuda-12.4/bin/bin2c", "./broken"})
     CHECK(stage.observed({"/bin/sh", "-c", cat('(', name, ") 2>/dev/null; true")})
               .one("launch-failed")["name"] == name);
   CHECK(stage.observed({"/bin/sh", "-c", "absent 2>/dev/null"}).log.empty());
@@ -91,6 +94,15 @@ TEST_CASE("hundreds of silenced launches crowd out no other failure") {
       {"/bin/sh", "-c", "for n in $(seq 300); do /no/$n 2>/dev/null; done; /no/tool; true"});
   CHECK(run.one("launch-failed")["name"] == "/no/tool");
   CHECK(run.records.size() == 1);
+}
+
+TEST_CASE("a package manager may look for a GPU that is not there") {
+  Stage stage;
+  stage.environment["PATH"] = stage / "none";
+  const char* code = "#include <stdlib.h>\nint main(void) { return !system(\"nvidia-smi\"); }";
+  CHECK(stage.observed({stage.program("micromamba", code)}).log.empty());
+  CHECK(stage.observed({stage.program("train", code)}).one("launch-failed")["name"] ==
+        "nvidia-smi");
 }
 
 TEST_CASE("a configure test may miss a library outside CUDA") {

@@ -172,6 +172,17 @@ TEST_CASE("report compares the CUDA libraries of hosts whose processes have no r
                {{"differences.0.odd_hosts", ""}, {"differences.0.groups.1.hosts", "worker2"}});
 }
 
+TEST_CASE("report compares hosts if each has the same ranks") {
+  Sandbox box;
+  std::string log;
+  for (const std::string host : {"a", "b", "c"})
+    for (long rank : {0, 1})
+      log += line(rank, {{"host", host},
+                         {"event", "load"},
+                         {"target", host == "c" ? "/b/libcublas.so.12" : "/a/libcublas.so.12"}});
+  CHECK_FIELDS(json_report(box, log), {{"differences.0.odd_hosts", "c"}, {"differences.1", ""}});
+}
+
 TEST_CASE("report tells apart two files at one path, from real logs") {
   Sandbox box;
   std::string job = cublas_job(box), level = GENERATE("info", "debug", "trace");

@@ -386,13 +386,14 @@ TEST_CASE("the library needs only glibc, exports only its hooks, and has one ini
   std::string nm = find_program("nm"), readelf = find_program("readelf");
   SKIP_UNLESS(!nm.empty() && !readelf.empty(), "no binutils");
   Sandbox box;
-  Strings hooks = split("_Exit __asan_default_options _exit "
-                        "dlerror dlmopen dlopen dup2 dup3 execl execle execlp execv execve "
-                        "execveat execvp execvpe fexecve fork freopen freopen64 "
-                        "pidfd_spawn pidfd_spawnp popen posix_spawn "
-                        "posix_spawnp system "
-                        "vfork wait wait3 wait4 waitid waitpid",
-                        ' ');
+  Strings hooks =
+      split("_Exit __asan_default_options _exit "
+            "clearenv dlerror dlmopen dlopen dup2 dup3 execl execle execlp execv execve "
+            "execveat execvp execvpe fexecve fork freopen freopen64 "
+            "pidfd_spawn pidfd_spawnp popen posix_spawn "
+            "posix_spawnp putenv setenv system unsetenv "
+            "vfork wait wait3 wait4 waitid waitpid",
+            ' ');
   // All are in glibc 2.17, and async-signal-safe.
   Strings allowed = split("__environ __errno_location __progname_full _r_debug environ getauxval "
                           "program_invocation_name _environ",

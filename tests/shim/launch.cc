@@ -148,7 +148,7 @@ TEST_CASE("the bare name reaches a child that has its own library path, in every
   for (const Form& form : box.forms) {
     INFO(form.function << " after " << form.way);
     Run run = box.run(box.command(form, "child", "own-path"), bare);
-    CHECK(run.out == "error 0, status 0\nkept libcudashim.so\n");
+    CHECK(run.out == "error 0, status 0\n");
     CHECK_CONTAINS(run.err, "libgone.so");
     CHECK_LACKS(run.err, "ld.so:");
   }
@@ -170,40 +170,79 @@ TEST_CASE("the bare name is replaced only for a child that would not find it") {
   CHECK(childs(folder, "LD_LIBRARY_PATH=" + built("lib")) == given);
   CHECK(childs(folder, "LD_LIBRARY_PATH=/none") == cat(path, ' ', other, ':', path));
   CHECK(childs("/none:" + folder + "//", "-uLD_LIBRARY_PATH") == cat(path, ' ', other, ':', path));
+  Run named_again =
+      box.run({"/usr/bin/env", "LD_PRELOAD=libcudashim.so", "/bin/true"}, {{"LD_PRELOAD", path}});
+  CHECK(named_again.err.empty());
   box.link(folder, "near");
   CHECK_CONTAINS(childs("near", "-C/"), "/near/libcudashim.so " + other);
 }
 
-TEST_CASE("threads that call system share the full path, and a constant environment is left") {
+TEST_CASE("a program that changes its library path keeps the shim for its shells") {
   Sandbox box;
-  std::string job = box.program("job", R"(#include <pthread.h>
+  std::string job = box.program("job", R"c(#include <errno.h>
       #include <stdio.h>
       #include <stdlib.h>
       #include <unistd.h>
-      static char* const constant[] = {"LD_PRELOAD=libcudashim.so", 0};
-      void* work(void* failed) {
-        for (int round = 0; round < 25; ++round)
-          failed += system(":") != 0;
-        return failed;
-      }
+      #include <wordexp.h>
       int main(int count, char** words) {
-        if (count > 1)
-          return environ = (char**)constant, system("exit 3") >> 8;
-        unsetenv("LD_LIBRARY_PATH");
-        pthread_t threads[4];
-        void* failed = 0;
-        for (int index = 0; index < 4; ++index)
-          pthread_create(threads + index, 0, work, 0);
-        for (int index = 0; index < 4 && !failed; ++index)
-          pthread_join(threads[index], &failed);
-        printf("%d %s", !failed, getenv("LD_PRELOAD"));
-      })",
-                                {"-pthread"});
-  Environment bare{{"LD_PRELOAD", "libcudashim.so"}, {"LD_LIBRARY_PATH", built("lib/cudashim")}};
-  Run run = box.run({job}, bare);
-  CHECK(run.out == "1 libcudashim.so");
-  CHECK(run.err.empty());
+        static char* const constant[] = {"LD_PRELOAD=libcudashim.so", 0};
+        errno = 77;
+        switch (words[1][0]) {
+          case 's': setenv("LD_LIBRARY_PATH", "/none", 1); break;
+          case 'p': putenv("LD_LIBRARY_PATH=/none"); break;
+          case 'u': unsetenv("LD_LIBRARY_PATH"); break;
+          case 'o': setenv("LD_LIBRARY_PATH_2", "/none", 1); break;
+          case 'c': environ = (char**)constant; return system("exit 3") >> 8;
+        }
+        int kept = errno == 77, refused = setenv(0, "", 1) + unsetenv("a=b");
+        wordexp_t found;
+        wordexp("$(echo $LD_PRELOAD)", &found, WRDE_SHOWERR);
+        printf("%d %d %d %s", kept, refused, system(":"), found.we_wordv[0]);
+      })c",
+                                {"-w"});
+  std::string folder = built("lib/cudashim");
+  Environment bare{{"LD_PRELOAD", "libcudashim.so"}, {"LD_LIBRARY_PATH", folder}};
+  for (const char* way : {"setenv", "putenv", "unsetenv"}) {
+    Run run = box.run({job, way}, bare);
+    CHECK(run.out + run.err == cat("1 -2 0 ", folder, "/libcudashim.so"));
+  }
+  CHECK(box.run({job, "other"}, bare).out == "1 -2 0 libcudashim.so");
   CHECK(box.run({job, "constant"}, bare).status == 3);
+}
+
+TEST_CASE("system does not read a list that another thread's setenv has freed") {
+  Sandbox box;
+  // It stands behind the shim. Its setenv leaves the old list full of garbage for a while, as
+  // realloc does, and its system is quick.
+  std::string libc = box.compile("libother.so", R"(#include <string.h>
+      #include <unistd.h>
+      extern char** environ;
+      static char* lists[2][3] = {{"A=1", "PATH=/bin"}};
+      int system(const char* command) { return 0; }
+      int setenv(const char* name, const char* value, int replace) {
+        int old = environ == lists[1];
+        memset(lists[old], 1, sizeof lists[old]);
+        usleep(100);
+        memcpy(lists[!old], (char*[]){"A=1", "PATH=/bin", 0}, sizeof lists[old]);
+        environ = lists[!old];
+        return 0;
+      })",
+                                 {"-shared", "-fPIC"});
+  std::string job = box.program("job", R"(#include <pthread.h>
+      #include <stdlib.h>
+      #include <unistd.h>
+      void* change(void* unused) {
+        for (int round = 0; round < 500; ++round, usleep(50))
+          setenv("A", "1", 1);
+        _exit(0);
+      }
+      int main(void) {
+        pthread_t thread;
+        for (pthread_create(&thread, 0, change, 0);;)
+          system("ls");
+      })",
+                                {"-pthread", "-w"});
+  CHECK(box.run({job}, {{"LD_PRELOAD", cat(shim_path(), ':', libc)}}).status == 0);
 }
 
 TEST_CASE("CUDASHIM_FOLLOW keeps other preloads in their order, and a child's own settings") {

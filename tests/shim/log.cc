@@ -407,6 +407,18 @@ TEST_CASE("the helper is told of CUDA loads, of what the caller opened, and of f
       box.steps(cat("deep=libdeep.so opens=", box / "own/libnppart2.so", " open=liblast.so")), spy);
   CHECK_CONTAINS(join(take_questions(box, "loaded"), ""), "new=" + box / "own/libnppart2.so");
 
+  // So is what a file needs once it has been closed and replaced.
+  box.part("own/libplug.so");
+  box.part("next/libplug.so", {box.part("own/libnppnew.so"), "-Wl,-rpath," + box / "own"});
+  box.observed({box.program("reopener", R"(#include <dlfcn.h>
+      #include <stdio.h>
+      int main(void) {
+        dlclose(dlopen("own/libplug.so", RTLD_NOW));
+        return rename("next/libplug.so", "own/libplug.so") || !dlopen("own/libplug.so", RTLD_NOW);
+      })")},
+               spy);
+  CHECK_CONTAINS(join(take_questions(box, "loaded"), ""), "new=" + box / "own/libnppnew.so");
+
   std::string cudnn = box.library("own/libcudnn.so.9", "int cudnn;");
   box.part("own/libsecond.so", {cudnn});
   box.observed(box.steps("open=libcudnn.so.9 open=libsecond.so"), spy);

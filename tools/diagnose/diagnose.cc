@@ -164,8 +164,11 @@ Diagnosis examine(const Context& context, const subject::Launch& it) {
       !why.empty() && result.programs.empty() && !has(context.settings.rules.names(), name) &&
       (finding.cause.id == CauseId::not_installed || finding.cause.id == CauseId::not_on_path))
     finding.mark_harmless(why);
+  std::string why_optional = why_optional_program(name, it.launch.chain.back());
+  if (!why_optional.empty() && finding.cause.id == CauseId::no_driver)
+    finding.mark_harmless(why_optional);
   result.findings = {finding};
-  pass_as_optional(context, result.findings, why_optional_program(name, it.launch.chain.back()));
+  pass_as_optional(context, result.findings, why_optional);
   return result;
 }
 

@@ -71,7 +71,9 @@ bool may_be_of_cuda(const std::string& program) {
   std::string name = lower(base_name(program));
   return tool_of(name.substr(0, name.find('-'))) || name.starts_with("nv") ||
          contains(name, "cuda") || contains(name, "nccl") ||
-         has({"ncu", "nsys", "compute-sanitizer"}, name) ||
+         has({"ncu", "nsys", "compute-sanitizer", "cu++filt", "bin2c", "fatbinary", "tileiras",
+              "trtexec", "dcgmi"},
+             name) ||
          ranges::any_of(split(dir_name(program), '/'), [](const std::string& folder) {
            return folder == "cuda" || folder == "nvidia" || folder.starts_with("cuda-");
          });
@@ -167,6 +169,11 @@ std::string why_optional_library(const std::vector<loader::Missing>& missing,
 }
 
 std::string why_optional_program(const std::string& name, const std::string& program) {
+  if (base_name(name) == "nvidia-smi" &&
+      has({"micromamba", "mamba", "pixi", "uv"}, base_name(program)))
+    return "a package manager tries it to find out whether there is a GPU";
+  if (name == "hg" && base_name(program) == "cargo")
+    return "cargo tries it to find out whether this is a Mercurial checkout";
   if (!base_name(program).starts_with("python"))
     return "";
   if (has(other_vendors_tools, base_name(name)))

@@ -94,6 +94,7 @@ std::optional<Difference> compare(const Fold& fold, const std::string& library, 
         names.push_back(names.size() < most_files ? *file : UsedFile{"..."});
   }
   bool has_majority = nodes[groups[0]].members > nodes[groups[1]].members;
+  bool is_host_known = !has_ranks || !fold.ranks_repeat;
   NumberSet suspects;
   for (const auto& [member, node] : node_of) {
     auto place = places.find(node);
@@ -101,12 +102,14 @@ std::optional<Difference> compare(const Fold& fold, const std::string& library, 
       continue;
     long host = has_ranks ? fold.host_of_rank.at(member) : member;
     if (place->second < most_groups) {
-      difference.groups[place->second].hosts.insert(host);
+      if (is_host_known)
+        difference.groups[place->second].hosts.insert(host);
       if (has_ranks)
         difference.groups[place->second].ranks.insert(member);
     }
     if (place->second > 0 && has_majority) {
-      suspects.insert(host);
+      if (is_host_known)
+        suspects.insert(host);
       if (has_ranks)
         difference.odd_ranks.insert(member);
     }
@@ -124,13 +127,15 @@ std::vector<Difference> find_differences(const Fold& fold) {
   auto add = [&](bool has_ranks, bool cuda) {
     for (const auto& [library, files] : has_ranks ? fold.libraries : fold.libraries_by_host)
       if (files.size() > 1 && (family_of(library + ".so") != nullptr) == cuda &&
-          differences.size() < most_differences)
+          differences.size() < most_differences &&
+          ranges::find(differences, library, &Difference::library) == differences.end())
         if (std::optional<Difference> difference =
                 compare(fold, library, with_telling_sizes(files), has_ranks))
           differences.push_back(std::move(*difference));
   };
-  add(true, true);
-  add(false, true);
+  // Where a rank has been on several hosts, only the hosts can tell whose file a file was.
+  add(!fold.ranks_repeat, true);
+  add(fold.ranks_repeat, true);
   add(true, false);
   return differences;
 }

@@ -55,6 +55,8 @@ void Fold::add(const Record& record) {
   }
   if (record.rank != absent && host_of_rank.try_emplace(record.rank, host).second)
     ranks.insert(record.rank);
+  else if (record.rank != absent && host_of_rank[record.rank] != host)
+    ranks_repeat = true;
   long process = note_process(record, host);
   has_loads = has_loads || record.event == "load";
   if (record.event == "load" || record.event == "redirect")
@@ -121,21 +123,23 @@ void Fold::note_library(const Record& record, long host) {
   if (contains(path, "/.") || contains(path, "//"))
     path = std::filesystem::path(path).lexically_normal();
   std::string stem = stem_of(record.event == "redirect" ? record.finding.name : path);
-  // Hosts without ranks may run different programs, so only their CUDA libraries must agree.
-  bool has_rank = record.rank != absent;
-  if (!has_rank && (record.host.empty() || !family_of(stem + ".so")))
-    return;
-  Libraries& table = has_rank ? libraries : libraries_by_host;
   UsedFile file{path, record.finding.target_size.value_or(absent)};
+  if (record.rank != absent)
+    note_use(libraries, stem, file, record.rank);
+  // Hosts may run different programs, so only their CUDA libraries must agree.
+  if (!record.host.empty() && family_of(stem + ".so"))
+    note_use(libraries_by_host, stem, file, host);
+}
+
+void Fold::note_use(Libraries& table, const std::string& stem, const UsedFile& file, long member) {
   auto known = table.find(stem);
   bool is_new = known == table.end() || !known->second.contains(file);
   if (library_bytes_ > (is_new ? library_budget : library_budget * 3 / 2)) {
     ++left_out["libraries"];
     return;
   }
-  library_bytes_ += is_new ? stem.size() + path.size() + 2 * node_bytes : 0;
-  library_bytes_ += (known == table.end() ? table[stem] : known->second)[file].insert(
-      has_rank ? record.rank : host);
+  library_bytes_ += is_new ? stem.size() + file.path.size() + 2 * node_bytes : 0;
+  library_bytes_ += (known == table.end() ? table[stem] : known->second)[file].insert(member);
 }
 
 void Fold::note_finding(const Record& record, long host, long process) {

@@ -88,13 +88,14 @@ public:
   // Library stem, then file, to the ranks that loaded it or were redirected to it.
   using Libraries = std::map<std::string, std::map<UsedFile, NumberSet>>;
   Libraries libraries;
-  // The same by host, for the CUDA libraries of processes that have no rank, as under Ray.
+  // The same by host, for CUDA libraries only. Under Ray no process has a rank.
   Libraries libraries_by_host;
   std::deque<Process> processes;
   Names hosts, programs;
   NumberSet ranks;
   std::unordered_map<long, long> host_of_rank;
   bool has_loads = false;
+  bool ranks_repeat = false; // A rank was on two hosts, as after a restart or in a job array.
   // Records that were counted but not kept, by the table that was full.
   std::map<std::string, size_t> left_out;
 
@@ -102,6 +103,7 @@ private:
   long process_at(long host, long pid, long rank);
   long note_process(const Record& record, long host);
   void note_library(const Record& record, long host);
+  void note_use(Libraries& table, const std::string& stem, const UsedFile& file, long member);
   void note_finding(const Record& record, long host, long process);
 
   std::unordered_map<std::string, size_t> finding_indexes_;
