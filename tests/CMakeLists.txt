@@ -35,8 +35,10 @@ function(cudashim_suite folder)
   if(NOT folder STREQUAL unit)
     add_dependencies(${folder}-tests product)
   endif()
+  # CMake splits a name at a semicolon. Catch2 2 then runs nothing, and calls that a success.
   catch_discover_tests(${folder}-tests TEST_PREFIX "${folder}: "
-    PROPERTIES LABELS ${folder} SKIP_REGULAR_EXPRESSION "TEST.SKIPPED:" TIMEOUT 600)
+    PROPERTIES LABELS ${folder} SKIP_REGULAR_EXPRESSION "TEST.SKIPPED:" TIMEOUT 600
+               FAIL_REGULAR_EXPRESSION "No.test.cases.matched")
 endfunction()
 
 add_library(smoke_support INTERFACE)

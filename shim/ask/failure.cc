@@ -52,7 +52,9 @@ void log_count(Call& call, uint64_t count, View what) {
 
 Failure::Failure(Call& call, const char* name, View error, uint64_t circumstances)
     : call_(call), name_(name), error_(error), shared_key_(hash(name, hash(error, circumstances))),
-      key_(hash("owner", shared_key_ + owner_of(call))), repeat_(remembered(key_ + seen)) {}
+      key_(hash("owner", shared_key_ + owner_of(call))),
+      settled_key_(hash(name, hash(error, hash("settled", owner_of(call))))),
+      repeat_(remembered(key_ + seen) || remembered(settled_key_)) {}
 
 bool Failure::worth_asking() {
   SharedState* state = logs(Level::warn) || process.redirects ? shared_state() : nullptr;
@@ -89,6 +91,9 @@ Answer Failure::put(Question& question) {
   Answer answer = ask(call_, question);
   repeat_ = !remember(key_ + seen);
   keep_stems(answer);
+  // The summary of a run must know of each asker.
+  if (answer.find("settled") && !process.session)
+    remember(settled_key_);
   if (answer.redirects())
     remember(shared_key_ + hopeful);
   else

@@ -28,6 +28,7 @@ private:
   const char* name_;
   View error_;
   uint64_t shared_key_, key_; // Without the process that it belongs to, and with.
+  uint64_t settled_key_;      // With the process, and without the circumstances.
   bool repeat_;
   bool over_budget_ = false, expected_ = false;
 };

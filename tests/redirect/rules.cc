@@ -172,7 +172,7 @@ TEST_CASE_METHOD(BuiltFor90, "a rule's target that is absent, damaged or no libr
 }
 
 TEST_CASE_METHOD(BuiltFor90,
-                 "a missing function refuses the redirect and is named; force traps it") {
+                 "a missing function refuses the redirect and is named, and force traps it") {
   library("cuda-9.2/lib64/libcublas.so.9.2", returning(92, {"cublasOne"}));
   for (const char* rules : {"auto", "libcublas.so.9.0=libcublas.so.9.2"}) {
     Run run = import(rule(rules));
@@ -180,7 +180,8 @@ TEST_CASE_METHOD(BuiltFor90,
     CHECK(run.one("redirect-refused")["verdict"] == "unsafe");
     CHECK_FIELDS(run.one("redirect-refused"), {{"details.lacking", "cublasTwo"}});
   }
-  CHECK(fix_of_kind(import().one("load-failed"), "rule").fields.empty());
+  CHECK(fix_of_kind(import().one("load-failed"), "rule")["command"] ==
+        "export CUDASHIM_REDIRECT=try");
 
   Run run = open({extension, "+answer", "+call_cublasTwo", "+call_cublasTwo"},
                  rule("force:libcublas.so.9.0=libcublas.so.9.2"));
@@ -190,7 +191,7 @@ TEST_CASE_METHOD(BuiltFor90,
 }
 
 TEST_CASE_METHOD(BuiltFor90,
-                 "the same library wins, then the nearest version; auto never goes back") {
+                 "the same library wins, then the nearest version, and auto never goes back") {
   install("cuda-8.0/libcublas.so.8.0", returning(80, {"cublasOne", "cublasTwo"}));
   install("cuda-9.1/libcublas.so.9.1", returning(91, {"cublasOne", "cublasTwo"}));
   CHECK(import(rule("auto")).out == "91\n");

@@ -1,6 +1,7 @@
 // Where records go and what they hold, also when the surroundings are broken.
 #include "shim/shared/protocol.h"
 #include "tests/shim/fixtures.h"
+#include "tests/support/machine.h"
 
 #include <unistd.h>
 
@@ -373,6 +374,25 @@ TEST_CASE("a helper that failed once is asked again for a redirect") {
 
 TEST_CASE("16 threads load, fail, fork and spawn") {
   check_stress(3200, false);
+}
+
+TEST_CASE("an absent driver costs one question, however many libraries ask for it") {
+  skip_if_installed("libcuda.so.1");
+  std::string strace = find_program("strace");
+  SKIP_UNLESS(!strace.empty(), "no strace");
+  Sandbox box;
+  const char* asks = R"(#include <dlfcn.h>
+      __attribute__((constructor)) static void ask(void) { dlopen("libcuda.so.1", RTLD_NOW); })";
+  std::string job = box.program(
+      "job", "int main(void) { return 0; }",
+      {"-Wl,--no-as-needed", box.library("libone.so", asks), box.library("libtwo.so", asks)});
+  Run run =
+      box.run({strace, "-f", "-o", "calls", "-e", "execve", "-E", "LD_PRELOAD=" + shim_path(), job},
+              {{"LD_LIBRARY_PATH", box.root}});
+  CHECK_CONTAINS(run.err, "libcuda.so.1");
+  Strings calls = split(text_in(box / "calls", 1 << 20), '\n');
+  CHECK(ranges::count_if(calls,
+                         [](const std::string& call) { return contains(call, "--answer"); }) == 1);
 }
 
 TEST_CASE("the helper is told of CUDA loads, of what the caller opened, and of failed compilers") {

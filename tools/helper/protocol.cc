@@ -66,6 +66,10 @@ std::string encode(const Answer& answer, const LogStyle& style) {
   if (!answer.stems.empty())
     bytes += field("stems", join(answer.stems, "\n"));
 
+  if (answer.findings.size() == 1 && answer.findings[0].cause.id == CauseId::no_driver &&
+      answer.findings[0].is_problem())
+    bytes += field("settled", "1");
+
   bool harmless = true;
   for (const Finding& finding : answer.findings) {
     harmless = harmless && finding.level >= Level::debug;

@@ -45,21 +45,6 @@ void measure(const char* work, double target, const std::vector<Tool>& tools,
   fflush(stdout);
 }
 
-// CPU time would leave out the work of a tracer, so `cudashim run` takes the other tools' place.
-void measure_many_loads(std::vector<Tool> tools, const std::string& opener) {
-  std::string library = text_in(tools[empty].variables["LD_PRELOAD"], 1 << 20);
-  tools.resize(shim + 1);
-  tools.push_back(under_run(tools[shim]));
-  std::string folder = dir_name(opener) + "/overhead_copies";
-  make_folders(folder, 0755);
-  // The loader would take links for one file.
-  for (int number = 0; number < 10000; ++number)
-    write(cat(folder, '/', number, ".so"), library);
-  measure("3,000 loads, in CPU time", 1.05, tools, {opener, folder, "3000"}, true, 20);
-  measure("10,000 loads, in CPU time", 1.05, tools, {opener, folder, "10000"}, true, 60);
-  remove_tree(folder);
-}
-
 // Each of `tools` after the first is compared with the first.
 void measure_cpu_time(const std::string& work, double target, const std::vector<Tool>& tools,
                       const Strings& command, size_t rounds) {
@@ -77,6 +62,19 @@ void measure_cpu_time(const std::string& work, double target, const std::vector<
            cost.value, cost.doubt);
   }
   fflush(stdout);
+}
+
+void measure_many_loads(const std::vector<Tool>& all, const std::string& opener) {
+  std::string library = text_in(all[empty].variables.at("LD_PRELOAD"), 1 << 20);
+  std::string folder = dir_name(opener) + "/overhead_copies";
+  make_folders(folder, 0755);
+  // The loader would take links for one file.
+  for (int number = 0; number < 10000; ++number)
+    write(cat(folder, '/', number, ".so"), library);
+  std::vector<Tool> tools{all[empty], all[shim], under_run(all[shim])};
+  measure_cpu_time("3,000 loads", 1.05, tools, {opener, folder, "3000"}, 15);
+  measure_cpu_time("10,000 loads", 1.05, tools, {opener, folder, "10000"}, 5);
+  remove_tree(folder);
 }
 
 // For each file make starts a shell, cc, the compiler and the assembler. The files are as small as
@@ -110,7 +108,7 @@ void measure_torch(const std::vector<Tool>& all, const std::string& python) {
         environment[name] = value;
     bool has_driver = works("import ctypes; ctypes.CDLL('libcuda.so.1')", environment);
     measure_cpu_time(cat("import torch, ", has_driver ? "with" : "without", " a driver"), 1.005,
-                     tools, {python, "-c", "import torch"}, 21);
+                     tools, {python, "-c", "import torch"}, 15);
   };
   measure_as_it_is();
   if (std::string driver = value_of(environment, "DRIVER"); !driver.empty()) {

@@ -43,7 +43,9 @@ public:
     words_.insert(words_.end(), command.begin(), command.end());
     Environment environment = current_environment();
     std::erase_if(environment, [](const auto& entry) {
-      return entry.first.starts_with("CUDASHIM_") || entry.first == "LD_PRELOAD";
+      // Without its bytecode an import takes several times as long, which would hide the cost.
+      return entry.first.starts_with("CUDASHIM_") ||
+             has({"LD_PRELOAD", "PYTHONDONTWRITEBYTECODE"}, entry.first);
     });
     for (const auto& [name, value] : tool.variables)
       environment[name] = value;
