@@ -5,7 +5,7 @@
 
 #include "inventory/demands.h"
 
-#include <sys/mman.h>
+#include <cstdio>
 #include <unistd.h>
 
 namespace cudashim::fix {
@@ -65,13 +65,14 @@ std::string resolve(PackageChange& change, const PackageList& installed, Environ
     if (!has(named, package.name) && is_valid_version(package.version) &&
         installed_as(package.name, package.is_conda(), installed) == &package)
       held.push_back(package.requirement());
-  // A dry run must write no file.
-  Fd list(memfd_create("held", 0));
-  write_all(list.get(), join(held, "\n"));
+  // A dry run must leave no file behind. This one has no name.
+  std::unique_ptr<FILE, int (*)(FILE*)> list(tmpfile(), fclose);
+  if (!list || !write_all(fileno(list.get()), join(held, "\n")))
+    return phrase("no temporary file can be written: {}", error_text(errno));
   if (manager.is_conda())
     words.emplace_back("--json"); // It changes no more than it must, and the rest is refused below.
   else
-    append(words, {"-c", cat("/dev/fd/", list.get())});
+    append(words, {"-c", cat("/dev/fd/", fileno(list.get()))});
   if (manager.name == "pip")
     append(words, {"--quiet", "--report", "-"});
   if (change.install.upgrade && !manager.is_conda())
