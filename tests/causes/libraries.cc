@@ -60,7 +60,10 @@ TEST_CASE("a plug-in's failure that the host survives may mean the CPU") {
   Record record = expect(run, "load-failed", "not-installed", {{"details.built_for", "CUDA 11.x"}});
   CHECK_GOLDEN("what is lost without " + name, record["matters"]);
   // Which fix it is depends on the machine, but each names the release.
-  CHECK_CONTAINS(record["fixes.0.text"], "CUDA 11.x");
+  INFO(record["fix"]);
+  CHECK((contains(record["fixes.0.text"], "CUDA 11.x") ||
+         contains(record["fixes.0.command"], "cuda-version=11") ||
+         contains(record["fixes.0.command"], "cudatoolkit=11")));
   stage.install("cuda/libcublasLt.so.11", returning(11, {"cublasLtCreate"}));
   CHECK(stage.load({plugin, "+answer"}, exact()).out == "11\n");
 }
