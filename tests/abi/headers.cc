@@ -29,7 +29,7 @@ struct Crossed : World {
   // `flag` is one more for both sides.
   Crossed(Release from, Release to, const std::string& flag) {
     std::string cache = value_of(current_environment(), "CUDASHIM_TEST_HEADERS");
-    SKIP_UNLESS(!cache.empty(),
+    skip_unless(!cache.empty(),
                 "set CUDASHIM_TEST_HEADERS to what `maintain/abi/run test-headers` prints");
     auto flags = [&](Release release, Release other) {
       Strings all{cat("-I", cache, "/cuda-", to_string(release)), flag,

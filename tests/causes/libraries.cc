@@ -62,8 +62,7 @@ TEST_CASE("a plug-in's failure that the host survives may mean the CPU") {
   // Which fix it is depends on the machine, but each names the release.
   INFO(record["fix"]);
   CHECK((contains(record["fixes.0.text"], "CUDA 11.x") ||
-         contains(record["fixes.0.command"], "cuda-version=11") ||
-         contains(record["fixes.0.command"], "cudatoolkit=11")));
+         contains(record["fixes.0.command"], "nvidia-cublas-cu11")));
   stage.install("cuda/libcublasLt.so.11", returning(11, {"cublasLtCreate"}));
   CHECK(stage.load({plugin, "+answer"}, exact()).out == "11\n");
 }

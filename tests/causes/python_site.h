@@ -8,7 +8,7 @@ namespace cudashim::test {
 
 struct PythonSite : Stage {
   PythonSite() {
-    SKIP_UNLESS(!base.empty(), "no python3");
+    skip_unless(!base.empty(), "no python3");
     environment["PIP_NO_INDEX"] = environment["PIP_DISABLE_PIP_VERSION_CHECK"] = "1";
     environment["PIP_FIND_LINKS"] = dir_name(write("index/.keep", ""));
     environment["PIP_CONFIG_FILE"] = "/dev/null";
@@ -19,7 +19,7 @@ struct PythonSite : Stage {
   // An active virtual environment. It borrows the machine's pip, which is quicker than its own.
   void make_venv() {
     Run pip = run({base, "-c", "import pip; print(pip.__path__[0], end='')"});
-    SKIP_UNLESS(pip.status == 0 && run({base, "-m", "venv", "--without-pip", "venv"}).status == 0,
+    skip_unless(pip.status == 0 && run({base, "-m", "venv", "--without-pip", "venv"}).status == 0,
                 "no pip or venv");
     use(*this / "venv");
     link(pip.out, site.substr(root.size() + 1) + "/pip");

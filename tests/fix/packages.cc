@@ -30,7 +30,7 @@ struct Mismatched : FixSite {
     write(site.substr(root.size() + 1) + "/odd-1.1build1.dist-info/METADATA",
           "Name: odd\nVersion: 1.1build1\n");
     before = listing();
-    SKIP_UNLESS(contains(shell("pip install --help"), "--report"), "pip is older than 22.2");
+    skip_unless(contains(shell("pip install --help"), "--report"), "pip is older than 22.2");
   }
 
   std::string before;

@@ -11,6 +11,15 @@
 
 #include "base/strings.h"
 
+#include <stdexcept>
+
+// For a fixture or helper, where SKIP_UNLESS would leave only that function, and the test would go
+// on with the machine's own files in place of the fixture's.
+inline void skip_unless(bool condition, const std::string& reason) {
+  if (!condition)
+    throw std::runtime_error("\nTEST SKIPPED: " + reason);
+}
+
 // CTest lists the test as skipped. Use it before any assertion, since the mark hides a failure.
 #define SKIP_UNLESS(condition, reason)                                                             \
   if (!(condition)) {                                                                              \
