@@ -32,6 +32,12 @@ struct PythonSite : Stage {
     search(site);
   }
 
+  // Debian's own sitecustomize would hide one of ours.
+  void at_each_start(const std::string& code) {
+    write(site.substr(root.size() + 1) + "/at_start.py", code);
+    write(site.substr(root.size() + 1) + "/at_start.pth", "import at_start\n");
+  }
+
   // A library for the wheel that is published next.
   std::string part(const std::string& path, const std::string& code, const Strings& flags = {}) {
     return library(cat("wheel", published, '/', path), code, flags);

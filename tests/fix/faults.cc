@@ -13,7 +13,7 @@ struct Faulty : FixSite {
   Faulty() {
     break_speech();
     // With HOLD set, pip does its work, says so in that file, and then waits until it is gone.
-    write(site.substr(root.size() + 1) + "/sitecustomize.py", R"(import atexit, os, time
+    at_each_start(R"(import atexit, os, time
 def hold():
     open(os.environ["HOLD"], "w").close()
     while os.path.exists(os.environ["HOLD"]):

@@ -89,7 +89,7 @@ TEST_CASE_METHOD(Mismatched, "what the user has changed since is not undone") {
 
 TEST_CASE_METHOD(Mismatched, "a change that fails or is killed half way is taken back") {
   // pip has put the old files aside when it makes the new package's folder.
-  write(site.substr(root.size() + 1) + "/sitecustomize.py", R"(import os, sys
+  at_each_start(R"(import os, sys
 def watch(event, arguments):
     if event == "os.mkdir" and str(arguments[0]).endswith("site-packages/vision/only_2"):
         if os.environ["FAULT"] == "kill":

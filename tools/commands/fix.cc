@@ -104,8 +104,8 @@ private:
     size_t open = ranges::count_if(one_for_each_root(checked.left), fix::is_for_fix);
     Section done{open ? phrase("Done, but {} above {}", counted(open, "problem"),
                                open == 1 ? "remains" : "remain")
-                      : "Done: the check finds no more problems with CUDA libraries or packages. "
-                        "It did not import any package."};
+                      : "Done: the check finds nothing more for fix to repair. It did not import "
+                        "any package."};
     std::vector<JsonObject> kernels;
     for (const auto& [name, target, smoke] : checked.kernels) {
       done.rows.emplace_back(
